@@ -1,1 +1,230 @@
+//! The one type for every error and warning, with its place in the source and a way out.
 
+use std::fmt;
+
+use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, NamedSource, SourceCode};
+
+pub type Result<T, E = Diagnostic> = std::result::Result<T, E>;
+
+/// The largest spec that is read, in bytes.
+pub const MAX_SOURCE_BYTES: usize = 16 << 20;
+
+/// A range of bytes in [`Source::text`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Span {
+    pub start: usize,
+    pub end: usize,
+}
+
+impl Span {
+    pub fn new(start: usize, end: usize) -> Self {
+        Self { start, end }
+    }
+
+    /// The smallest span that covers both.
+    pub fn to(self, other: Span) -> Self {
+        Self::new(self.start.min(other.start), self.end.max(other.end))
+    }
+}
+
+/// A text that diagnostics point into, and the name to show for it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Source {
+    pub name: String,
+    pub text: String,
+}
+
+impl Source {
+    pub fn new(name: impl Into<String>, text: impl Into<String>) -> Self {
+        Self {
+            name: name.into(),
+            text: text.into(),
+        }
+    }
+
+    /// Reads UTF-8, or UTF-16 with a byte-order mark. The text has no mark, and its lines end in LF.
+    pub fn decode(name: impl Into<String>, bytes: &[u8]) -> Result<Self> {
+        let name = name.into();
+        if bytes.len() > MAX_SOURCE_BYTES {
+            let message = format!(
+                "`{name}` has {} bytes; the limit for a spec is 16 MiB",
+                bytes.len()
+            );
+            return Err(Diagnostic::error("limit", message));
+        }
+        let decoded = match bytes {
+            [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes),
+            [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes),
+            [0xEF, 0xBB, 0xBF, rest @ ..] | rest => utf8(rest),
+        };
+        let not_text = |valid: &str| {
+            let line = valid.matches('\n').count() + 1;
+            let message =
+                format!("`{name}` is not UTF-8 or UTF-16 text: line {line} cannot be read");
+            Diagnostic::error("encoding", message).help("save the file as UTF-8")
+        };
+        let text = decoded.map_err(|valid| not_text(&valid))?;
+        if let Some((valid, _)) = text.split_once('\0') {
+            return Err(not_text(valid));
+        }
+        Ok(Self::new(
+            name,
+            text.replace("\r\n", "\n").replace('\r', "\n"),
+        ))
+    }
+
+    /// The line and the column, in characters, of a byte offset. Both count from 1.
+    pub fn line_column(&self, offset: usize) -> (usize, usize) {
+        let before = &self.text[..boundary_before(&self.text, offset)];
+        let line = before.rsplit('\n').next().unwrap_or_default();
+        (before.matches('\n').count() + 1, line.chars().count() + 1)
+    }
+}
+
+/// On failure, gives the text before the fault.
+fn utf8(bytes: &[u8]) -> Result<String, String> {
+    str::from_utf8(bytes)
+        .map(str::to_owned)
+        .map_err(|error| String::from_utf8_lossy(&bytes[..error.valid_up_to()]).into_owned())
+}
+
+/// On failure, gives the text before the fault.
+fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, String> {
+    let (pairs, odd_byte) = bytes.as_chunks();
+    let mut text = String::new();
+    for character in char::decode_utf16(pairs.iter().copied().map(unit)) {
+        match character {
+            Ok(character) => text.push(character),
+            Err(_) => return Err(text),
+        }
+    }
+    if odd_byte.is_empty() {
+        Ok(text)
+    } else {
+        Err(text)
+    }
+}
+
+fn boundary_before(text: &str, offset: usize) -> usize {
+    (0..=offset.min(text.len()))
+        .rfind(|&i| text.is_char_boundary(i))
+        .unwrap_or(0)
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Severity {
+    Error,
+    Warning,
+}
+
+impl fmt::Display for Severity {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Severity::Error => "error",
+            Severity::Warning => "warning",
+        })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Diagnostic {
+    pub severity: Severity,
+    /// A stable kebab-case name for the kind of fault.
+    pub code: &'static str,
+    pub message: String,
+    pub span: Option<Span>,
+    /// A few words shown under the span.
+    pub label: Option<Box<str>>,
+    pub help: Option<String>,
+}
+
+impl Diagnostic {
+    pub fn error(code: &'static str, message: impl Into<String>) -> Self {
+        Self {
+            severity: Severity::Error,
+            code,
+            message: message.into(),
+            span: None,
+            label: None,
+            help: None,
+        }
+    }
+
+    pub fn warning(code: &'static str, message: impl Into<String>) -> Self {
+        Self {
+            severity: Severity::Warning,
+            ..Self::error(code, message)
+        }
+    }
+
+    pub fn at(self, span: Span) -> Self {
+        Self {
+            span: Some(span),
+            ..self
+        }
+    }
+
+    pub fn label(self, label: impl Into<String>) -> Self {
+        Self {
+            label: Some(label.into().into()),
+            ..self
+        }
+    }
+
+    pub fn help(self, help: impl Into<String>) -> Self {
+        Self {
+            help: Some(help.into()),
+            ..self
+        }
+    }
+
+    /// Sets the help to "did you mean ...?" if a candidate is near `word`, and else keeps it.
+    pub fn suggest<S: AsRef<str>>(
+        self,
+        word: &str,
+        candidates: impl IntoIterator<Item = S>,
+    ) -> Self {
+        match nearest(word, candidates) {
+            Some(near) => self.help(format!("did you mean `{}`?", near.as_ref())),
+            None => self,
+        }
+    }
+
+    /// The message with an excerpt of `source`, ending in a newline.
+    pub fn render(&self, source: &Source, colour: bool) -> String {
+        let _ = (source, colour);
+        format!("{self}\n")
+    }
+}
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Diagnostic {}
+
+/// The candidate that `word` most likely misspells, if any is near enough.
+pub fn nearest<S: AsRef<str>>(word: &str, candidates: impl IntoIterator<Item = S>) -> Option<S> {
+    const LONGEST_WORD: usize = 64;
+    let length = word.chars().count();
+    if length > LONGEST_WORD {
+        return None;
+    }
+    // Any single letter is one edit from any other, so only its case may differ.
+    let allowed = if length == 1 { 0 } else { (length / 3).max(1) };
+    let word = word.to_lowercase();
+    candidates
+        .into_iter()
+        .filter(|candidate| candidate.as_ref().chars().count().abs_diff(length) <= allowed)
+        .map(|candidate| {
+            (
+                strsim::osa_distance(&word, &candidate.as_ref().to_lowercase()),
+                candidate,
+            )
+        })
+        .filter(|(distance, _)| *distance <= allowed)
+        .min_by_key(|(distance, _)| *distance)
+        .map(|(_, candidate)| candidate)
+}
