@@ -1,1 +1,93 @@
+//! Network, stage and run options: one serde definition for specs, YAML files and flags.
+//!
+//! Each of the three becomes a [`Value`] tree, which serde reads into the types here, so a
+//! value is checked in one place and an error points at its key. `None` always means "not
+//! stated": the defaults belong to whoever uses the setting.
+//!
+//! A new option is a field of its struct, and for a stage a name in `Optimizer::options`. A new
+//! optimizer or word is a line of its enum. Both then leave `names::PLANNED`.
 
+mod names;
+mod network;
+mod overrides;
+mod range;
+mod read;
+mod stage;
+#[cfg(test)]
+mod tests;
+mod value;
+mod yaml;
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+pub use names::{
+    Activation, Device, EngineKind, Init, NetworkKind, Optimizer, Precision, Sampler, Schedule,
+};
+pub use network::{FourierSettings, NetworkSettings};
+pub use overrides::Overrides;
+pub use stage::Stage;
+pub use value::{Entry, Kind, Value};
+
+use crate::diagnostic::Result;
+
+/// Everything about a run but the problem itself.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Settings {
+    pub network: NetworkSettings,
+    /// Run in order. No stage at all means one `auto` stage.
+    #[serde(rename = "train")]
+    pub stages: Vec<Stage>,
+    /// The wall-clock budget of the whole training, in seconds. A step budget is the stages' own.
+    pub time: Option<f64>,
+    /// The points of each `equation`. Read it through [`Settings::term`].
+    pub points: Option<usize>,
+    /// Options of single terms, by label. Read them through [`Settings::term`].
+    pub terms: BTreeMap<String, TermSettings>,
+    /// Constants of the spec that are replaced, and the expressions that replace them.
+    pub set: BTreeMap<String, String>,
+    pub seed: Option<u64>,
+    pub device: Option<Device>,
+    pub threads: Option<usize>,
+    pub engine: Option<EngineKind>,
+    /// In seconds.
+    pub checkpoint_every: Option<f64>,
+}
+
+impl Settings {
+    /// The options in force for a term, given those that the spec states for it.
+    pub fn term(&self, label: &str, is_equation: bool, stated: TermSettings) -> TermSettings {
+        let own = self.terms.get(label).copied().unwrap_or_default();
+        let shared = self.points.filter(|_| is_equation);
+        TermSettings {
+            weight: own.weight.or(stated.weight),
+            points: shared.or(own.points).or(stated.points),
+            sampler: own.sampler.or(stated.sampler),
+        }
+    }
+
+    /// The text of a file that `--config` reads back to the same settings.
+    pub fn to_yaml(&self) -> Result<String> {
+        yaml::write(self)
+    }
+}
+
+/// The options of an `equation`, `initial` or `boundary`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct TermSettings {
+    #[serde(deserialize_with = "range::not_negative")]
+    pub weight: Option<f64>,
+    #[serde(deserialize_with = "range::points")]
+    pub points: Option<usize>,
+    pub sampler: Option<Sampler>,
+}
+
+impl TermSettings {
+    /// Reads the braces at the end of a condition.
+    pub fn from_spec(options: Vec<Entry>) -> Result<Self> {
+        Value::table(options).read()
+    }
+}

@@ -1,0 +1,131 @@
+//! The words that settings take.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// Options and words that the language reserves but nothing implements, by the type that will
+/// hold them. They are reported as "not supported yet" rather than as misspellings.
+const PLANNED: &[(&str, &[&str])] = &[
+    ("Optimizer", &["soap", "kfac", "lbfgs", "ssbroyden", "lm"]),
+    ("Sampler", &["sobol", "adaptive"]),
+    ("Device", &["cuda"]),
+    ("NetworkSettings", &["factorize"]),
+    ("TermSettings", &["quadrature", "hard"]),
+    (
+        "Stage",
+        &[
+            "balance",
+            "causal",
+            "windows",
+            "frequency",
+            "geodesic",
+            "solver",
+            "batch",
+        ],
+    ),
+];
+
+pub(super) fn is_planned(owner: &str, name: &str) -> bool {
+    // `cuda:1` is `cuda` with an index.
+    let name = name.split(':').next().unwrap_or(name);
+    PLANNED
+        .iter()
+        .any(|(of, names)| *of == owner && names.contains(&name))
+}
+
+/// An enum that is read and printed as the given words.
+macro_rules! words {
+    ($(#[$about:meta])* $name:ident { $($(#[$note:meta])* $variant:ident = $word:literal,)+ }) => {
+        $(#[$about])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+        pub enum $name {
+            $($(#[$note])* #[serde(rename = $word)] $variant,)+
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+                f.pad(match self {
+                    $(Self::$variant => $word,)+
+                })
+            }
+        }
+    };
+}
+
+words! {
+    #[derive(Default)]
+    Optimizer {
+        /// Replaced by a real optimizer before training starts.
+        #[default]
+        Auto = "auto",
+        ScaledMuon = "scaled-muon",
+        Muon = "muon",
+        Adam = "adam",
+    }
+}
+
+words! {
+    NetworkKind {
+        Mlp = "mlp",
+        ModifiedMlp = "modified-mlp",
+        Pirate = "pirate",
+    }
+}
+
+words! {
+    Activation {
+        Tanh = "tanh",
+        Sin = "sin",
+        Gelu = "gelu",
+        Swish = "swish",
+        Relu = "relu",
+    }
+}
+
+words! {
+    Init {
+        Xavier = "xavier",
+        Ntk = "ntk",
+    }
+}
+
+words! {
+    Precision {
+        F32 = "f32",
+        F64 = "f64",
+    }
+}
+
+words! {
+    EngineKind {
+        Fused = "fused",
+        Plain = "plain",
+    }
+}
+
+words! {
+    Device {
+        Auto = "auto",
+        Cpu = "cpu",
+    }
+}
+
+words! {
+    Sampler {
+        Uniform = "uniform",
+        Lhs = "lhs",
+        Grid = "grid",
+    }
+}
+
+words! {
+    /// How the learning rate changes over a stage's budget.
+    Schedule {
+        /// The Scaled Muon paper's: constant for 20%, exponential decay for 60%, constant again.
+        Piecewise = "piecewise",
+        Cosine = "cosine",
+        Exponential = "exponential",
+        Constant = "constant",
+    }
+}

@@ -1,0 +1,178 @@
+//! What a YAML file or the flags change in a spec's settings.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::{
+    Device, EngineKind, Kind, NetworkSettings, Optimizer, Precision, Settings, Stage, TermSettings,
+    Value, range, yaml,
+};
+use crate::diagnostic::{Result, Source, Span};
+
+/// The keys of [`Settings`], and the flags of `run` under their own names.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Keys {
+    // These two have several forms, and are read from the tree.
+    network: IgnoredAny,
+    train: IgnoredAny,
+    #[serde(deserialize_with = "range::count")]
+    width: Option<usize>,
+    #[serde(deserialize_with = "range::count")]
+    depth: Option<usize>,
+    optimizer: Option<Optimizer>,
+    #[serde(deserialize_with = "range::count")]
+    steps: Option<usize>,
+    #[serde(deserialize_with = "range::seconds")]
+    time: Option<f64>,
+    #[serde(deserialize_with = "range::positive")]
+    lr: Option<f64>,
+    precision: Option<Precision>,
+    #[serde(deserialize_with = "range::points")]
+    points: Option<usize>,
+    terms: BTreeMap<String, TermSettings>,
+    #[serde(deserialize_with = "range::expressions")]
+    set: BTreeMap<String, String>,
+    #[serde(deserialize_with = "range::whole")]
+    seed: Option<u64>,
+    device: Option<Device>,
+    #[serde(deserialize_with = "range::up_to::<1024, _>")]
+    threads: Option<usize>,
+    engine: Option<EngineKind>,
+    #[serde(alias = "checkpoint-every", deserialize_with = "range::seconds")]
+    checkpoint_every: Option<f64>,
+}
+
+/// One layer of changes, every value of which has been checked.
+#[derive(Clone, Debug)]
+pub struct Overrides {
+    keys: Keys,
+    stages: Vec<Stage>,
+    tree: Value,
+}
+
+impl Overrides {
+    pub fn from_yaml(source: &Source) -> Result<Self> {
+        Self::new(yaml::parse(&source.text)?)
+    }
+
+    pub fn new(tree: Value) -> Result<Self> {
+        let keys = tree.read()?;
+        if let Some(network) = tree.entry("network") {
+            NetworkSettings::read(&network.value)?;
+        }
+        let stages = match tree.entry("train").map(|entry| &entry.value) {
+            Some(Value {
+                kind: Kind::List(stages),
+                ..
+            }) => stages.iter().map(Stage::read).collect::<Result<_>>()?,
+            Some(stage) => vec![Stage::read(stage)?],
+            None => Vec::new(),
+        };
+        Ok(Self { keys, stages, tree })
+    }
+
+    /// The constants to replace, which must be known before the spec is read.
+    pub fn set(&self) -> &BTreeMap<String, String> {
+        &self.keys.set
+    }
+
+    pub fn steps(&self) -> Option<usize> {
+        self.keys.steps
+    }
+
+    pub fn time(&self) -> Option<f64> {
+        self.keys.time
+    }
+
+    /// The labels under `terms` and their places, for the caller to look up in the problem.
+    pub fn labels(&self) -> impl Iterator<Item = (&str, Option<Span>)> {
+        let terms = self.tree.entry("terms").into_iter();
+        terms
+            .flat_map(|terms| terms.value.entries())
+            .map(|term| (term.key.as_str(), term.span))
+    }
+
+    pub fn apply(&self, settings: &mut Settings) -> Result<()> {
+        let keys = &self.keys;
+        if let Some(network) = self.tree.entry("network") {
+            settings.network.apply(&network.value)?;
+        }
+        settings.network.width = keys.width.or(settings.network.width);
+        settings.network.depth = keys.depth.or(settings.network.depth);
+        self.apply_to_stages(&mut settings.stages)?;
+        for (label, term) in &keys.terms {
+            let below = settings.terms.entry(label.clone()).or_default();
+            below.weight = term.weight.or(below.weight);
+            below.points = term.points.or(below.points);
+            below.sampler = term.sampler.or(below.sampler);
+        }
+        settings.set.extend(keys.set.clone());
+        settings.time = keys.time.or(settings.time);
+        settings.points = keys.points.or(settings.points);
+        settings.seed = keys.seed.or(settings.seed);
+        settings.device = keys.device.or(settings.device);
+        settings.threads = keys.threads.or(settings.threads);
+        settings.engine = keys.engine.or(settings.engine);
+        settings.checkpoint_every = keys.checkpoint_every.or(settings.checkpoint_every);
+        Ok(())
+    }
+
+    fn apply_to_stages(&self, stages: &mut Vec<Stage>) -> Result<()> {
+        let keys = &self.keys;
+        if !self.stages.is_empty() {
+            stages.clone_from(&self.stages);
+        }
+        if let Some(optimizer) = keys.optimizer {
+            let own = stages
+                .iter()
+                .find(|stage| stage.optimizer == optimizer)
+                .cloned();
+            *stages = vec![own.unwrap_or(Stage {
+                optimizer,
+                ..Stage::default()
+            })];
+        }
+        let changes_stages = keys.steps.is_some() || keys.lr.is_some() || keys.precision.is_some();
+        if stages.is_empty() && changes_stages {
+            stages.push(Stage::default());
+        }
+        if let Some(steps) = keys.steps {
+            share_steps(stages, steps);
+        }
+        if let Some(entry) = self.tree.entry("lr") {
+            // It is enough that one stage has a rate.
+            if let Some(stage) = stages
+                .iter()
+                .max_by_key(|stage| stage.optimizer.takes("lr"))
+            {
+                stage.optimizer.require("lr", entry.span)?;
+            }
+        }
+        for stage in stages {
+            stage.precision = keys.precision.or(stage.precision);
+            if stage.optimizer.takes("lr") {
+                stage.lr = keys.lr.or(stage.lr);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Divides a step budget in proportion to the stages' own, or equally unless all have one.
+/// A stage that is left no step is dropped.
+fn share_steps(stages: &mut Vec<Stage>, total: usize) {
+    let stated: Option<Vec<_>> = stages.iter().map(|stage| stage.steps).collect();
+    let shares = stated.unwrap_or_else(|| vec![1; stages.len()]);
+    let whole: u128 = shares.iter().map(|&share| share as u128).sum();
+    let (mut passed, mut given) = (0, 0);
+    for (stage, share) in stages.iter_mut().zip(shares) {
+        passed += share as u128;
+        let end = (passed * total as u128 / whole) as usize;
+        stage.steps = Some(end - given);
+        given = end;
+    }
+    stages.retain(|stage| stage.steps != Some(0));
+}

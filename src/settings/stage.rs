@@ -1,0 +1,78 @@
+//! The options of one `train` statement.
+
+use serde::{Deserialize, Serialize};
+
+use super::read::{error_at, quoted};
+use super::{Entry, Kind, Optimizer, Precision, Schedule, Value, range};
+use crate::diagnostic::{Result, Span};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Stage {
+    pub optimizer: Optimizer,
+    #[serde(deserialize_with = "range::count")]
+    pub steps: Option<usize>,
+    /// This stage's own wall-clock budget, in seconds.
+    #[serde(deserialize_with = "range::seconds")]
+    pub time: Option<f64>,
+    pub precision: Option<Precision>,
+    #[serde(deserialize_with = "range::positive")]
+    pub lr: Option<f64>,
+    pub schedule: Option<Schedule>,
+    #[serde(deserialize_with = "range::fraction")]
+    pub momentum: Option<f64>,
+    #[serde(deserialize_with = "range::two_fractions")]
+    pub betas: Option<[f64; 2]>,
+    /// A fixed number of Newton-Schulz steps.
+    #[serde(deserialize_with = "range::up_to::<1000, _>")]
+    pub newton_schulz: Option<usize>,
+}
+
+/// The options that every optimizer takes.
+const COMMON: [&str; 4] = ["optimizer", "steps", "time", "precision"];
+
+impl Optimizer {
+    /// The options that it reads, beside the common ones.
+    fn options(self) -> &'static [&'static str] {
+        match self {
+            Self::Auto => &["lr", "schedule"],
+            Self::ScaledMuon => &["lr", "schedule", "momentum", "newton_schulz"],
+            Self::Muon => &["lr", "schedule", "momentum", "betas", "newton_schulz"],
+            Self::Adam => &["lr", "schedule", "betas"],
+        }
+    }
+
+    pub fn takes(self, option: &str) -> bool {
+        COMMON.contains(&option) || self.options().contains(&option)
+    }
+
+    pub(super) fn require(self, option: &str, span: Option<Span>) -> Result<()> {
+        if self.takes(option) {
+            return Ok(());
+        }
+        let options = quoted(&[&COMMON[1..], self.options()].concat());
+        let message = format!("the optimizer `{self}` does not use `{option}`");
+        Err(error_at("unused-option", message, span).help(format!("its options are {options}")))
+    }
+}
+
+impl Stage {
+    /// Reads `train OPTIMIZER { options }`; `span` is the optimizer's.
+    pub fn from_spec(optimizer: &str, span: Span, mut options: Vec<Entry>) -> Result<Self> {
+        let name = Value::new(Kind::Word(optimizer.to_owned()), Some(span));
+        options.insert(0, Entry::new("optimizer", Some(span), name));
+        Self::read(&Value::table(options))
+    }
+
+    pub(super) fn read(options: &Value) -> Result<Self> {
+        // The optimizer comes first: one that is not built makes its options beside the point.
+        if let Some(entry) = options.entry("optimizer") {
+            entry.value.read_as::<Optimizer>("optimizer")?;
+        }
+        let stage: Self = options.read_as("train")?;
+        for entry in options.entries() {
+            stage.optimizer.require(&entry.key, entry.span)?;
+        }
+        Ok(stage)
+    }
+}

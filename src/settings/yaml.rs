@@ -1,0 +1,192 @@
+//! YAML text to a [`Value`] tree, and settings back to YAML.
+
+use std::fmt;
+
+use serde::Serialize;
+use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
+
+use super::read::error_at;
+use super::{Entry, Kind, Value};
+use crate::diagnostic::{Diagnostic, Result, Span};
+
+const MAX_BYTES: usize = 16 << 20;
+const MAX_NESTING: usize = 256;
+/// What a value costs against the size limit beside its text, so that aliases of empty values
+/// cannot expand without bound either.
+const VALUE_BYTES: usize = 16;
+
+pub fn parse(text: &str) -> Result<Value> {
+    check_nesting(text)?;
+    let mut builder = Builder {
+        text,
+        cursor: 0,
+        key: None,
+        room: MAX_BYTES,
+    };
+    let tree = builder
+        .deserialize(serde_yaml::Deserializer::from_str(text))
+        .map_err(|error| {
+            let span = error.location().map(|at| Span {
+                start: at.index(),
+                end: at.index(),
+            });
+            let span = span.filter(|span| text.is_char_boundary(span.start));
+            error_at("yaml", format!("cannot read the YAML: {error}"), span)
+        })?;
+    Ok(match tree.kind {
+        Kind::Nothing => Value::table(Vec::new()),
+        _ => tree,
+    })
+}
+
+/// Leaves out whatever is not stated.
+pub fn write(settings: &impl Serialize) -> Result<String> {
+    let text = serde_yaml::to_value(settings).and_then(|mut tree| {
+        prune(&mut tree);
+        serde_yaml::to_string(&tree)
+    });
+    text.map_err(|error| Diagnostic::error("yaml", format!("cannot write the settings: {error}")))
+}
+
+fn prune(tree: &mut serde_yaml::Value) {
+    match tree {
+        serde_yaml::Value::Mapping(entries) => {
+            entries.retain(|_, value| !value.is_null());
+            entries.values_mut().for_each(prune);
+        }
+        serde_yaml::Value::Sequence(items) => items.iter_mut().for_each(prune),
+        _ => {}
+    }
+}
+
+/// The YAML scanner takes quadratic time over open brackets, so they are counted first.
+fn check_nesting(text: &str) -> Result<()> {
+    let mut depth = 0_usize;
+    for (start, byte) in text.bytes().enumerate() {
+        match byte {
+            b'[' | b'{' => depth += 1,
+            b']' | b'}' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        if depth > MAX_NESTING {
+            let message = format!("brackets nest {depth} deep, past the limit of {MAX_NESTING}");
+            return Err(Diagnostic::error("limit", message).at(Span {
+                start,
+                end: start + 1,
+            }));
+        }
+    }
+    Ok(())
+}
+
+/// Builds the tree in the order of the text. `serde_yaml` keeps no places, so each key is
+/// looked for after the one before it, and a value takes the place of its key.
+struct Builder<'a> {
+    text: &'a str,
+    cursor: usize,
+    key: Option<Span>,
+    room: usize,
+}
+
+impl Builder<'_> {
+    fn spend<E: de::Error>(&mut self, bytes: usize) -> std::result::Result<(), E> {
+        let room = self.room.checked_sub(VALUE_BYTES + bytes);
+        self.room = room.ok_or_else(|| E::custom("it expands past the limit of 16 MiB"))?;
+        Ok(())
+    }
+
+    fn value<E: de::Error>(&mut self, kind: Kind) -> std::result::Result<Value, E> {
+        self.spend(0)?;
+        Ok(Value::new(kind, self.key))
+    }
+
+    /// A key that is not found, as under an alias, ends the search: no place is better than a
+    /// wrong one.
+    fn locate(&mut self, key: &str) -> Option<Span> {
+        let rest = &self.text[self.cursor..];
+        let mut in_comment = false;
+        let found = rest.char_indices().find(|&(at, letter)| {
+            in_comment = letter == '#' || (in_comment && letter != '\n');
+            let after = rest[at..]
+                .strip_prefix(key)
+                .filter(|_| !in_comment && !key.is_empty());
+            after.is_some_and(|after| after.trim_start_matches(['"', '\'', ' ']).starts_with(':'))
+        });
+        let span = found.map(|(at, _)| {
+            let start = self.cursor + at;
+            Span {
+                start,
+                end: start + key.len(),
+            }
+        });
+        self.cursor = span.map_or(self.text.len(), |span| span.end);
+        span
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for &mut Builder<'_> {
+    type Value = Value;
+
+    fn deserialize<D: Deserializer<'de>>(self, from: D) -> std::result::Result<Value, D::Error> {
+        from.deserialize_any(self)
+    }
+}
+
+impl<'de> Visitor<'de> for &mut Builder<'_> {
+    type Value = Value;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a number, a word, a list or a mapping")
+    }
+
+    fn visit_unit<E: de::Error>(self) -> std::result::Result<Value, E> {
+        self.value(Kind::Nothing)
+    }
+
+    fn visit_none<E: de::Error>(self) -> std::result::Result<Value, E> {
+        self.value(Kind::Nothing)
+    }
+
+    fn visit_bool<E: de::Error>(self, truth: bool) -> std::result::Result<Value, E> {
+        self.value(Kind::Bool(truth))
+    }
+
+    fn visit_u64<E: de::Error>(self, whole: u64) -> std::result::Result<Value, E> {
+        self.value(Kind::Whole(whole))
+    }
+
+    fn visit_i64<E: de::Error>(self, number: i64) -> std::result::Result<Value, E> {
+        self.value(Kind::Number(number as f64))
+    }
+
+    fn visit_f64<E: de::Error>(self, number: f64) -> std::result::Result<Value, E> {
+        self.value(Kind::Number(number))
+    }
+
+    fn visit_str<E: de::Error>(self, word: &str) -> std::result::Result<Value, E> {
+        self.spend(word.len())?;
+        self.value(Kind::Word(word.to_owned()))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut from: A) -> std::result::Result<Value, A::Error> {
+        let (key, mut items) = (self.key, Vec::new());
+        while let Some(item) = from.next_element_seed(&mut *self)? {
+            items.push(item);
+        }
+        self.key = key;
+        self.value(Kind::List(items))
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut from: A) -> std::result::Result<Value, A::Error> {
+        let (outer, mut entries) = (self.key, Vec::new());
+        while let Some(key) = from.next_key::<String>()? {
+            self.spend(key.len())?;
+            let span = self.locate(&key);
+            self.key = span;
+            let value = from.next_value_seed(&mut *self)?;
+            entries.push(Entry { key, span, value });
+        }
+        self.key = outer;
+        self.value(Kind::Table(entries))
+    }
+}
