@@ -1,1 +1,15 @@
+//! Scalar expressions as one shared graph, with their derivatives, values and printed forms.
+//!
+//! Equal expressions are the same node, and a node always comes after its operands. So every walk
+//! is a loop over ascending or descending indices, and no depth of expression can overflow the stack.
 
+mod calculus;
+mod evaluator;
+mod fold;
+mod graph;
+mod node;
+mod print;
+
+pub use evaluator::Evaluator;
+pub use graph::Graph;
+pub use node::{Binary, Derivative, Expr, Node, Unary};

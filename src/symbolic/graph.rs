@@ -1,0 +1,237 @@
+//! Storage of shared nodes, questions about them, and walks over them.
+
+use std::collections::BinaryHeap;
+
+use rustc_hash::FxHashMap;
+
+use super::{Derivative, Expr, Node};
+
+#[derive(Clone, Debug, Default)]
+pub struct Graph {
+    nodes: Vec<Node>,
+    facts: Vec<Facts>,
+    known: FxHashMap<Node, Expr>,
+    /// Total derivatives already taken, by expression and coordinate.
+    pub(super) derivatives: FxHashMap<(Expr, usize), Expr>,
+}
+
+/// What is known of a whole expression without walking it.
+#[derive(Clone, Copy, Debug)]
+struct Facts {
+    value: Option<f64>,
+    holds_field: bool,
+    /// Bounds on the indices of the coordinates in it, which keep the gradient of a sum over
+    /// thousands of coordinates from costing their square.
+    lowest: u32,
+    highest: u32,
+}
+
+impl Graph {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The number of nodes.
+    pub fn len(&self) -> usize {
+        self.nodes.len()
+    }
+
+    pub fn node(&self, e: Expr) -> &Node {
+        &self.nodes[e.index()]
+    }
+
+    pub fn children(&self, e: Expr) -> Vec<Expr> {
+        self.node(e).operands().collect()
+    }
+
+    /// The value of an expression made only of numbers and named constants.
+    pub fn value(&self, e: Expr) -> Option<f64> {
+        self.facts[e.index()].value
+    }
+
+    pub fn holds_field(&self, e: Expr) -> bool {
+        self.facts[e.index()].holds_field
+    }
+
+    /// False only where `e` is sure to be constant along the coordinate.
+    pub(super) fn may_vary(&self, e: Expr, coordinate: usize) -> bool {
+        let facts = &self.facts[e.index()];
+        facts.holds_field || (facts.lowest as usize..=facts.highest as usize).contains(&coordinate)
+    }
+
+    pub fn number(&mut self, value: f64) -> Expr {
+        // Adding zero turns −0 into 0.
+        self.intern(Node::Number(value + 0.0))
+    }
+
+    pub fn named(&mut self, name: impl AsRef<str>, value: f64) -> Expr {
+        self.intern(Node::Named(name.as_ref().to_owned(), value))
+    }
+
+    pub fn coordinate(&mut self, index: usize) -> Expr {
+        self.intern(Node::Coordinate(index))
+    }
+
+    pub fn normal(&mut self, coordinate: usize) -> Expr {
+        self.intern(Node::Normal(coordinate))
+    }
+
+    pub fn field(&mut self, field: usize, derivative: Derivative) -> Expr {
+        self.intern(Node::Field(field, derivative))
+    }
+
+    pub fn input(&mut self, index: usize) -> Expr {
+        self.intern(Node::Input(index))
+    }
+
+    pub(super) fn find(&self, node: &Node) -> Option<Expr> {
+        self.known.get(node).copied()
+    }
+
+    pub(super) fn intern(&mut self, node: Node) -> Expr {
+        if let Some(e) = self.find(&node) {
+            return e;
+        }
+        let e = Expr(self.nodes.len() as u32);
+        self.facts.push(self.facts_of(&node));
+        self.nodes.push(node.clone());
+        self.known.insert(node, e);
+        e
+    }
+
+    fn facts_of(&self, node: &Node) -> Facts {
+        let (lowest, highest) = match *node {
+            Node::Coordinate(index) => (index as u32, index as u32),
+            _ => (u32::MAX, 0),
+        };
+        let mut facts = Facts {
+            value: self.value_of(node),
+            holds_field: matches!(node, Node::Field(..)),
+            lowest,
+            highest,
+        };
+        for operand in node.operands() {
+            let inner = &self.facts[operand.index()];
+            facts.holds_field |= inner.holds_field;
+            facts.lowest = facts.lowest.min(inner.lowest);
+            facts.highest = facts.highest.max(inner.highest);
+        }
+        facts
+    }
+
+    pub(super) fn value_of(&self, node: &Node) -> Option<f64> {
+        let of = |e| self.value(e);
+        Some(match *node {
+            Node::Number(value) | Node::Named(_, value) => value,
+            Node::Coordinate(_) | Node::Normal(_) | Node::Field(..) | Node::Input(_) => {
+                return None;
+            }
+            Node::Add(a, b) => of(a)? + of(b)?,
+            Node::Sub(a, b) => of(a)? - of(b)?,
+            Node::Mul(a, b) => of(a)? * of(b)?,
+            Node::Div(a, b) => of(a)? / of(b)?,
+            Node::Neg(a) => -of(a)?,
+            Node::Powi(a, exponent) => of(a)?.powi(exponent),
+            Node::Unary(op, a) => op.eval(of(a)?),
+            Node::Binary(op, a, b) => op.eval(of(a)?, of(b)?),
+            Node::Select(c, a, b) => of(if of(c)? != 0.0 { a } else { b })?,
+        })
+    }
+
+    /// The operation of `e` on other operands, folded. A leaf is returned as it is.
+    pub fn rebuild(&mut self, e: Expr, operands: &[Expr]) -> Expr {
+        if self.node(e).operands().eq(operands.iter().copied()) {
+            return e;
+        }
+        match *self.node(e) {
+            Node::Add(..) => self.add(operands[0], operands[1]),
+            Node::Sub(..) => self.sub(operands[0], operands[1]),
+            Node::Mul(..) => self.mul(operands[0], operands[1]),
+            Node::Div(..) => self.div(operands[0], operands[1]),
+            Node::Neg(_) => self.neg(operands[0]),
+            Node::Powi(_, exponent) => self.powi(operands[0], exponent),
+            Node::Unary(op, _) => self.unary(op, operands[0]),
+            Node::Binary(op, ..) => self.binary(op, operands[0], operands[1]),
+            Node::Select(..) => self.select(operands[0], operands[1], operands[2]),
+            _ => e,
+        }
+    }
+
+    /// The roots and everything under them, ascending.
+    pub fn reachable(&self, roots: &[Expr]) -> Vec<Expr> {
+        self.reachable_through(roots, |_| true)
+    }
+
+    /// The nodes that `enter` accepts and that are reached through such nodes only, ascending.
+    pub fn reachable_through(
+        &self,
+        roots: &[Expr],
+        mut enter: impl FnMut(Expr) -> bool,
+    ) -> Vec<Expr> {
+        let mut frontier = Frontier::new(roots);
+        let mut found = Vec::new();
+        while let Some(e) = frontier.pop() {
+            if enter(e) {
+                found.push(e);
+                frontier.open(self.node(e));
+            }
+        }
+        found.reverse();
+        found
+    }
+
+    /// Rewrites the roots. `replace` sees each original node once, parents first; where it answers,
+    /// neither that node's operands nor the answer are searched.
+    pub fn substitute(
+        &mut self,
+        roots: &[Expr],
+        mut replace: impl FnMut(&mut Graph, Expr) -> Option<Expr>,
+    ) -> Vec<Expr> {
+        let mut frontier = Frontier::new(roots);
+        let mut image = FxHashMap::default();
+        let mut kept = Vec::new();
+        while let Some(e) = frontier.pop() {
+            if let Some(replacement) = replace(self, e) {
+                image.insert(e, replacement);
+            } else {
+                kept.push(e);
+                frontier.open(self.node(e));
+            }
+        }
+        let mut operands = Vec::new();
+        for &e in kept.iter().rev() {
+            operands.clear();
+            operands.extend(self.node(e).operands().map(|operand| image[&operand]));
+            image.insert(e, self.rebuild(e, &operands));
+        }
+        roots.iter().map(|root| image[root]).collect()
+    }
+
+    /// The roots with every constant part, named or not, turned into a number.
+    pub fn fold_constants(&mut self, roots: &[Expr]) -> Vec<Expr> {
+        self.substitute(roots, |graph, e| {
+            graph.value(e).map(|value| graph.number(value))
+        })
+    }
+}
+
+/// Yields nodes in descending order, each once, at a cost that does not depend on the rest of the graph.
+struct Frontier(BinaryHeap<Expr>);
+
+impl Frontier {
+    fn new(roots: &[Expr]) -> Self {
+        Self(roots.iter().copied().collect())
+    }
+
+    fn open(&mut self, node: &Node) {
+        self.0.extend(node.operands());
+    }
+
+    fn pop(&mut self) -> Option<Expr> {
+        let e = self.0.pop()?;
+        while self.0.peek() == Some(&e) {
+            self.0.pop();
+        }
+        Some(e)
+    }
+}

@@ -1,0 +1,255 @@
+//! The operations that an expression is made of, and what each means for numbers.
+
+use std::hash::{Hash, Hasher};
+
+/// A node of a [`Graph`](super::Graph). It compares greater than all of its operands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Expr(pub u32);
+
+impl Expr {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// A partial derivative, as sorted coordinate indices with repeats. The default is the value itself.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Derivative(Vec<usize>);
+
+impl Derivative {
+    pub fn from_axes(axes: impl IntoIterator<Item = impl std::borrow::Borrow<usize>>) -> Self {
+        let mut axes: Vec<usize> = axes.into_iter().map(|axis| *axis.borrow()).collect();
+        axes.sort_unstable();
+        Self(axes)
+    }
+
+    pub fn axes(&self) -> &[usize] {
+        &self.0
+    }
+
+    pub fn order(&self) -> usize {
+        self.0.len()
+    }
+
+    /// This derivative, taken once more along `coordinate`.
+    pub fn with(&self, coordinate: usize) -> Self {
+        Self::from_axes(self.0.iter().chain([&coordinate]))
+    }
+}
+
+/// Lower orders come first.
+impl Ord for Derivative {
+    fn cmp(&self, other: &Self) -> std::cmp::Ordering {
+        (self.order(), &self.0).cmp(&(other.order(), &other.0))
+    }
+}
+
+impl PartialOrd for Derivative {
+    fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Node {
+    Number(f64),
+    /// A constant that keeps its name when printed.
+    Named(String, f64),
+    Coordinate(usize),
+    /// The outward normal's component along a coordinate.
+    Normal(usize),
+    Field(usize, Derivative),
+    /// An opaque placeholder, such as an argument of a kernel.
+    Input(usize),
+    Add(Expr, Expr),
+    Sub(Expr, Expr),
+    Mul(Expr, Expr),
+    Div(Expr, Expr),
+    Neg(Expr),
+    Powi(Expr, i32),
+    Unary(Unary, Expr),
+    Binary(Binary, Expr, Expr),
+    /// The second operand where the first is not zero, else the third.
+    Select(Expr, Expr, Expr),
+}
+
+impl Node {
+    pub fn operands(&self) -> impl DoubleEndedIterator<Item = Expr> + use<> {
+        let operands = match *self {
+            Self::Number(_)
+            | Self::Named(..)
+            | Self::Coordinate(_)
+            | Self::Normal(_)
+            | Self::Field(..)
+            | Self::Input(_) => [None; 3],
+            Self::Neg(a) | Self::Powi(a, _) | Self::Unary(_, a) => [Some(a), None, None],
+            Self::Add(a, b)
+            | Self::Sub(a, b)
+            | Self::Mul(a, b)
+            | Self::Div(a, b)
+            | Self::Binary(_, a, b) => [Some(a), Some(b), None],
+            Self::Select(c, a, b) => [Some(c), Some(a), Some(b)],
+        };
+        operands.into_iter().flatten()
+    }
+
+    /// What tells two nodes apart. Numbers count by their bits, so that NaN equals itself.
+    fn identity(&self) -> (std::mem::Discriminant<Self>, u64, [u32; 3], &str, &[usize]) {
+        let (detail, name, axes): (u64, &str, &[usize]) = match self {
+            Self::Number(value) => (value.to_bits(), "", &[]),
+            Self::Named(name, value) => (value.to_bits(), name, &[]),
+            Self::Coordinate(i) | Self::Normal(i) | Self::Input(i) => (*i as u64, "", &[]),
+            Self::Field(field, derivative) => (*field as u64, "", derivative.axes()),
+            Self::Powi(_, exponent) => (*exponent as u64, "", &[]),
+            Self::Unary(op, _) => (*op as u64, "", &[]),
+            Self::Binary(op, ..) => (*op as u64, "", &[]),
+            _ => (0, "", &[]),
+        };
+        let mut operands = [0; 3];
+        for (slot, operand) in operands.iter_mut().zip(self.operands()) {
+            *slot = operand.0;
+        }
+        (std::mem::discriminant(self), detail, operands, name, axes)
+    }
+}
+
+impl PartialEq for Node {
+    fn eq(&self, other: &Self) -> bool {
+        self.identity() == other.identity()
+    }
+}
+
+impl Eq for Node {}
+
+impl Hash for Node {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.identity().hash(state);
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Unary {
+    Sin,
+    Cos,
+    Tan,
+    Asin,
+    Acos,
+    Atan,
+    Sinh,
+    Cosh,
+    Tanh,
+    Sech,
+    Exp,
+    Log,
+    Sqrt,
+    Abs,
+    Sign,
+    Erf,
+    Erfc,
+    Not,
+}
+
+impl Unary {
+    /// Every operation that a spec calls by its [`name`](Self::name): all but `Not`.
+    pub const FUNCTIONS: [Self; 17] = [
+        Self::Sin,
+        Self::Cos,
+        Self::Tan,
+        Self::Asin,
+        Self::Acos,
+        Self::Atan,
+        Self::Sinh,
+        Self::Cosh,
+        Self::Tanh,
+        Self::Sech,
+        Self::Exp,
+        Self::Log,
+        Self::Sqrt,
+        Self::Abs,
+        Self::Sign,
+        Self::Erf,
+        Self::Erfc,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Sin => "sin",
+            Self::Cos => "cos",
+            Self::Tan => "tan",
+            Self::Asin => "asin",
+            Self::Acos => "acos",
+            Self::Atan => "atan",
+            Self::Sinh => "sinh",
+            Self::Cosh => "cosh",
+            Self::Tanh => "tanh",
+            Self::Sech => "sech",
+            Self::Exp => "exp",
+            Self::Log => "log",
+            Self::Sqrt => "sqrt",
+            Self::Abs => "abs",
+            Self::Sign => "sign",
+            Self::Erf => "erf",
+            Self::Erfc => "erfc",
+            Self::Not => "not",
+        }
+    }
+
+    #[inline]
+    pub fn eval(self, x: f64) -> f64 {
+        match self {
+            Self::Sin => x.sin(),
+            Self::Cos => x.cos(),
+            Self::Tan => x.tan(),
+            Self::Asin => x.asin(),
+            Self::Acos => x.acos(),
+            Self::Atan => x.atan(),
+            Self::Sinh => x.sinh(),
+            Self::Cosh => x.cosh(),
+            Self::Tanh => x.tanh(),
+            Self::Sech => x.cosh().recip(),
+            Self::Exp => x.exp(),
+            Self::Log => x.ln(),
+            Self::Sqrt => x.sqrt(),
+            Self::Abs => x.abs(),
+            Self::Sign if x == 0.0 => 0.0,
+            Self::Sign => x.signum(),
+            Self::Erf => libm::erf(x),
+            Self::Erfc => libm::erfc(x),
+            Self::Not => f64::from(x == 0.0),
+        }
+    }
+}
+
+/// Comparisons and connectives give 1 for true and 0 for false.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Binary {
+    Pow,
+    Atan2,
+    Min,
+    Max,
+    /// The floored remainder, which has the sign of the divisor.
+    Mod,
+    Less,
+    LessEqual,
+    And,
+    Or,
+}
+
+impl Binary {
+    #[inline]
+    pub fn eval(self, a: f64, b: f64) -> f64 {
+        match self {
+            Self::Pow => a.powf(b),
+            Self::Atan2 => a.atan2(b),
+            // `f64::min` alone would hide a NaN.
+            Self::Min | Self::Max if a.is_nan() || b.is_nan() => f64::NAN,
+            Self::Min => a.min(b),
+            Self::Max => a.max(b),
+            Self::Mod => a - b * (a / b).floor(),
+            Self::Less => f64::from(a < b),
+            Self::LessEqual => f64::from(a <= b),
+            Self::And => f64::from(a != 0.0 && b != 0.0),
+            Self::Or => f64::from(a != 0.0 || b != 0.0),
+        }
+    }
+}
