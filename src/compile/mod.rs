@@ -1,1 +1,115 @@
+//! Problem + network → Program: scaling, channels, kernels and the reverse pass.
 
+mod ansatz;
+mod builder;
+mod forward;
+mod jets;
+mod planner;
+mod program;
+mod reverse;
+
+use rustc_hash::FxHashMap;
+
+use crate::diagnostic::Result;
+use crate::problem::{Problem, Term};
+use crate::symbolic::{Derivative, Evaluator, Expr, Graph, Node};
+use builder::{Builder, Draft};
+
+pub use ansatz::{Ansatz, Scale};
+pub use program::*;
+
+/// The residuals of every term, with reverse steps.
+pub fn training(problem: &Problem, ansatz: &Ansatz) -> Result<Program> {
+    let mut compiler = Compiler::new(problem, ansatz);
+    for terms in groups(problem) {
+        let each = |&term: &usize| problem.terms[term].residuals.iter().map(move |&residual| (term, residual));
+        let (output_terms, residuals): (Vec<usize>, Vec<Expr>) = terms.iter().flat_map(each).unzip();
+        let pass = compiler.pass(&residuals, &[], true).map_err(|error| error.at(problem.terms[terms[0]].span))?;
+        compiler.program.groups.push(Group { pass, terms, output_terms });
+    }
+    Ok(compiler.program)
+}
+
+/// One pass that gives the values of some expressions of the model.
+pub fn evaluation(problem: &Problem, ansatz: &Ansatz, expressions: &[Expr]) -> Result<Program> {
+    let mut compiler = Compiler::new(problem, ansatz);
+    compiler.pass(expressions, &[], false)?;
+    Ok(compiler.program)
+}
+
+/// The terms that can share points, because they ask for the same ones.
+pub fn groups(problem: &Problem) -> Vec<Vec<usize>> {
+    let mut groups: Vec<Vec<usize>> = Vec::new();
+    for (index, term) in problem.terms.iter().enumerate() {
+        let alike = |other: &Term| other.region == term.region && other.points == term.points && other.sampler == term.sampler;
+        match groups.iter_mut().find(|group| alike(&problem.terms[group[0]])) {
+            Some(group) => group.push(index),
+            None => groups.push(vec![index]),
+        }
+    }
+    groups
+}
+
+/// The operators that a term needs carried through the network, as text.
+pub fn channels(problem: &Problem, term: &Term) -> Result<Vec<String>> {
+    let mut graph = problem.graph.clone();
+    let residuals = graph.fold_constants(&term.residuals);
+    let plan = planner::plan(&mut graph, &residuals, problem.coordinates.len()).map_err(|error| error.at(term.span))?;
+    let mut names = Vec::new();
+    for channel in plan.channels {
+        let mut sum = graph.number(0.0);
+        for (derivative, coefficient) in channel.operator {
+            let leaf = graph.field(0, derivative);
+            let term = graph.mul(coefficient, leaf);
+            sum = graph.add(sum, term);
+        }
+        names.push(problem.print(&graph, sum));
+    }
+    Ok(names)
+}
+
+/// Adds passes to a Program.
+pub struct Compiler<'a> {
+    problem: &'a Problem,
+    ansatz: &'a Ansatz,
+    pub graph: Graph,
+    pub program: Program,
+}
+
+impl<'a> Compiler<'a> {
+    pub fn new(problem: &'a Problem, ansatz: &'a Ansatz) -> Self {
+        let (blocks, fixed) = (ansatz.network.blocks.clone(), ansatz.network.frequencies.clone());
+        let program = Program { passes: Vec::new(), groups: Vec::new(), blocks, fixed };
+        Self { problem, ansatz, graph: problem.graph.clone(), program }
+    }
+
+    /// The leaf that stands for a pass's join of the given index: a field past the problem's own.
+    pub fn joined(&mut self, join: usize) -> Expr {
+        self.graph.field(self.problem.fields.len() + join, Derivative::default())
+    }
+
+    /// Compiles one pass and returns its index.
+    pub fn pass(&mut self, outputs: &[Expr], joins: &[Join], with_reverse: bool) -> Result<usize> {
+        let joined: Vec<Expr> = (0..joins.len()).map(|join| self.joined(join)).collect();
+        let (graph, coordinates) = (&mut self.graph, &self.problem.coordinates);
+        let outputs = graph.fold_constants(outputs);
+        let outputs = self.ansatz.substitute(graph, &outputs, coordinates);
+        let plan = planner::plan(graph, &outputs, coordinates.len())?;
+
+        let mut builder = Builder::new(outputs.len(), joins.len());
+        let is_output = |e: &Expr| matches!(graph.node(*e), Node::Field(..)) && !joined.contains(e);
+        let network = (graph.reachable(&plan.outputs).iter().any(is_output))
+            .then(|| forward::network(graph, &mut builder, &self.ansatz.network, coordinates, &plan.channels));
+        forward::outputs(graph, &mut builder, &plan, network.as_ref(), &joined);
+        builder.arrays[INPUT] = builder.known.len() + joins.len();
+
+        let reverse = if with_reverse { reverse::steps(graph, &mut builder) } else { Vec::new() };
+        let forward = builder.drafts.iter().map(|draft| match draft {
+            Draft::Kernel { rows, stores } => Step::Kernel(builder.kernel(graph, *rows, stores, &FxHashMap::default())),
+            Draft::Product(dense) => Step::Product(dense.clone()),
+        });
+        let (forward, known) = (forward.collect(), Evaluator::new(graph, &builder.known));
+        self.program.passes.push(Pass { known, joins: joins.to_vec(), arrays: builder.arrays, forward, reverse });
+        Ok(self.program.passes.len() - 1)
+    }
+}

@@ -1,1 +1,123 @@
+//! The architectures, each written once as a small graph of layers.
 
+mod architectures;
+mod layer;
+
+use serde::{Deserialize, Serialize};
+
+use crate::geometry::Coordinate;
+use crate::random::Random;
+use crate::settings::{Activation, Init, NetworkKind};
+
+pub use layer::{Feature, Layer, Pointwise};
+
+/// A network's settings with nothing left open.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Design {
+    pub kind: NetworkKind,
+    pub width: usize,
+    /// Hidden layers or, for `pirate`, blocks.
+    pub depth: usize,
+    pub activation: Activation,
+    /// `pirate` always has `width`/2 frequencies, rounded up, and takes only the scale from here.
+    pub fourier: Option<Fourier>,
+    pub init: Init,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Fourier {
+    /// The number of frequencies; each gives a cosine and a sine.
+    pub features: usize,
+    pub scale: f64,
+}
+
+/// What a block of weights does, which decides the norm that its updates are measured in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Role {
+    Input,
+    Hidden,
+    Output,
+    Bias,
+    Scalar,
+}
+
+/// A row-major piece of the flat weight vector. A matrix is outputs × inputs, a bias one column.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Block {
+    pub name: String,
+    pub role: Role,
+    pub offset: usize,
+    pub rows: usize,
+    pub columns: usize,
+}
+
+impl Block {
+    pub fn size(&self) -> usize {
+        self.rows * self.columns
+    }
+
+    pub fn range(&self) -> std::ops::Range<usize> {
+        self.offset..self.offset + self.size()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Network {
+    pub design: Design,
+    pub features: Vec<Feature>,
+    /// The first reads the features, and the last has one row for each field.
+    pub layers: Vec<Layer>,
+    pub blocks: Vec<Block>,
+    /// The Fourier frequencies, frequencies × features.
+    pub frequencies: Vec<f64>,
+}
+
+impl Network {
+    pub fn new(design: &Design, coordinates: &[Coordinate], outputs: usize, random: &mut Random) -> Self {
+        let mut network = Self::outline(design, coordinates, outputs);
+        let scale = design.fourier.map_or(1.0, |fourier| fourier.scale);
+        let count = design.frequencies() * network.features.len();
+        network.frequencies = (0..count).map(|_| scale * random.normal()).collect();
+        network
+    }
+
+    fn outline(design: &Design, coordinates: &[Coordinate], outputs: usize) -> Self {
+        let features = Feature::of(coordinates);
+        let (layers, blocks) = architectures::build(design, features.len(), outputs);
+        Self { design: design.clone(), features, layers, blocks, frequencies: Vec::new() }
+    }
+
+    /// The number of trained weights.
+    pub fn size(&self) -> usize {
+        self.blocks.iter().map(Block::size).sum()
+    }
+
+    pub fn initial_weights(&self, random: &mut Random) -> Vec<f64> {
+        let mut weights = vec![0.0; self.size()];
+        for block in &self.blocks {
+            let deviation = match (self.design.init, block.role) {
+                (_, Role::Scalar) | (Init::Xavier, Role::Bias) => continue,
+                (Init::Xavier, _) => (2.0 / (block.rows + block.columns) as f64).sqrt(),
+                // The layers carry the factor 1/√fan-in, so that the tangent kernel has a limit.
+                (Init::Ntk, _) => 1.0,
+            };
+            weights[block.range()].fill_with(|| deviation * random.normal());
+        }
+        weights
+    }
+}
+
+impl Design {
+    /// The number of Fourier frequencies.
+    pub fn frequencies(&self) -> usize {
+        match self.kind {
+            NetworkKind::Pirate => self.width.div_ceil(2),
+            _ => self.fourier.map_or(0, |fourier| fourier.features),
+        }
+    }
+
+    /// The number of trained weights, found without making them.
+    pub fn size(&self, coordinates: &[Coordinate], outputs: usize) -> usize {
+        Network::outline(self, coordinates, outputs).size()
+    }
+}

@@ -1,0 +1,34 @@
+//! Values of a model's expressions at given points.
+
+use candle_core::{DType, Tensor};
+
+use super::dtype;
+use super::runner::Runner;
+use crate::compile::{self, Ansatz};
+use crate::diagnostic::Result;
+use crate::geometry::Points;
+use crate::problem::Problem;
+use crate::settings::{EngineKind, Precision};
+use crate::symbolic::Expr;
+
+pub struct Sampling {
+    runner: Runner,
+    dtype: DType,
+}
+
+impl Sampling {
+    pub fn new(problem: &Problem, ansatz: &Ansatz, expressions: &[Expr], kind: EngineKind, precision: Precision) -> Result<Self> {
+        let program = compile::evaluation(problem, ansatz, expressions)?;
+        Ok(Self { runner: Runner::new(program, kind, precision)?, dtype: dtype(precision) })
+    }
+
+    /// One column for each expression.
+    pub fn at(&mut self, weights: &Tensor, points: &Points) -> Result<Vec<Vec<f64>>> {
+        let outputs = self.runner.program.passes[0].outputs();
+        if points.count == 0 || outputs == 0 {
+            return Ok(vec![Vec::new(); outputs]);
+        }
+        let batch = self.runner.batch(0, points, Vec::new())?;
+        Ok(self.runner.forward(&batch, &weights.to_dtype(self.dtype)?)?.to_dtype(DType::F64)?.to_vec2()?)
+    }
+}
