@@ -50,20 +50,28 @@ pub fn groups(problem: &Problem) -> Vec<Vec<usize>> {
     groups
 }
 
-/// The operators that a term needs carried through the network, as text.
+/// The operators that a term needs carried through the network, written on the first field that it reads.
 pub fn channels(problem: &Problem, term: &Term) -> Result<Vec<String>> {
     let mut graph = problem.graph.clone();
     let residuals = graph.fold_constants(&term.residuals);
     let plan = planner::plan(&mut graph, &residuals, problem.coordinates.len()).map_err(|error| error.at(term.span))?;
+    let field_of = |e| if let Node::Field(field, _) = graph.node(e) { Some(*field) } else { None };
+    let field = graph.reachable(&residuals).into_iter().filter_map(field_of).min().unwrap_or(0);
+    let name = |node: &Node| match node {
+        Node::Field(field, derivative) => problem.derivative_name(*field, derivative),
+        Node::Coordinate(axis) => problem.coordinates[*axis].name.clone(),
+        Node::Normal(axis) => format!("n_{}", problem.coordinates[*axis].name),
+        _ => String::new(),
+    };
     let mut names = Vec::new();
     for channel in plan.channels {
         let mut sum = graph.number(0.0);
         for (derivative, coefficient) in channel.operator {
-            let leaf = graph.field(0, derivative);
+            let leaf = graph.field(field, derivative);
             let term = graph.mul(coefficient, leaf);
             sum = graph.add(sum, term);
         }
-        names.push(problem.print(&graph, sum));
+        names.push(graph.print(sum, name));
     }
     Ok(names)
 }

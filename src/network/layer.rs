@@ -36,7 +36,7 @@ impl Feature {
         let (x, centre) = (graph.coordinate(self.axis()), graph.number((lo + hi) / 2.0));
         let shifted = graph.sub(x, centre);
         let reach = if let Self::Scaled(_) = self { 1.0 } else { PI };
-        let scaled = times(graph, 2.0 * reach / (hi - lo), shifted);
+        let scaled = graph.scale(2.0 * reach / (hi - lo), shifted);
         match self {
             Self::Scaled(_) => scaled,
             Self::Cos(_) => graph.unary(Unary::Cos, scaled),
@@ -81,7 +81,7 @@ impl Pointwise {
         let z = inputs[0];
         match self {
             Self::Cos => graph.unary(Unary::Cos, z),
-            Self::Scale(factor) => times(graph, factor, z),
+            Self::Scale(factor) => graph.scale(factor, z),
             Self::Activate(activation) => activate(graph, activation, z),
             Self::ActivateLess(activation) => {
                 let h = activate(graph, activation, z);
@@ -105,9 +105,9 @@ impl Pointwise {
 fn activate(graph: &mut Graph, activation: Activation, z: Expr) -> Expr {
     // z·(1 + step(slope·z))/2. The logistic function is written with tanh, which cannot overflow.
     let ramp = |graph: &mut Graph, step, slope| {
-        let argument = times(graph, slope, z);
+        let argument = graph.scale(slope, z);
         let (step, one) = (graph.unary(step, argument), graph.number(1.0));
-        let (gate, half) = (graph.add(one, step), times(graph, 0.5, z));
+        let (gate, half) = (graph.add(one, step), graph.scale(0.5, z));
         graph.mul(half, gate)
     };
     match activation {
@@ -121,9 +121,4 @@ fn activate(graph: &mut Graph, activation: Activation, z: Expr) -> Expr {
             graph.select(positive, z, zero)
         }
     }
-}
-
-fn times(graph: &mut Graph, factor: f64, e: Expr) -> Expr {
-    let factor = graph.number(factor);
-    graph.mul(factor, e)
 }
