@@ -5,7 +5,7 @@ use candle_core::{Device, Tensor};
 use super::Sampling;
 use crate::compile::{Ansatz, Scale};
 use crate::diagnostic::Result;
-use crate::geometry::CoordinateKind;
+use crate::geometry::Kind;
 use crate::linalg::least_squares;
 use crate::network::Layer;
 use crate::problem::{Problem, TermKind};
@@ -20,7 +20,7 @@ const RCOND: f64 = 1e-3;
 /// Fields without initial values keep their weights.
 pub fn fit_last_layer(problem: &Problem, ansatz: &Ansatz, weights: &mut [f64], random: &mut Random) -> Result<()> {
     let mut trunk = Ansatz { scales: Vec::new(), ..ansatz.clone() };
-    let time = problem.coordinates.iter().position(|coordinate| coordinate.kind == CoordinateKind::Time);
+    let time = problem.coordinates.iter().position(|coordinate| coordinate.kind == Kind::Time);
     let (Some(time), Some(Layer::Dense { matrix, bias, .. })) = (time, trunk.network.layers.pop()) else {
         return Ok(());
     };
