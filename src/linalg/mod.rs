@@ -1,1 +1,20 @@
+//! Dense algebra on Candle tensors, in f32 and f64. faer reads their storage in place.
 
+mod least_squares;
+mod quintic;
+mod sign;
+mod storage;
+mod vector;
+
+pub use least_squares::least_squares;
+pub use quintic::Quintic;
+pub use sign::{SignIteration, matrix_sign};
+pub use vector::{unit_rms_columns, unit_rms_rows, weighted_sum};
+
+use crate::diagnostic::Diagnostic;
+
+impl From<candle_core::Error> for Diagnostic {
+    fn from(error: candle_core::Error) -> Self {
+        Diagnostic::error("tensor", format!("a tensor operation failed: {error}"))
+    }
+}

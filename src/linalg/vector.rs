@@ -1,0 +1,98 @@
+//! Sums and normalisations that take one pass where Candle's own operations would take several.
+
+use candle_core::Tensor;
+
+use super::storage::{Real, by_precision, inverse_norm, with_slice};
+use crate::diagnostic::Result;
+
+/// `a·x + b·y`, with subnormal results set to zero: a running mean of zeros passes through them.
+pub fn weighted_sum(a: f64, x: &Tensor, b: f64, y: &Tensor) -> Result<Tensor> {
+    fn typed<T: Real>(a: f64, x: &Tensor, b: f64, y: &Tensor) -> Result<Tensor> {
+        let (a, b) = (T::from_f64(a), T::from_f64(b));
+        let sum: Vec<T> = with_slice(x, |x: &[T]| {
+            with_slice(y, |y: &[T]| {
+                x.iter()
+                    .zip(y)
+                    .map(|(&x, &y)| (a * x + b * y).flushed(T::SMALLEST))
+                    .collect()
+            })
+        })??;
+        Ok(Tensor::from_vec(sum, x.shape(), x.device())?)
+    }
+    if x.shape() != y.shape() {
+        let (lhs, rhs) = (x.shape().clone(), y.shape().clone());
+        return Err(candle_core::Error::ShapeMismatchBinaryOp {
+            lhs,
+            rhs,
+            op: "weighted_sum",
+        }
+        .into());
+    }
+    by_precision!(x, typed(a, x, b, y))
+}
+
+/// Scales each row of a matrix to a root mean square of 1. A row of zeros stays as it is.
+pub fn unit_rms_rows(matrix: &Tensor) -> Result<Tensor> {
+    fn typed<T: Real>(matrix: &Tensor) -> Result<Tensor> {
+        let (rows, columns) = matrix.dims2()?;
+        let length = (columns as f64).sqrt();
+        let mut scaled = Vec::with_capacity(rows * columns);
+        with_slice(matrix, |values: &[T]| {
+            for row in values.chunks(columns.max(1)) {
+                let scale = inverse_norm(row);
+                scaled.extend(
+                    row.iter()
+                        .map(|value| T::from_f64(value.to_f64() * scale * length)),
+                );
+            }
+        })?;
+        Ok(Tensor::from_vec(scaled, (rows, columns), matrix.device())?)
+    }
+    by_precision!(matrix, typed(matrix))
+}
+
+/// Scales each column of a matrix to a root mean square of 1. A column of zeros stays as it is.
+pub fn unit_rms_columns(matrix: &Tensor) -> Result<Tensor> {
+    Ok(unit_rms_rows(&matrix.t()?)?.t()?.contiguous()?)
+}
+
+#[cfg(test)]
+mod tests {
+    use candle_core::Device::Cpu;
+
+    use super::*;
+
+    #[test]
+    fn a_decaying_mean_reaches_zero_without_subnormals() {
+        let mut mean = Tensor::new(&[1e-30f32], &Cpu).unwrap();
+        let zero = mean.zeros_like().unwrap();
+        for _ in 0..500 {
+            mean = weighted_sum(0.95, &mean, 0.05, &zero).unwrap();
+            assert!(!mean.to_vec1::<f32>().unwrap()[0].is_subnormal());
+        }
+        assert_eq!(mean.to_vec1::<f32>().unwrap(), [0.0]);
+    }
+
+    #[test]
+    fn unequal_lengths_are_refused() {
+        let (x, y) = (
+            Tensor::new(&[1.0], &Cpu).unwrap(),
+            Tensor::new(&[1.0, 2.0], &Cpu).unwrap(),
+        );
+        assert!(weighted_sum(1.0, &x, 1.0, &y).is_err());
+    }
+
+    #[test]
+    fn rows_of_any_size_are_normalised() {
+        let rows = [[1e-300, -7e-300], [1e300, -7e300], [1.0, -7.0], [0.0, 0.0]];
+        let unit = unit_rms_rows(&Tensor::new(&rows, &Cpu).unwrap()).unwrap();
+        let unit = unit.to_vec2::<f64>().unwrap();
+        for row in &unit[..3] {
+            assert!(
+                (row[0] - 0.2).abs() < 1e-14 && (row[1] + 1.4).abs() < 1e-14,
+                "{row:?}"
+            );
+        }
+        assert_eq!(unit[3], [0.0, 0.0]);
+    }
+}
