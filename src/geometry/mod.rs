@@ -1,1 +1,38 @@
+//! Where a term holds, and points drawn from there. This folder knows nothing of fields.
 
+mod bounds;
+mod points;
+mod region;
+mod sample;
+#[cfg(test)]
+mod tests;
+
+pub use points::Points;
+pub use region::{Region, Side};
+
+use serde::{Deserialize, Serialize};
+
+/// One input of the fields, with its interval.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Coordinate {
+    pub name: String,
+    pub kind: Kind,
+    pub lo: f64,
+    pub hi: f64,
+    pub periodic: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    Time,
+    Space,
+    Parameter,
+}
+
+impl Coordinate {
+    /// How far off a value may be and still count as on the interval: files and probes are rounded.
+    pub fn tolerance(&self) -> f64 {
+        1e-6 * (self.hi - self.lo)
+    }
+}

@@ -13,3 +13,4 @@ mod print;
 pub use evaluator::Evaluator;
 pub use graph::Graph;
 pub use node::{Binary, Derivative, Expr, Node, Unary};
+pub use print::latex_name;

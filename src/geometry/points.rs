@@ -1,0 +1,64 @@
+//! A batch of points, stored by column.
+
+use crate::symbolic::{Evaluator, Node};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Points {
+    pub count: usize,
+    /// A column of `count` values for each coordinate.
+    pub coordinates: Vec<Vec<f64>>,
+    /// The outward unit normal, a column for each coordinate. Empty off a boundary.
+    pub normals: Vec<Vec<f64>>,
+}
+
+impl Points {
+    /// Points without normals, from columns of equal length.
+    pub fn new(coordinates: Vec<Vec<f64>>) -> Self {
+        Self {
+            count: coordinates.first().map_or(0, Vec::len),
+            coordinates,
+            normals: Vec::new(),
+        }
+    }
+
+    pub fn select(&self, rows: &[usize]) -> Self {
+        let pick = |columns: &[Vec<f64>]| {
+            columns
+                .iter()
+                .map(|column| rows.iter().map(|&row| column[row]).collect())
+                .collect()
+        };
+        Self {
+            count: rows.len(),
+            coordinates: pick(&self.coordinates),
+            normals: pick(&self.normals),
+        }
+    }
+
+    /// The values of a coordinate or a normal. Any other leaf has none.
+    pub fn column(&self, leaf: &Node) -> &[f64] {
+        let column = match *leaf {
+            Node::Coordinate(index) => self.coordinates.get(index),
+            Node::Normal(index) => self.normals.get(index),
+            _ => None,
+        };
+        column.map_or(&[], Vec::as_slice)
+    }
+
+    /// A column for each of the evaluator's expressions, which read coordinates and normals only.
+    pub fn evaluate(&self, evaluator: &Evaluator) -> Vec<Vec<f64>> {
+        evaluator.run(self.count, |leaf| self.column(leaf))
+    }
+
+    pub(super) fn append(&mut self, more: Self) {
+        if self.count == 0 {
+            *self = more;
+            return;
+        }
+        self.count += more.count;
+        let columns = self.coordinates.iter_mut().chain(&mut self.normals);
+        for (column, rest) in columns.zip(more.coordinates.into_iter().chain(more.normals)) {
+            column.extend(rest);
+        }
+    }
+}
