@@ -392,8 +392,11 @@ fn lanes_past_the_last_point_add_nothing() {
         Instruction::Div(0, 1),
     ];
     let case = Case {
-        arrays: vec![1, 0, 1, 1],
-        forward: Vec::new(),
+        arrays: vec![1, 1, 1, 1],
+        forward: vec![copy(
+            1,
+            [(Slice::whole(INPUT), Slice::whole(OUTPUT))].into_iter(),
+        )],
         reverse: vec![
             Step::Kernel(Kernel {
                 rows: 1,
