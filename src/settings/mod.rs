@@ -26,7 +26,7 @@ pub use names::{
     Activation, Device, EngineKind, Init, NetworkKind, Optimizer, Precision, Sampler, Schedule,
 };
 pub use network::{FourierSettings, NetworkSettings};
-pub use overrides::Overrides;
+pub use overrides::{Overrides, share_steps};
 pub use stage::Stage;
 pub use value::{Entry, Kind, Value};
 

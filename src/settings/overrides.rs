@@ -163,7 +163,7 @@ impl Overrides {
 
 /// Divides a step budget in proportion to the stages' own, or equally unless all have one.
 /// A stage that is left no step is dropped.
-fn share_steps(stages: &mut Vec<Stage>, total: usize) {
+pub fn share_steps(stages: &mut Vec<Stage>, total: usize) {
     let stated: Option<Vec<_>> = stages.iter().map(|stage| stage.steps).collect();
     let shares = stated.unwrap_or_else(|| vec![1; stages.len()]);
     let whole: u128 = shares.iter().map(|&share| share as u128).sum();

@@ -1,1 +1,130 @@
+//! From a checked problem to a trained model in a run folder.
+//!
+//! Nothing here prints, and no choice that shapes the weights reads the truth.
 
+mod bench;
+mod budget;
+mod container;
+mod cost;
+mod folder;
+mod memory;
+mod model;
+mod nonfinite;
+mod plan;
+mod points;
+mod recorder;
+mod recovery;
+mod run;
+mod schedule;
+mod session;
+mod sizing;
+mod storage;
+mod summary;
+#[cfg(test)]
+mod tests;
+mod trainer;
+
+use std::path::PathBuf;
+use std::sync::atomic::AtomicBool;
+
+use serde::{Deserialize, Serialize};
+
+use crate::diagnostic::{Diagnostic, Result, Source};
+use crate::problem::{self, LoadOptions, Problem};
+use crate::settings::Settings;
+
+pub use bench::{Bench, bench};
+pub use model::Model;
+pub use run::{resume, run};
+pub use storage::Checkpoint;
+pub use summary::{Status, Summary};
+
+/// Data files that are part of the binary, as in [`LoadOptions`].
+type Embedded = &'static [(&'static str, &'static [u8])];
+
+/// All that is needed to build a problem again, on any machine.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Spec {
+    pub name: String,
+    pub text: String,
+    /// The values of `--set`.
+    pub set: Vec<(String, String)>,
+    /// Whether the spec, and so its data, came with the binary.
+    pub built_in: bool,
+    /// Where data files are looked for, as in `LoadOptions`.
+    #[serde(skip)]
+    pub folder: PathBuf,
+}
+
+impl Spec {
+    fn source(&self) -> Source {
+        Source::new(&self.name, &self.text)
+    }
+
+    /// The problem of a stored spec, whose truth may be missing.
+    fn load(&self, embedded: Embedded) -> Result<Problem> {
+        let options = LoadOptions {
+            folder: self.folder.clone(),
+            embedded: if self.built_in { embedded } else { &[] },
+            stored: true,
+            set: self.set.clone(),
+        };
+        let source = self.source();
+        problem::load(&source, &options).map_err(|errors| {
+            let first = errors.first().map_or("", |error| &error.message);
+            Diagnostic::error(
+                "stored-spec",
+                format!("the stored spec `{}` cannot be read: {first}", self.name),
+            )
+        })
+    }
+}
+
+/// What to train.
+pub struct Job {
+    pub spec: Spec,
+    pub problem: Problem,
+    /// The spec's settings under those of `--config` and the flags.
+    pub settings: Settings,
+}
+
+/// What may change when a run goes on.
+#[derive(Clone, Debug, Default)]
+pub struct Resumption {
+    /// Steps to take from now on. This and `seconds` replace what is left of the budget.
+    pub steps: Option<u64>,
+    /// Seconds to train from now on.
+    pub seconds: Option<f64>,
+    pub threads: Option<usize>,
+    /// Seconds between checkpoints.
+    pub checkpoint_every: Option<f64>,
+    /// The data files of the built-in specs. Other specs do not see them.
+    pub embedded: Embedded,
+}
+
+/// The caller's hold on a run.
+pub struct Control<'a> {
+    /// Once set, the run saves its last whole step and ends as interrupted.
+    pub interrupt: &'a AtomicBool,
+    pub observer: &'a mut (dyn FnMut(Event) + Send),
+}
+
+/// What a run tells its caller on the way.
+pub enum Event {
+    /// One line on what was chosen: the network, or a stage as it starts.
+    Note(String),
+    /// Sent about ten times a second.
+    Progress(Progress),
+    Warning(Diagnostic),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Progress {
+    pub step: u64,
+    pub seconds: f64,
+    /// The share of the whole budget that is spent, from 0 to 1.
+    pub fraction: f64,
+    pub loss: f64,
+    /// The largest relative L2 error of any field, when last measured.
+    pub error: Option<f64>,
+}

@@ -1,0 +1,233 @@
+//! Safetensors files that carry a format version, a checksum and one JSON description.
+
+use std::collections::HashMap;
+use std::fmt::Display;
+use std::path::Path;
+
+use candle_core::{Device, Tensor};
+use safetensors::{SafeTensorError, SafeTensors, View};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, json};
+
+use super::folder::write_atomically;
+use crate::diagnostic::{Diagnostic, Result};
+
+/// Raised whenever an older release would misread a new file.
+const FORMAT_VERSION: u64 = 1;
+
+pub fn write(
+    path: &Path,
+    description: &impl Serialize,
+    tensors: &[(String, Tensor)],
+) -> Result<()> {
+    let description = serde_json::to_string(description).map_err(|error| {
+        Diagnostic::error(
+            "write",
+            format!("cannot describe `{}`: {error}", path.display()),
+        )
+    })?;
+    let mut tensors: Vec<_> = tensors.iter().collect();
+    // Wider numbers first keeps every tensor aligned.
+    tensors.sort_by_key(|(_, tensor)| std::cmp::Reverse(tensor.dtype().size_in_bytes()));
+
+    // The header is laid out here because `safetensors` writes metadata in a random order, and
+    // the same run must give the same bytes.
+    let views = tensors.iter().map(|(name, tensor)| (name.as_str(), tensor));
+    let metadata = json!({
+        "format_version": FORMAT_VERSION.to_string(),
+        "checksum": checksum(&description, views.collect()),
+        "pdec": description,
+    });
+    let mut header = Map::from_iter([("__metadata__".to_owned(), metadata)]);
+    let mut offset = 0;
+    for (name, tensor) in &tensors {
+        let end = offset + tensor.data_len();
+        let entry = json!({"dtype": View::dtype(tensor), "shape": tensor.dims(), "data_offsets": [offset, end]});
+        header.insert(name.clone(), entry);
+        offset = end;
+    }
+    let mut header = serde_json::Value::Object(header).to_string().into_bytes();
+    header.resize(header.len().next_multiple_of(8), b' ');
+
+    write_atomically(path, |file| {
+        file.write_all(&(header.len() as u64).to_le_bytes())?;
+        file.write_all(&header)?;
+        tensors
+            .iter()
+            .try_for_each(|(_, tensor)| file.write_all(&tensor.data()))
+    })
+}
+
+pub fn read<T: DeserializeOwned>(path: &Path) -> Result<(T, HashMap<String, Tensor>)> {
+    let bytes = read_whole(path)?;
+    let invalid = |error| match error {
+        SafeTensorError::HeaderTooSmall
+        | SafeTensorError::InvalidHeaderLength
+        | SafeTensorError::MetadataIncompleteBuffer => wrong_length(path, bytes.len() as u64),
+        other => damaged(path, format!("its header cannot be read ({other})")),
+    };
+    let (_, header) = SafeTensors::read_metadata(&bytes).map_err(invalid)?;
+    let entry = |key| {
+        header
+            .metadata()
+            .as_ref()
+            .and_then(|metadata| metadata.get(key))
+    };
+    let (Some(version), Some(stored), Some(description)) =
+        (entry("format_version"), entry("checksum"), entry("pdec"))
+    else {
+        return Err(foreign(path));
+    };
+    check_version(path, version)?;
+    let file = SafeTensors::deserialize(&bytes).map_err(invalid)?;
+    if checksum(description, file.iter().collect()) != *stored {
+        return Err(damaged(path, "its checksum does not match its content"));
+    }
+    let description = serde_json::from_str(description)
+        .map_err(|error| damaged(path, format!("its description cannot be read ({error})")))?;
+    let tensors = candle_core::safetensors::load_buffer(&bytes, &Device::Cpu)?;
+    Ok((description, tensors))
+}
+
+/// Looks at the start first, so that a large file of another kind is not read into memory.
+fn read_whole(path: &Path) -> Result<Vec<u8>> {
+    use std::io::Read;
+    let unreadable =
+        |error| Diagnostic::error("read", format!("cannot read `{}`: {error}", path.display()));
+    let mut file = std::fs::File::open(path).map_err(unreadable)?;
+    let mut bytes = Vec::new();
+    (&mut file)
+        .take(9)
+        .read_to_end(&mut bytes)
+        .map_err(unreadable)?;
+    match bytes.get(8) {
+        Some(b'{') => file.read_to_end(&mut bytes).map_err(unreadable)?,
+        Some(_) => return Err(foreign(path)),
+        None => return Err(wrong_length(path, bytes.len() as u64)),
+    };
+    Ok(bytes)
+}
+
+fn check_version(path: &Path, version: &str) -> Result<()> {
+    match version.parse::<u64>() {
+        Ok(1..=FORMAT_VERSION) => Ok(()),
+        Ok(newer) if newer > FORMAT_VERSION => {
+            let message = format!(
+                "`{}` has format version {newer}; this release reads up to version {FORMAT_VERSION}",
+                path.display()
+            );
+            Err(Diagnostic::error("newer-model", message).help("use a newer release of `pdec`"))
+        }
+        _ => Err(damaged(path, "its format version is not a known one")),
+    }
+}
+
+/// CRC-32 of the description, then of each tensor's name, type, shape and data, in order of name.
+fn checksum(description: &str, mut tensors: Vec<(&str, impl View)>) -> String {
+    tensors.sort_by_key(|(name, _)| *name);
+    let mut hasher = crc32fast::Hasher::new();
+    hasher.update(description.as_bytes());
+    for (name, tensor) in &tensors {
+        hasher.update(name.as_bytes());
+        hasher.update(tensor.dtype().to_string().as_bytes());
+        for &length in tensor.shape() {
+            hasher.update(&(length as u64).to_le_bytes());
+        }
+        hasher.update(&tensor.data());
+    }
+    format!("{:08x}", hasher.finalize())
+}
+
+pub fn damaged(path: &Path, why: impl Display) -> Diagnostic {
+    Diagnostic::error(
+        "damaged-model",
+        format!("`{}` is damaged: {why}", path.display()),
+    )
+}
+
+fn wrong_length(path: &Path, bytes: u64) -> Diagnostic {
+    damaged(
+        path,
+        format!("its length, {bytes} bytes, is not what its header states"),
+    )
+    .help("it may have been truncated by a full disk or a broken copy")
+}
+
+fn foreign(path: &Path) -> Diagnostic {
+    let message = format!(
+        "`{}` is not a model file of `pdec`, or its header is damaged",
+        path.display()
+    );
+    Diagnostic::error("damaged-model", message)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn sample(path: &Path) -> Vec<u8> {
+        let tensors = [
+            (
+                "a".to_owned(),
+                Tensor::new(&[1f32, 2.0, 3.0], &Device::Cpu).unwrap(),
+            ),
+            (
+                "b".to_owned(),
+                Tensor::new(&[[4f64], [5.0]], &Device::Cpu).unwrap(),
+            ),
+        ];
+        write(path, &"text", &tensors).unwrap();
+        std::fs::read(path).unwrap()
+    }
+
+    fn complaint(path: &Path, bytes: &[u8]) -> String {
+        std::fs::write(path, bytes).unwrap();
+        read::<String>(path).unwrap_err().message
+    }
+
+    #[test]
+    fn other_programs_can_read_the_file() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("m");
+        sample(&path);
+        let tensors = candle_core::safetensors::load(&path, &Device::Cpu).unwrap();
+        assert_eq!(tensors["a"].to_vec1::<f32>().unwrap(), [1.0, 2.0, 3.0]);
+        assert_eq!(tensors["b"].to_vec2::<f64>().unwrap(), [[4.0], [5.0]]);
+        assert_eq!(read::<String>(&path).unwrap().0, "text");
+    }
+
+    #[test]
+    fn any_cut_or_flipped_bit_is_found_and_named() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("m");
+        let good = sample(&path);
+        for at in 0..good.len() {
+            assert!(
+                complaint(&path, &good[..at]).contains("length"),
+                "cut at {at}"
+            );
+            let mut flipped = good.clone();
+            flipped[at] ^= 1;
+            let message = complaint(&path, &flipped);
+            assert!(
+                at < good.len() - 28 || message.contains("checksum"),
+                "{message}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_newer_format_is_refused() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("m");
+        let mut bytes = sample(&path);
+        let key = br#""format_version":""#;
+        let at = bytes
+            .windows(key.len())
+            .position(|window| window == key)
+            .unwrap();
+        bytes[at + key.len()] = b'9';
+        assert!(complaint(&path, &bytes).contains("format version 9"));
+    }
+}

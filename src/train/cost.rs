@@ -1,0 +1,100 @@
+//! What a network would cost on a problem. These are formulas, so they never depend on a clock.
+
+use crate::compile;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::network::Design;
+use crate::problem::Problem;
+use crate::settings::{NetworkKind, Optimizer, Precision};
+
+const MAX_WEIGHTS: f64 = 1e9;
+/// What the fused engine does in a second on two cores, in f32.
+const FLOPS: f64 = 200e9;
+/// Drawing points and waking threads.
+const SECONDS_PER_STEP: f64 = 50e-6;
+/// The matrix sign's operations for each weight and unit of width.
+const SIGN_FLOPS: f64 = 40.0;
+
+/// The size of a network, found without building it. Floats cannot overflow.
+#[derive(Clone, Copy, Debug)]
+pub struct Size {
+    pub weights: f64,
+    pub width: f64,
+    pub layers: f64,
+}
+
+impl Size {
+    /// Refuses a network past the limit.
+    pub fn of(design: &Design, problem: &Problem) -> Result<Self> {
+        let widest = design.width.max(design.frequencies()) as f64;
+        if widest > MAX_WEIGHTS {
+            return Err(too_many_weights(format!("over {widest:.0}")));
+        }
+        let at_depth = |depth| {
+            Design {
+                depth,
+                ..design.clone()
+            }
+            .size(&problem.coordinates, problem.fields.len()) as f64
+        };
+        let (first, depth) = (at_depth(1), design.depth as f64);
+        let weights = first + (depth - 1.0) * (at_depth(2) - first);
+        if weights > MAX_WEIGHTS {
+            return Err(too_many_weights(format!("{weights:.0}")));
+        }
+        let layers = match design.kind {
+            NetworkKind::Mlp => depth,
+            NetworkKind::ModifiedMlp => depth + 2.0,
+            NetworkKind::Pirate => 3.0 * depth + 2.0,
+        };
+        Ok(Self {
+            weights,
+            width: design.width as f64,
+            layers,
+        })
+    }
+}
+
+fn too_many_weights(count: String) -> Diagnostic {
+    Diagnostic::error(
+        "limit",
+        format!("the network would have {count} weights; the limit is 1 billion"),
+    )
+    .help("lower `width` or `depth`")
+}
+
+/// The derivative channels of each term.
+pub fn channels(problem: &Problem) -> Result<Vec<usize>> {
+    problem
+        .terms
+        .iter()
+        .map(|term| Ok(compile::channels(problem, term)?.len()))
+        .collect()
+}
+
+/// The time of a step that takes `columns` (points × channels) through the network.
+pub fn step_seconds(
+    size: Size,
+    columns: f64,
+    optimizer: Optimizer,
+    precision: Precision,
+    threads: usize,
+) -> f64 {
+    // One product forward and two back, at two operations a weight.
+    let gradient = 6.0 * size.weights * columns;
+    let update = match optimizer {
+        Optimizer::Adam => 0.0,
+        Optimizer::Auto | Optimizer::ScaledMuon | Optimizer::Muon => {
+            SIGN_FLOPS * size.width * size.weights
+        }
+    };
+    // Batches this small do not keep many cores busy.
+    let cores = (threads as f64 / 2.0).sqrt().min(threads as f64 / 2.0);
+    SECONDS_PER_STEP + (gradient + update) * (bytes(precision) / 4.0) / (FLOPS * cores)
+}
+
+pub fn bytes(precision: Precision) -> f64 {
+    match precision {
+        Precision::F32 => 4.0,
+        Precision::F64 => 8.0,
+    }
+}

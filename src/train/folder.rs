@@ -1,0 +1,229 @@
+//! The run folder: its files, its lock, and writes that a power cut cannot tear.
+
+use std::fs::{self, File, TryLockError};
+use std::io::{self, BufWriter, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use crate::diagnostic::{Diagnostic, Result};
+
+pub const MODEL: &str = "model.safetensors";
+pub const CHECKPOINT: &str = "checkpoint.safetensors";
+pub const CONFIG: &str = "config.yaml";
+pub const HISTORY: &str = "history.csv";
+pub const SUMMARY: &str = "summary.json";
+pub const PICTURE: &str = "solution.png";
+
+/// All that `--force` may remove.
+const OWN_FILES: [&str; 6] = [CHECKPOINT, MODEL, CONFIG, HISTORY, SUMMARY, PICTURE];
+/// Stays when the run ends: removing it would let two later runs lock different files.
+const LOCK: &str = ".lock";
+
+/// A folder that no other run can use while this value lives, or its process does.
+pub struct Folder {
+    path: PathBuf,
+    _lock: File,
+}
+
+impl Folder {
+    /// A folder for a new run.
+    pub fn create(path: &Path, force: bool) -> Result<Self> {
+        fs::create_dir_all(path).map_err(|error| unwritable(path, error))?;
+        // Someone else's folder is refused before a lock file is put in it.
+        if !force && !path.join(LOCK).exists() {
+            require_empty(path)?;
+        }
+        let folder = Self::open(path)?;
+        if force {
+            OWN_FILES
+                .into_iter()
+                .try_for_each(|name| folder.remove(name))?;
+        } else {
+            require_empty(path)?;
+        }
+        Ok(folder)
+    }
+
+    /// The first of `NAME`, `NAME-2`, ... under `parent` that does not exist yet.
+    pub fn create_under(parent: &Path, name: &str) -> Result<Self> {
+        fs::create_dir_all(parent).map_err(|error| unwritable(parent, error))?;
+        let mut path = parent.join(name);
+        let mut number = 1;
+        while let Err(error) = fs::create_dir(&path) {
+            if error.kind() != ErrorKind::AlreadyExists {
+                return Err(unwritable(&path, error));
+            }
+            number += 1;
+            path = parent.join(format!("{name}-{number}"));
+        }
+        Self::open(&path)
+    }
+
+    /// The folder of an earlier run.
+    pub fn open(path: &Path) -> Result<Self> {
+        let lock = File::options()
+            .append(true)
+            .create(true)
+            .open(path.join(LOCK));
+        let lock = lock.map_err(|error| unwritable(path, error))?;
+        match lock.try_lock() {
+            Err(TryLockError::WouldBlock) => {
+                let message = format!("`{}` is locked: another run is using it", path.display());
+                Err(Diagnostic::error("locked", message)
+                    .help("wait for that run to end, or choose another folder with `--out`"))
+            }
+            // Some network file systems have no locks, and a run there is better than none.
+            Ok(()) | Err(TryLockError::Error(_)) => Ok(Self {
+                path: path.to_owned(),
+                _lock: lock,
+            }),
+        }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn file(&self, name: &str) -> PathBuf {
+        self.path.join(name)
+    }
+
+    pub fn write_text(&self, name: &str, text: &str) -> Result<()> {
+        write_atomically(&self.file(name), |file| file.write_all(text.as_bytes()))
+    }
+
+    /// Removes a file, if it is there, and what a killed write of it left.
+    fn remove(&self, name: &str) -> Result<()> {
+        let path = self.file(name);
+        for path in [temporary(&path), path] {
+            match fs::remove_file(&path) {
+                Err(error) if error.kind() != ErrorKind::NotFound => {
+                    return Err(unwritable(&path, error));
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The first of these files that a run folder holds.
+pub fn find(folder: &Path, names: &[&str]) -> Result<PathBuf> {
+    names
+        .iter()
+        .map(|name| folder.join(name))
+        .find(|file| file.exists())
+        .ok_or_else(|| {
+            let fault = if folder.exists() {
+                format!("holds no `{}`", names[0])
+            } else {
+                "does not exist".to_owned()
+            };
+            Diagnostic::error("read", format!("`{}` {fault}", folder.display()))
+                .help("name a folder that `pdec run` wrote")
+        })
+}
+
+fn require_empty(path: &Path) -> Result<()> {
+    let mut entries = fs::read_dir(path).map_err(|error| unwritable(path, error))?;
+    if entries.all(|entry| entry.is_ok_and(|entry| entry.file_name() == LOCK)) {
+        return Ok(());
+    }
+    let help = if path.join(CHECKPOINT).exists() {
+        "go on with `pdec resume`, replace the run with `--force`, or choose another `--out`"
+    } else {
+        "choose another `--out`, or add `--force`, which replaces only files that `pdec` writes"
+    };
+    Err(Diagnostic::error(
+        "folder-not-empty",
+        format!("`{}` is not empty", path.display()),
+    )
+    .help(help))
+}
+
+fn temporary(path: &Path) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(".partial");
+    name.into()
+}
+
+/// Leaves either the old file or the whole new one.
+pub fn write_atomically(
+    path: &Path,
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<()> {
+    let temporary = temporary(path);
+    let written = File::create(&temporary).and_then(|file| {
+        let mut file = BufWriter::new(file);
+        write(&mut file)?;
+        file.into_inner()?.sync_all()?;
+        fs::rename(&temporary, path)
+    });
+    if let Err(error) = written {
+        let _ = fs::remove_file(&temporary);
+        return Err(unwritable(path, error));
+    }
+    // Makes the rename last. Not every system can sync a folder, and the file is whole either way.
+    if let Some(Ok(folder)) = path.parent().map(File::open) {
+        let _ = folder.sync_all();
+    }
+    Ok(())
+}
+
+pub fn unwritable(path: &Path, error: impl std::fmt::Display) -> Diagnostic {
+    Diagnostic::error(
+        "write",
+        format!("cannot write `{}`: {error}", path.display()),
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn force_removes_only_a_runs_own_files() {
+        let root = tempfile::tempdir().unwrap();
+        let path = root.path();
+        fs::write(path.join("notes.txt"), "mine").unwrap();
+        fs::write(path.join(MODEL), "old").unwrap();
+        assert_eq!(
+            Folder::create(path, false).err().unwrap().code,
+            "folder-not-empty"
+        );
+        assert_eq!(fs::read_dir(path).unwrap().count(), 2);
+        Folder::create(path, true).unwrap();
+        assert!(path.join("notes.txt").exists() && !path.join(MODEL).exists());
+    }
+
+    #[test]
+    fn a_second_run_is_refused_until_the_first_ends() {
+        let root = tempfile::tempdir().unwrap();
+        let first = Folder::create_under(root.path(), "a").unwrap();
+        let path = first.path().to_owned();
+        first.write_text(CONFIG, "kept").unwrap();
+        assert_eq!(Folder::create(&path, true).err().unwrap().code, "locked");
+        assert!(path.join(CONFIG).exists());
+        assert!(
+            Folder::create_under(root.path(), "a")
+                .unwrap()
+                .path()
+                .ends_with("a-2")
+        );
+        drop(first);
+        Folder::open(&path).unwrap();
+    }
+
+    #[test]
+    fn a_failed_write_keeps_the_old_file() {
+        let root = tempfile::tempdir().unwrap();
+        let path = root.path().join("file");
+        fs::write(&path, "old").unwrap();
+        let failed = write_atomically(&path, |file| {
+            file.write_all(b"half")?;
+            Err(ErrorKind::StorageFull.into())
+        });
+        assert!(failed.unwrap_err().message.contains("file"));
+        assert_eq!(fs::read_to_string(&path).unwrap(), "old");
+        assert_eq!(fs::read_dir(root.path()).unwrap().count(), 1);
+    }
+}

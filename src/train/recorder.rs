@@ -1,0 +1,130 @@
+//! The run's history and progress, thinned so that they cost little beside a step.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use super::budget::Spent;
+use super::folder::{self, Folder, unwritable};
+use crate::diagnostic::Result;
+use crate::problem::Problem;
+
+/// Rows lie a fiftieth of their step number apart, or one step if that is more.
+const ROWS_PER_E_FOLD: usize = 50;
+const PROGRESS_SECONDS: f64 = 0.1;
+const FIXED_COLUMNS: [&str; 5] = ["step", "seconds", "rate", "loss", "error"];
+
+/// The model after `spent.steps` steps.
+pub struct Row<'a> {
+    pub spent: Spent,
+    pub rate: f64,
+    pub loss: f64,
+    pub losses: &'a [f64],
+    pub error: Option<f64>,
+}
+
+pub struct Recorder {
+    path: PathBuf,
+    /// Gone once a write has failed.
+    file: Option<File>,
+    bytes: u64,
+    next_row: usize,
+    next_progress: f64,
+    /// The last row's.
+    pub error: Option<f64>,
+}
+
+impl Recorder {
+    /// Keeps the first `bytes` of the history: a killed run wrote rows past its checkpoint.
+    pub fn open(folder: &Folder, problem: &Problem, step: usize, bytes: u64) -> Result<Self> {
+        let path = folder.file(folder::HISTORY);
+        let open = || -> io::Result<_> {
+            let mut file = File::options().append(true).create(true).open(&path)?;
+            let whole = file.metadata()?.len() >= bytes;
+            file.set_len(if whole { bytes } else { 0 })?;
+            if !whole || bytes == 0 {
+                file.write_all(header(problem).as_bytes())?;
+            }
+            Ok((file.metadata()?.len(), Some(file)))
+        };
+        let (bytes, file) = open().map_err(|error| unwritable(&path, error))?;
+        let mut next_row = 0;
+        while next_row < step {
+            next_row = row_after(next_row);
+        }
+        Ok(Self {
+            path,
+            file,
+            bytes,
+            next_row,
+            next_progress: 0.0,
+            error: None,
+        })
+    }
+
+    pub fn wants_row(&self, step: usize) -> bool {
+        step >= self.next_row
+    }
+
+    /// Fails at most once; the history ends there.
+    pub fn write(&mut self, row: &Row) -> Result<()> {
+        let Row {
+            spent: Spent { steps, seconds },
+            rate,
+            loss,
+            losses,
+            error,
+        } = *row;
+        self.next_row = row_after(steps);
+        self.error = error;
+        let Some(mut file) = self.file.take() else {
+            return Ok(());
+        };
+        let losses: String = losses.iter().map(|loss| format!("{loss:e},")).collect();
+        let error = error.map(|error| format!("{error:e}")).unwrap_or_default();
+        let line = format!("{steps},{seconds:.4},{rate:e},{loss:e},{losses}{error}\n");
+        file.write_all(line.as_bytes())
+            .map_err(|error| unwritable(&self.path, error))?;
+        self.bytes += line.len() as u64;
+        self.file = Some(file);
+        Ok(())
+    }
+
+    /// Puts the rows on the disk, and gives their length for a checkpoint.
+    pub fn sync(&self) -> u64 {
+        // A history that did not get there is found short by `open`.
+        let _ = self.file.as_ref().map(File::sync_data);
+        self.bytes
+    }
+
+    /// True about ten times a second.
+    pub fn tick(&mut self, seconds: f64) -> bool {
+        let due = seconds >= self.next_progress;
+        if due {
+            self.next_progress = seconds + PROGRESS_SECONDS;
+        }
+        due
+    }
+}
+
+fn row_after(step: usize) -> usize {
+    step + (step / ROWS_PER_E_FOLD).max(1)
+}
+
+/// Labels are identifiers, so they need no quotes, and a suffix with a space is no other label.
+fn header(problem: &Problem) -> String {
+    let terms = problem.terms.iter().map(|term| {
+        let suffix = if FIXED_COLUMNS.contains(&term.label.as_str()) {
+            " (term)"
+        } else {
+            ""
+        };
+        format!("{}{suffix},", term.label)
+    });
+    let [before @ .., error] = FIXED_COLUMNS;
+    format!(
+        "{},{}{error}\n",
+        before.join(","),
+        terms.collect::<String>()
+    )
+}

@@ -1,0 +1,136 @@
+//! Starting a run, and taking one up again.
+
+use std::path::Path;
+
+use super::budget::{Allowance, Position};
+use super::folder::Folder;
+use super::model::Evaluation;
+use super::plan::{self, Plan, in_pool};
+use super::recorder::Recorder;
+use super::recovery::Recovery;
+use super::session::Session;
+use super::storage::{Checkpoint, State, Stored};
+use super::trainer::Trainer;
+use super::{Control, Event, Job, Resumption, Summary, nonfinite};
+use crate::diagnostic::{Diagnostic, Result, Severity};
+use crate::reference::Reference;
+
+/// Trains into `out`, or into a new folder under `runs/`.
+pub fn run(job: &Job, out: Option<&Path>, force: bool, control: Control) -> Result<Summary> {
+    let plan = Plan::new(&job.problem, &job.settings)?;
+    in_pool(plan.threads, || {
+        // A run that cannot start must leave no folder, and replace none.
+        let reference = Reference::load(&plan.problem)?;
+        let mut window = plan.untrained()?;
+        let mut trainer = Trainer::new(&plan, &plan.settings.stages[0], &mut window)?;
+        nonfinite::check_start(&plan, &mut trainer, &window)?;
+
+        let folder = match out {
+            Some(path) => Folder::create(path, force)?,
+            None => Folder::create_under(Path::new("runs"), folder_name(&job.spec.name))?,
+        };
+        Session {
+            spec: job.spec.clone(),
+            position: Position::default(),
+            recovery: Recovery::new(&window.weights),
+            recorder: Recorder::open(&folder, &plan.problem, 0, 0)?,
+            evaluation: Evaluation::new(plan.engine),
+            plan,
+            window,
+            trainer,
+            folder,
+            reference,
+            control,
+        }
+        .run()
+    })
+}
+
+fn folder_name(spec: &str) -> &str {
+    let stem = Path::new(spec).file_stem().and_then(|stem| stem.to_str());
+    stem.filter(|stem| !stem.starts_with('.')).unwrap_or("run")
+}
+
+/// Goes on from a checkpoint. With the same threads and a step budget, it ends on the same bits
+/// as a run that was never stopped.
+pub fn resume(checkpoint: Checkpoint, changes: &Resumption, control: Control) -> Result<Summary> {
+    let Checkpoint {
+        folder,
+        stored,
+        state,
+    } = checkpoint;
+    let Stored {
+        spec,
+        mut settings,
+        mut windows,
+    } = stored;
+    let State {
+        mut position,
+        recovery,
+        optimizer,
+        history_bytes,
+    } = state;
+    let mut window = windows.swap_remove(windows.len() - 1);
+
+    settings.threads = changes.threads.or(settings.threads);
+    settings.checkpoint_every = changes.checkpoint_every.or(settings.checkpoint_every);
+    let extended = changes.steps.is_some() || changes.seconds.is_some();
+    let is_last = position.stage + 1 == settings.stages.len();
+    if extended {
+        let rate_now = plan::rate(&settings, position);
+        let extra = Allowance {
+            steps: changes.steps.map(|steps| steps as usize),
+            seconds: changes.seconds,
+        };
+        position.extend(&mut settings, extra, rate_now);
+    } else if is_last
+        && position
+            .allowance(&settings)
+            .exhausted(position.in_stage())
+            .is_some()
+    {
+        let note = "this run has spent its budget; `--steps` or `--time` extends it";
+        (control.observer)(Event::Note(note.to_owned()));
+    }
+    if recovery.has_diverged() {
+        let message = format!(
+            "the run in `{}` diverged, so it cannot go on",
+            folder.path().display()
+        );
+        return Err(
+            Diagnostic::error("diverged", message).help("start a new run with a lower `--lr`")
+        );
+    }
+
+    let plan = Plan::new(&spec.load(changes.embedded)?, &settings)?;
+    in_pool(plan.threads, || {
+        // The folder may have been copied without the truth, which training does not need.
+        let reference = Reference::load(&plan.problem).unwrap_or_else(|error| {
+            let error = error.help("the run goes on without measuring its error");
+            (control.observer)(Event::Warning(Diagnostic {
+                severity: Severity::Warning,
+                ..error
+            }));
+            Reference::default()
+        });
+        let mut trainer = Trainer::new(&plan, &plan.settings.stages[position.stage], &mut window)?;
+        if !extended {
+            trainer.optimizer.load(&optimizer)?;
+        }
+        drop(optimizer);
+        Session {
+            recorder: Recorder::open(&folder, &plan.problem, position.now.steps, history_bytes)?,
+            evaluation: Evaluation::new(plan.engine),
+            spec,
+            plan,
+            window,
+            trainer,
+            position,
+            recovery,
+            folder,
+            reference,
+            control,
+        }
+        .run()
+    })
+}

@@ -1,0 +1,282 @@
+//! The training loop, and the files that it leaves.
+
+use std::sync::atomic::Ordering;
+use std::time::Instant;
+
+use super::budget::Position;
+use super::folder::{self, Folder};
+use super::model::{Evaluation, Window};
+use super::plan::{self, Plan};
+use super::recorder::{Recorder, Row};
+use super::recovery::{RETRIES, Recovery};
+use super::storage::{State, Stored};
+use super::summary::{Labelled, Stop, Summary};
+use super::trainer::Trainer;
+use super::{Control, Event, Progress, Spec, nonfinite};
+use crate::diagnostic::{Diagnostic, Result, Severity};
+use crate::reference::Reference;
+use crate::settings::Stage;
+use crate::{optim, report};
+
+pub struct Session<'a> {
+    pub spec: Spec,
+    pub plan: Plan,
+    pub window: Window,
+    pub trainer: Trainer,
+    pub position: Position,
+    pub recovery: Recovery,
+    pub folder: Folder,
+    pub recorder: Recorder,
+    /// Only ever measured against and reported.
+    pub reference: Reference,
+    pub evaluation: Evaluation,
+    pub control: Control<'a>,
+}
+
+impl Session<'_> {
+    pub fn run(mut self) -> Result<Summary> {
+        self.folder
+            .write_text(folder::CONFIG, &self.plan.settings.to_yaml()?)?;
+        // An early checkpoint finds a full disk before any time is spent.
+        self.save_checkpoint()?;
+        self.tell(Event::Note(
+            self.plan.describe(self.window.weights.elem_count()),
+        ));
+        for note in self.reference.notes.clone() {
+            self.tell(Event::Note(note));
+        }
+        let stop = loop {
+            let stop = self.train_stage()?;
+            let is_last = self.position.stage + 1 == self.plan.settings.stages.len();
+            if is_last || matches!(stop, Stop::Interrupt | Stop::Nan) {
+                break stop;
+            }
+            self.position.next_stage();
+            let stage = &self.plan.settings.stages[self.position.stage];
+            self.trainer = Trainer::new(&self.plan, stage, &mut self.window)?;
+        };
+        self.finish(stop)
+    }
+
+    fn train_stage(&mut self) -> Result<Stop> {
+        let allowance = self.position.allowance(&self.plan.settings);
+        if allowance.exhausted(self.position.in_stage()).is_none() {
+            self.tell(Event::Note(plan::describe_stage(self.stage(), allowance)));
+        }
+        let (clock, earlier) = (Instant::now(), self.position.now.seconds);
+        let mut saved = earlier;
+        loop {
+            if self.recovery.has_diverged() {
+                return Ok(Stop::Nan);
+            }
+            if let Some(stop) = allowance.exhausted(self.position.in_stage()) {
+                return Ok(stop);
+            }
+            if self.control.interrupt.load(Ordering::Relaxed) {
+                return Ok(Stop::Interrupt);
+            }
+            let began = self.position.now.seconds;
+            self.step()?;
+            let now = earlier + clock.elapsed().as_secs_f64();
+            self.position.now.steps += 1;
+            self.position.now.seconds = now;
+            // The checkpoint is due if one more step like this would make it late.
+            if now + (now - began) >= saved + self.plan.checkpoint_every {
+                saved = now;
+                if let Err(error) = self.save_checkpoint() {
+                    self.warn(error.help("training goes on, and the last checkpoint is kept"));
+                }
+            }
+        }
+    }
+
+    fn step(&mut self) -> Result<()> {
+        let now = self.position.now;
+        let (mut weights, rate) = (self.window.weights.clone(), self.rate());
+        let loss = self.trainer.step(&mut weights, now.steps, rate)?;
+        if self.recorder.wants_row(now.steps) {
+            let error = self.estimate_error()?;
+            self.record(loss, error);
+        }
+        if !loss.is_finite() {
+            return self.fall_back();
+        }
+        self.recovery
+            .accept(std::mem::replace(&mut self.window.weights, weights), loss);
+        if self.recorder.tick(now.seconds) {
+            self.tell(Event::Progress(Progress {
+                step: now.steps as u64,
+                seconds: now.seconds,
+                fraction: self.position.fraction(&self.plan.settings),
+                loss,
+                error: self.recorder.error,
+            }));
+        }
+        Ok(())
+    }
+
+    fn fall_back(&mut self) -> Result<()> {
+        let step = self.position.now.steps;
+        let weights = self
+            .recovery
+            .fall_back()
+            .to_dtype(self.window.weights.dtype())?;
+        if self.recovery.has_diverged() {
+            self.explain_divergence()?;
+        } else {
+            let message = format!(
+                "the loss is not finite at step {}: going back with half the rate ({} of {RETRIES})",
+                step + 1,
+                self.recovery.tally.setbacks
+            );
+            self.warn(Diagnostic::warning("not-finite", message));
+        }
+        // The optimizer's running means have taken in the bad gradient.
+        self.trainer.optimizer = optim::build(self.stage(), &weights)?;
+        self.window.weights = weights;
+        Ok(())
+    }
+
+    fn explain_divergence(&mut self) -> Result<()> {
+        let step = self.position.now.steps;
+        let cause = if nonfinite::all_finite(&self.window.weights)? {
+            nonfinite::explain(&self.plan, &self.trainer, &self.window, step)?
+        } else {
+            Diagnostic::warning(
+                "not-finite",
+                format!("the weights are not finite after step {step}"),
+            )
+        };
+        self.warn(cause.help("the best model so far is kept; if the spec is sound, lower `--lr`"));
+        Ok(())
+    }
+
+    /// Saves the model before anything that only describes it.
+    fn finish(mut self, mut stop: Stop) -> Result<Summary> {
+        let steps = self.position.now.steps;
+        let mut loss = self.trainer.measure(&self.window.weights, steps)?;
+        if !loss.is_finite() && matches!(stop, Stop::Steps | Stop::Time) {
+            // No step has yet seen what the last one did.
+            self.recovery.tally.setbacks = RETRIES;
+            self.fall_back()?;
+            stop = Stop::Nan;
+            loss = self.trainer.measure(&self.window.weights, steps)?;
+        }
+        self.stored()
+            .write(&self.folder.file(folder::MODEL), None)?;
+        self.save_checkpoint()?;
+
+        let (problem, windows) = (&self.plan.problem, std::slice::from_ref(&self.window));
+        let errors = self.reference.errors(&mut |expressions, points| {
+            self.evaluation
+                .evaluate(problem, windows, expressions, points)
+        })?;
+        let labels = problem.terms.iter().map(|term| term.label.clone());
+        let summary = Summary {
+            status: stop.status(),
+            stopped_by: stop,
+            out: self.folder.path().to_owned(),
+            steps: steps as u64,
+            seconds: self.position.now.seconds,
+            parameters: self.window.weights.elem_count(),
+            loss,
+            losses: Labelled(
+                labels
+                    .zip(self.trainer.loss.term_losses().iter().copied())
+                    .collect(),
+            ),
+            errors: Labelled(errors),
+            unknowns: Labelled(Vec::new()),
+            outputs: Labelled(Vec::new()),
+        };
+        self.record(
+            loss,
+            summary
+                .errors
+                .0
+                .iter()
+                .map(|(_, errors)| errors.rel_l2)
+                .reduce(f64::max),
+        );
+        let json = serde_json::to_string_pretty(&summary)
+            .map_err(|error| folder::unwritable(self.folder.path(), error))?;
+        self.folder.write_text(folder::SUMMARY, &(json + "\n"))?;
+        if let Err(error) = self.draw() {
+            self.warn(error);
+        }
+        Ok(summary)
+    }
+
+    fn draw(&mut self) -> Result<()> {
+        let (problem, windows) = (&self.plan.problem, std::slice::from_ref(&self.window));
+        report::solution(
+            &self.folder.file(folder::PICTURE),
+            problem,
+            &self.reference,
+            &mut |expressions, points| {
+                self.evaluation
+                    .evaluate(problem, windows, expressions, points)
+            },
+        )
+    }
+
+    fn estimate_error(&mut self) -> Result<Option<f64>> {
+        let (problem, windows) = (&self.plan.problem, std::slice::from_ref(&self.window));
+        self.reference.estimate(&mut |expressions, points| {
+            self.evaluation
+                .evaluate(problem, windows, expressions, points)
+        })
+    }
+
+    fn record(&mut self, loss: f64, error: Option<f64>) {
+        let losses = self.trainer.loss.term_losses();
+        let row = Row {
+            spent: self.position.now,
+            rate: self.rate(),
+            loss,
+            losses,
+            error,
+        };
+        if let Err(error) = self.recorder.write(&row) {
+            self.warn(error.help("training goes on without its history"));
+        }
+    }
+
+    fn stage(&self) -> &Stage {
+        &self.plan.settings.stages[self.position.stage]
+    }
+
+    fn rate(&self) -> f64 {
+        plan::rate(&self.plan.settings, self.position) * self.recovery.rate_factor()
+    }
+
+    fn stored(&self) -> Stored {
+        Stored {
+            spec: self.spec.clone(),
+            settings: self.plan.settings.clone(),
+            windows: vec![self.window.clone()],
+        }
+    }
+
+    fn save_checkpoint(&self) -> Result<()> {
+        let state = State {
+            position: self.position,
+            recovery: self.recovery.clone(),
+            optimizer: self.trainer.optimizer.save(),
+            history_bytes: self.recorder.sync(),
+        };
+        self.stored()
+            .write(&self.folder.file(folder::CHECKPOINT), Some(&state))
+    }
+
+    fn tell(&mut self, event: Event) {
+        (self.control.observer)(event);
+    }
+
+    fn warn(&mut self, diagnostic: Diagnostic) {
+        self.tell(Event::Warning(Diagnostic {
+            severity: Severity::Warning,
+            ..diagnostic
+        }));
+    }
+}

@@ -1,0 +1,189 @@
+//! Chooses the network, batch and rate that the settings leave open.
+
+use super::budget::Allowance;
+use super::cost::{self, Size};
+use crate::diagnostic::Result;
+use crate::network::{Design, Fourier};
+use crate::problem::{Problem, Term, TermKind};
+use crate::settings::{Activation, Init, NetworkKind, Precision, Settings, TermSettings};
+
+/// From this many coordinates on, a few Fourier frequencies cover too few directions to be of use.
+const MANY_COORDINATES: usize = 8;
+
+/// A size of network and batch.
+#[derive(Clone, Copy)]
+struct Rung {
+    width: usize,
+    blocks: usize,
+    points: usize,
+    /// The steps that it needs to beat the rung below.
+    steps: f64,
+}
+
+const fn rung(width: usize, blocks: usize, points: usize, steps: f64) -> Rung {
+    Rung {
+        width,
+        blocks,
+        points,
+        steps,
+    }
+}
+
+const LADDER: [Rung; 7] = [
+    rung(16, 1, 256, 0.0),
+    rung(32, 1, 256, 5e3),
+    rung(32, 2, 512, 20e3),
+    rung(48, 2, 768, 80e3),
+    rung(64, 3, 1024, 120e3),
+    rung(128, 3, 2048, 150e3),
+    rung(256, 3, 2048, 200e3),
+];
+/// A step budget does not say how long its user will wait, so it gets this rung.
+const STANDARD: usize = 2;
+
+pub struct Sizing {
+    pub design: Design,
+    pub size: Size,
+    /// The points of each term.
+    pub points: Vec<usize>,
+    /// The steps that each stage is expected to take.
+    pub steps: Vec<f64>,
+    /// Whether any stage is expected to end by time.
+    timed: bool,
+}
+
+/// The largest rung for which the budget has enough steps.
+pub fn choose(
+    problem: &Problem,
+    settings: &Settings,
+    channels: &[usize],
+    threads: usize,
+) -> Result<Sizing> {
+    let mut chosen = Sizing::on(LADDER[0], problem, settings, channels, threads)?;
+    for (index, &rung) in LADDER.iter().enumerate().skip(1) {
+        let Ok(sizing) = Sizing::on(rung, problem, settings, channels, threads) else {
+            break;
+        };
+        let pays = if sizing.timed {
+            sizing.steps.iter().sum::<f64>() >= rung.steps
+        } else {
+            index <= STANDARD
+        };
+        if !pays {
+            break;
+        }
+        chosen = sizing;
+    }
+    Ok(chosen)
+}
+
+impl Sizing {
+    fn on(
+        rung: Rung,
+        problem: &Problem,
+        settings: &Settings,
+        channels: &[usize],
+        threads: usize,
+    ) -> Result<Self> {
+        let design = design(rung, problem, settings);
+        let size = Size::of(&design, problem)?;
+        let points: Vec<usize> = (problem.terms.iter())
+            .map(|term| {
+                stated(term, settings)
+                    .points
+                    .unwrap_or_else(|| points(rung, problem, term))
+            })
+            .collect();
+        let columns = points
+            .iter()
+            .zip(channels)
+            .map(|(&points, &channels)| points as f64 * channels as f64)
+            .sum();
+
+        let (mut steps, mut timed, mut start) = (Vec::new(), false, 0.0);
+        for (index, stage) in settings.stages.iter().enumerate() {
+            let precision = stage.precision.unwrap_or(Precision::F32);
+            let each = cost::step_seconds(size, columns, stage.optimizer, precision, threads);
+            let allowance = Allowance::of(settings, index, start);
+            let by_steps = allowance.steps.map_or(f64::INFINITY, |steps| steps as f64);
+            let by_time = allowance
+                .seconds
+                .map_or(f64::INFINITY, |seconds| seconds / each);
+            timed |= by_time < by_steps;
+            start += each * by_steps.min(by_time);
+            steps.push(by_steps.min(by_time));
+        }
+        Ok(Self {
+            design,
+            size,
+            points,
+            steps,
+            timed,
+        })
+    }
+}
+
+/// A term's options, from the spec and from the settings above it.
+pub fn stated(term: &Term, settings: &Settings) -> TermSettings {
+    let in_spec = TermSettings {
+        weight: term.weight,
+        points: term.points,
+        sampler: term.sampler,
+    };
+    settings.term(&term.label, term.kind == TermKind::Equation, in_spec)
+}
+
+fn design(rung: Rung, problem: &Problem, settings: &Settings) -> Design {
+    let stated = &settings.network;
+    let counts_features = stated
+        .fourier
+        .is_some_and(|fourier| fourier.features.is_some());
+    let wants_mlp = counts_features || problem.coordinates.len() >= MANY_COORDINATES;
+    let kind = stated.kind.unwrap_or(if wants_mlp {
+        NetworkKind::Mlp
+    } else {
+        NetworkKind::Pirate
+    });
+    let width = stated.width.unwrap_or(rung.width);
+    let depth = match kind {
+        // A study of widths must not see the depth move with the budget.
+        NetworkKind::Pirate if stated.width.is_some() => 3,
+        NetworkKind::Pirate => rung.blocks,
+        NetworkKind::Mlp | NetworkKind::ModifiedMlp => 4,
+    };
+    let fourier = stated
+        .fourier
+        .or((kind == NetworkKind::Pirate).then(Default::default));
+    Design {
+        kind,
+        width,
+        depth: stated.depth.unwrap_or(depth),
+        activation: stated.activation.unwrap_or(Activation::Tanh),
+        fourier: fourier.map(|fourier| Fourier {
+            features: fourier.features.unwrap_or(width.div_ceil(2)),
+            scale: fourier.scale.unwrap_or(2.0),
+        }),
+        init: stated.init.unwrap_or(Init::Xavier),
+    }
+}
+
+fn points(rung: Rung, problem: &Problem, term: &Term) -> usize {
+    // With many coordinates an equation's point carries as many channels, and a boundary's one.
+    let many = problem.coordinates.len() >= MANY_COORDINATES;
+    match (term.kind, term.region.dimension()) {
+        // Enough that both ends of an interval are drawn.
+        (_, 0) => 16,
+        (TermKind::Equation, _) if many => rung.points / 4,
+        (TermKind::Equation, _) => rung.points,
+        (_, _) if many => rung.points,
+        (_, 1) => rung.points / 4,
+        (_, _) => rung.points / 2,
+    }
+}
+
+/// The peak rate: the Scaled Muon paper's 1e-3 for long runs, and more for those that have too
+/// few steps to get anywhere with it. Rounded to two digits, for `config.yaml`.
+pub fn learning_rate(steps: f64) -> f64 {
+    let rate = (3e-3 * (1e5 / steps).sqrt()).clamp(1e-3, 1e-2);
+    (rate * 1e4).round() / 1e4
+}

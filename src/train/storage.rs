@@ -1,0 +1,239 @@
+//! What model files and checkpoints hold. A checkpoint is a model file with more in it.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use candle_core::{DType, Device, Tensor};
+use candle_nn::VarBuilder;
+use serde::{Deserialize, Serialize};
+
+use super::budget::Position;
+use super::model::Window;
+use super::recovery::{Recovery, Tally};
+use super::{Spec, container, folder};
+use crate::compile::Ansatz;
+use crate::diagnostic::{Diagnostic, Result, Source};
+use crate::network::{Block, Role};
+use crate::settings::Settings;
+
+const OPTIMIZER: &str = "optimizer.";
+const LAST: &str = "recovery.last";
+const BEST: &str = "recovery.best";
+
+pub struct Stored {
+    pub spec: Spec,
+    pub settings: Settings,
+    /// At least one, in order of time.
+    pub windows: Vec<Window>,
+}
+
+/// What a run needs beside its model to go on with the same bits.
+pub struct State {
+    pub position: Position,
+    pub recovery: Recovery,
+    pub optimizer: Vec<(String, Tensor)>,
+    /// The length of `history.csv` up to this step.
+    pub history_bytes: u64,
+}
+
+/// The JSON in the file's header.
+#[derive(Serialize, Deserialize)]
+struct Description {
+    spec: Spec,
+    settings: Settings,
+    windows: Vec<WindowDescription>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    state: Option<StateDescription>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct WindowDescription {
+    ansatz: Ansatz,
+    until: Option<f64>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StateDescription {
+    position: Position,
+    recovery: Tally,
+    history_bytes: u64,
+    /// Where the spec's data files are. A model that is passed on says nothing of its machine.
+    #[serde(serialize_with = "super::summary::as_text")]
+    data_folder: PathBuf,
+}
+
+impl Stored {
+    pub fn write(&self, path: &Path, state: Option<&State>) -> Result<()> {
+        let mut tensors = Vec::new();
+        for (index, window) in self.windows.iter().enumerate() {
+            for block in &window.ansatz.network.blocks {
+                let view = window
+                    .weights
+                    .narrow(0, block.offset, block.size())?
+                    .reshape(shape(block))?;
+                tensors.push((format!("{}.{}", window_name(index), block.name), view));
+            }
+        }
+        if let Some(State {
+            optimizer,
+            recovery,
+            ..
+        }) = state
+        {
+            tensors.extend(
+                optimizer
+                    .iter()
+                    .map(|(name, tensor)| (format!("{OPTIMIZER}{name}"), tensor.clone())),
+            );
+            tensors.extend([
+                (LAST.to_owned(), recovery.last.clone()),
+                (BEST.to_owned(), recovery.best.clone()),
+            ]);
+        }
+        let describe = |window: &Window| WindowDescription {
+            ansatz: window.ansatz.clone(),
+            until: window.until,
+        };
+        let description = Description {
+            spec: self.spec.clone(),
+            settings: self.settings.clone(),
+            windows: self.windows.iter().map(describe).collect(),
+            state: state.map(|state| StateDescription {
+                position: state.position,
+                recovery: state.recovery.tally,
+                history_bytes: state.history_bytes,
+                // An empty path, which `absolute` refuses, is the current folder.
+                data_folder: std::path::absolute(Path::new(".").join(&self.spec.folder))
+                    .unwrap_or_default(),
+            }),
+        };
+        container::write(path, &description, &tensors)
+    }
+
+    /// The weights come back in f64, which holds those of any precision exactly.
+    pub fn read(path: &Path) -> Result<(Self, Option<State>)> {
+        let (description, tensors): (Description, HashMap<_, _>) = container::read(path)?;
+        let Description {
+            mut spec,
+            settings,
+            windows,
+            state,
+        } = description;
+        if windows.is_empty()
+            || state
+                .as_ref()
+                .is_some_and(|state| state.position.stage >= settings.stages.len())
+        {
+            return Err(container::damaged(
+                path,
+                "its description contradicts itself",
+            ));
+        }
+        let optimizer = (tensors.iter())
+            .filter_map(|(name, tensor)| {
+                Some((name.strip_prefix(OPTIMIZER)?.to_owned(), tensor.clone()))
+            })
+            .collect();
+        let named = VarBuilder::from_tensors(tensors, DType::F64, &Device::Cpu);
+        let misfit = |_| container::damaged(path, "its tensors do not fit its network");
+
+        let windows =
+            windows
+                .into_iter()
+                .enumerate()
+                .map(|(index, WindowDescription { ansatz, until })| {
+                    let weights = flatten(&named.pp(window_name(index)), &ansatz.network.blocks)
+                        .map_err(misfit)?;
+                    Ok(Window {
+                        ansatz,
+                        weights,
+                        until,
+                    })
+                });
+        let windows = windows.collect::<Result<Vec<_>>>()?;
+        let size = windows
+            .last()
+            .map_or(0, |window| window.weights.elem_count());
+        let state = state.map(|state| -> Result<_> {
+            spec.folder = state.data_folder;
+            let flat = |name| named.get(size, name).map_err(misfit);
+            let recovery = Recovery {
+                tally: state.recovery,
+                last: flat(LAST)?,
+                best: flat(BEST)?,
+            };
+            Ok(State {
+                position: state.position,
+                recovery,
+                optimizer,
+                history_bytes: state.history_bytes,
+            })
+        });
+        let state = state.transpose()?;
+        Ok((
+            Self {
+                spec,
+                settings,
+                windows,
+            },
+            state,
+        ))
+    }
+}
+
+fn window_name(index: usize) -> String {
+    format!("window{}", index + 1)
+}
+
+/// As `candle_nn::Linear` has them: matrices are outputs × inputs, the rest vectors.
+fn shape(block: &Block) -> Vec<usize> {
+    match block.role {
+        Role::Bias | Role::Scalar => vec![block.size()],
+        Role::Input | Role::Hidden | Role::Output => vec![block.rows, block.columns],
+    }
+}
+
+fn flatten(named: &VarBuilder, blocks: &[Block]) -> candle_core::Result<Tensor> {
+    let pieces = blocks
+        .iter()
+        .map(|block| named.get(shape(block), &block.name)?.flatten_all());
+    Tensor::cat(&pieces.collect::<candle_core::Result<Vec<_>>>()?, 0)
+}
+
+/// A run that can go on. Its folder is locked from before the file is read.
+pub struct Checkpoint {
+    pub(super) folder: folder::Folder,
+    pub(super) stored: Stored,
+    pub(super) state: State,
+}
+
+impl Checkpoint {
+    /// Reads a run folder, given by its own path or by that of a file of the run.
+    pub fn load(path: &Path) -> Result<Self> {
+        let of_run =
+            path.is_file() && (path.ends_with(folder::CHECKPOINT) || path.ends_with(folder::MODEL));
+        let path = match path.parent().filter(|_| of_run) {
+            Some(parent) if parent.as_os_str().is_empty() => Path::new("."),
+            Some(parent) => parent,
+            None => path,
+        };
+        let file = folder::find(path, &[folder::CHECKPOINT])?;
+        let folder = folder::Folder::open(path)?;
+        let (stored, state) = Stored::read(&file)?;
+        let state = state.ok_or_else(|| {
+            Diagnostic::error(
+                "damaged-model",
+                format!("`{}` holds a model but no training state", file.display()),
+            )
+        })?;
+        Ok(Self {
+            folder,
+            stored,
+            state,
+        })
+    }
+
+    pub fn source(&self) -> Source {
+        self.stored.spec.source()
+    }
+}

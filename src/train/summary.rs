@@ -1,0 +1,68 @@
+//! How a run ended, in the shape of `summary.json`.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize, Serializer};
+
+use crate::reference::Errors;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Summary {
+    pub status: Status,
+    pub stopped_by: Stop,
+    #[serde(serialize_with = "as_text")]
+    pub out: PathBuf,
+    pub steps: u64,
+    pub seconds: f64,
+    pub parameters: usize,
+    /// The weighted sum of `losses`. JSON holds `null` for what is not finite.
+    pub loss: f64,
+    /// Each term's mean square residual, unweighted, on points that training has not seen.
+    pub losses: Labelled<f64>,
+    pub errors: Labelled<Errors>,
+    pub unknowns: Labelled<f64>,
+    pub outputs: Labelled<f64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Finished,
+    Interrupted,
+    Diverged,
+}
+
+/// What ended a stage or a run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Stop {
+    Steps,
+    Time,
+    Interrupt,
+    Nan,
+}
+
+impl Stop {
+    pub fn status(self) -> Status {
+        match self {
+            Stop::Steps | Stop::Time => Status::Finished,
+            Stop::Interrupt => Status::Interrupted,
+            Stop::Nan => Status::Diverged,
+        }
+    }
+}
+
+/// A map that keeps the spec's order.
+#[derive(Clone, Debug)]
+pub struct Labelled<T>(pub Vec<(String, T)>);
+
+impl<T: Serialize> Serialize for Labelled<T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.iter().map(|(label, value)| (label, value)))
+    }
+}
+
+/// serde refuses a path that is not UTF-8, which must not cost a run its result.
+pub fn as_text<S: Serializer>(path: &std::path::Path, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(&path.display())
+}
