@@ -2,7 +2,10 @@
 
 use std::fmt;
 
-use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, NamedSource, SourceCode};
+use miette::{
+    GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteError, MietteSpanContents,
+    SourceCode, SourceSpan, SpanContents,
+};
 
 pub type Result<T, E = Diagnostic> = std::result::Result<T, E>;
 
@@ -192,8 +195,139 @@ impl Diagnostic {
 
     /// The message with an excerpt of `source`, ending in a newline.
     pub fn render(&self, source: &Source, colour: bool) -> String {
-        let _ = (source, colour);
-        format!("{self}\n")
+        let theme = if colour {
+            GraphicalTheme::unicode()
+        } else {
+            GraphicalTheme::unicode_nocolor()
+        };
+        let style = match self.severity {
+            Severity::Error => theme.styles.error,
+            Severity::Warning => theme.styles.warning,
+        };
+        let title = format!("{}[{}]", self.severity, self.code);
+        let heading = format!("{}: {}", style.style(title), printable(&self.message));
+        let body = Body {
+            diagnostic: self,
+            excerpt: self.span.map(|span| Excerpt::new(source, span)),
+        };
+        let mut drawn = String::new();
+        let handler = GraphicalReportHandler::new_themed(theme).with_wrap_lines(false);
+        // Writing to a string cannot fail, and an excerpt can always be read.
+        let _ = handler.render_report(&mut drawn, &body);
+        // The heading replaces miette's own first line, which has no place for the code.
+        format!(
+            "{heading}\n{}",
+            drawn.split_once('\n').map_or("", |(_, rest)| rest)
+        )
+    }
+}
+
+/// Keeps user text from driving the terminal.
+fn printable(text: &str) -> String {
+    text.replace(
+        |c: char| c.is_control() && c != '\n' && c != '\t',
+        "\u{fffd}",
+    )
+}
+
+/// The line on which a span starts, cut short where it would not fit on a screen.
+#[derive(Debug)]
+struct Excerpt {
+    name: String,
+    line: usize,
+    column: usize,
+    text: String,
+    marked: SourceSpan,
+}
+
+impl Excerpt {
+    /// The most characters shown before, of and after the span.
+    const REACH: usize = 100;
+
+    fn new(source: &Source, span: Span) -> Self {
+        let (line, column) = source.line_column(span.start);
+        let (before, rest) = source
+            .text
+            .split_at(boundary_before(&source.text, span.start));
+        let before = before.rsplit('\n').next().unwrap_or_default();
+        let rest = rest.split('\n').next().unwrap_or_default();
+        let (marked, after) =
+            rest.split_at(boundary_before(rest, span.end.saturating_sub(span.start)));
+
+        let head = |text: &str| {
+            text.char_indices()
+                .nth(Self::REACH)
+                .map(|(end, _)| format!("{}…", &text[..end]))
+        };
+        let before = match before.char_indices().nth_back(Self::REACH) {
+            Some((start, _)) => printable(&format!("…{}", &before[start..])),
+            None => printable(before),
+        };
+        let (marked, after) = match head(marked) {
+            Some(shortened) => (printable(&shortened), String::new()),
+            None => (
+                printable(marked),
+                printable(head(after).as_deref().unwrap_or(after)),
+            ),
+        };
+        Self {
+            name: printable(&source.name),
+            line,
+            column,
+            text: format!("{before}{marked}{after}\n"),
+            marked: (before.len(), marked.len()).into(),
+        }
+    }
+}
+
+impl SourceCode for Excerpt {
+    fn read_span<'a>(
+        &'a self,
+        _: &SourceSpan,
+        _: usize,
+        _: usize,
+    ) -> Result<Box<dyn SpanContents<'a> + 'a>, MietteError> {
+        Ok(Box::new(MietteSpanContents::new_named(
+            self.name.clone(),
+            self.text.as_bytes(),
+            (0, self.text.len()).into(),
+            self.line - 1,
+            self.column - 1,
+            1,
+        )))
+    }
+}
+
+/// What miette draws below the heading.
+#[derive(Debug)]
+struct Body<'a> {
+    diagnostic: &'a Diagnostic,
+    excerpt: Option<Excerpt>,
+}
+
+impl fmt::Display for Body<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(self.diagnostic.code)
+    }
+}
+
+impl std::error::Error for Body<'_> {}
+
+impl miette::Diagnostic for Body<'_> {
+    fn help(&self) -> Option<Box<dyn fmt::Display + '_>> {
+        Some(Box::new(printable(self.diagnostic.help.as_ref()?)))
+    }
+
+    fn source_code(&self) -> Option<&dyn SourceCode> {
+        Some(self.excerpt.as_ref()?)
+    }
+
+    fn labels(&self) -> Option<Box<dyn Iterator<Item = LabeledSpan> + '_>> {
+        let label = self.diagnostic.label.as_deref().map(printable);
+        let marked = self.excerpt.as_ref()?.marked;
+        Some(Box::new(std::iter::once(
+            LabeledSpan::new_primary_with_span(label, marked),
+        )))
     }
 }
 

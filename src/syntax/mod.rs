@@ -1,27 +1,88 @@
 //! Text to syntax tree. This part knows nothing of what names mean.
+//!
+//! The text is cut into statements first, and the grammar sees one at a time, so a wrong
+//! statement never hides the next.
 
 pub mod ast;
+mod brackets;
+mod expected;
+mod expression;
+mod grammar;
+mod keywords;
+mod layout;
+mod spelling;
+mod statement;
+#[cfg(test)]
+mod tests;
+mod tokens;
+
+use unicode_normalization::UnicodeNormalization;
 
 use crate::diagnostic::{Diagnostic, Result};
+use grammar::{Children, Rule};
+use layout::Line;
 
 /// How deep brackets, signs and powers may nest.
 pub const MAX_NESTING: usize = 256;
 
 /// Parses a spec, with one error for each statement that is wrong.
-pub fn parse(_text: &str) -> (ast::Spec, Vec<Diagnostic>) {
-    (
-        ast::Spec::default(),
-        vec![Diagnostic::error("syntax", "no parser")],
-    )
+pub fn parse(text: &str) -> (ast::Spec, Vec<Diagnostic>) {
+    let (mut tokens, comments) = tokens::scan(text);
+    brackets::pair(&mut tokens);
+    let mut spec = ast::Spec {
+        comments,
+        ..Default::default()
+    };
+    let mut errors = Vec::new();
+    for line in layout::lines(text, &tokens) {
+        let statement = keywords::check(&line)
+            .and_then(|()| read(&line, Rule::statement, statement::statement));
+        match statement {
+            Ok(statement) => spec.statements.push(statement),
+            Err(error) => {
+                spec.broken.push(keywords::salvage(&line));
+                errors.push(error);
+            }
+        }
+    }
+    (spec, errors)
 }
 
 /// Parses one expression, such as the value of `--set` or `--expr`.
-pub fn parse_expression(_text: &str) -> Result<ast::Expr> {
-    Err(Diagnostic::error("syntax", "no parser"))
+pub fn parse_expression(text: &str) -> Result<ast::Expr> {
+    let (mut tokens, _) = tokens::scan(text);
+    if tokens.is_empty() {
+        return Err(Diagnostic::error(
+            "syntax",
+            "expected an expression, found nothing",
+        ));
+    }
+    brackets::pair(&mut tokens);
+    let line = Line {
+        text,
+        tokens: &tokens,
+        detached: None,
+    };
+    read(&line, Rule::lone_expression, |mut children| {
+        children.expression()
+    })
 }
 
-/// A name typed outside a spec, in the form in which the tree holds names.
+/// A name in the form in which the tree holds it.
 pub fn normalise(name: &str) -> String {
-    use unicode_normalization::UnicodeNormalization;
-    name.nfkc().collect()
+    if name.is_ascii() {
+        return name.to_owned();
+    }
+    let name: String = name.nfkc().collect();
+    if name == "π" { "pi".to_owned() } else { name }
+}
+
+fn read<T>(line: &Line, rule: Rule, build: impl FnOnce(Children) -> Result<T>) -> Result<T> {
+    spelling::check(line)?;
+    brackets::check(line)?;
+    line.check_attached()?;
+    let joined = line.joined();
+    let children = grammar::parse(rule, &joined, line.span().start)
+        .map_err(|failure| expected::explain(line, &failure))?;
+    build(children)
 }
