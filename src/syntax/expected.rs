@@ -174,19 +174,11 @@ impl Stop<'_> {
             .after
             .get(1)
             .is_some_and(|next| next.kind == Kind::Equals);
-        let product = format!(
-            "`{}*{}`",
-            if left.kind == Kind::Close {
-                format!("…{a}")
-            } else {
-                a.clone()
-            },
-            if right.kind == Kind::Open {
-                "(…)"
-            } else {
-                &b
-            }
-        );
+        let product = if left.kind == Kind::Close || right.kind == Kind::Open {
+            "`*` between them".to_owned()
+        } else {
+            format!("`{a}*{b}`")
+        };
         let help = if right.touches_previous() {
             format!("write {product}")
         } else if keywords::starts_statement(self.after) && bracket.is_none() {

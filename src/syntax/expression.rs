@@ -20,8 +20,8 @@ enum Level {
 }
 
 impl Level {
-    fn of(operator: Rule) -> Option<Level> {
-        Some(match operator {
+    fn of(rule: Rule) -> Option<Level> {
+        Some(match rule {
             Rule::OR => Level::Or,
             Rule::AND => Level::And,
             Rule::less | Rule::less_equal | Rule::greater | Rule::greater_equal => Level::Compare,
@@ -57,8 +57,8 @@ fn climb(row: &mut Children, loosest: Level) -> Result<Expr> {
     {
         let mut rest = Vec::new();
         while row.upcoming().and_then(Level::of) == Some(level) {
-            let operator = row.required()?.rule();
-            rest.push((operator, climb(row, level.tighter())?));
+            let rule = row.required()?.rule();
+            rest.push((rule, climb(row, level.tighter())?));
         }
         if let (Level::Sum, Some(Level::Intersection)) | (Level::Intersection, Some(Level::Sum)) =
             (level, row.upcoming().and_then(Level::of))
