@@ -2,6 +2,8 @@
 
 mod fused;
 mod loss;
+#[cfg(test)]
+mod oracle;
 mod plain;
 mod runner;
 mod sampling;
