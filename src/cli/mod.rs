@@ -1,3 +1,115 @@
-pub fn main() -> std::process::ExitCode {
-    std::process::ExitCode::SUCCESS
+//! The `pdec` command. Nothing outside this folder prints or exits.
+
+mod bench;
+mod builtin;
+mod check;
+mod console;
+mod eval;
+mod explain;
+mod flags;
+mod resume;
+mod run;
+mod spec;
+mod watch;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::diagnostic::{Diagnostic, Source};
+
+/// Compiles a PDE in a text file to a trained physics-informed network
+#[derive(Parser)]
+#[command(name = "pdec", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Check, compile and train a spec, and write a run folder
+    Run(run::Args),
+    /// Report the errors of specs, without training
+    #[command(visible_alias = "lint")]
+    Check(check::Args),
+    /// Show what the compiler makes of each term
+    Explain(explain::Args),
+    /// Evaluate a trained model
+    Eval(eval::Args),
+    /// Time one gradient and one whole step
+    Bench(run::Args),
+    /// Go on from a run's last checkpoint
+    Resume(resume::Args),
+}
+
+/// The exit statuses, which scripts rely on.
+#[derive(Clone, Copy)]
+enum Exit {
+    Done = 0,
+    Failed = 1,
+    Usage = 2,
+    Interrupted = 130,
+}
+
+/// Why a command stopped early.
+struct Failure {
+    exit: Exit,
+    /// The text that the diagnostics point into.
+    source: Source,
+    diagnostics: Vec<Diagnostic>,
+}
+
+type Result<T> = std::result::Result<T, Failure>;
+
+impl Failure {
+    fn new(source: &Source, diagnostics: Vec<Diagnostic>) -> Self {
+        Self {
+            exit: Exit::Failed,
+            source: source.clone(),
+            diagnostics,
+        }
+    }
+
+    /// For `map_err`, where the error may point into `source`.
+    fn within(source: &Source) -> impl Fn(Diagnostic) -> Self {
+        |diagnostic| Self::new(source, vec![diagnostic])
+    }
+
+    fn usage(diagnostic: Diagnostic) -> Self {
+        Self {
+            exit: Exit::Usage,
+            ..diagnostic.into()
+        }
+    }
+}
+
+impl From<Diagnostic> for Failure {
+    /// With no text at hand, a place in one means nothing.
+    fn from(diagnostic: Diagnostic) -> Self {
+        Self::new(
+            &Source::default(),
+            vec![Diagnostic {
+                span: None,
+                ..diagnostic
+            }],
+        )
+    }
+}
+
+/// Runs the command that the process's arguments name.
+pub fn main() -> ExitCode {
+    let outcome = match Cli::parse().command {
+        Command::Run(args) => run::run(&args),
+        Command::Check(args) => check::check(&args),
+        Command::Explain(args) => explain::explain(&args),
+        Command::Eval(args) => eval::eval(&args),
+        Command::Bench(args) => bench::bench(&args),
+        Command::Resume(args) => resume::resume(&args),
+    };
+    let exit = outcome.unwrap_or_else(|failure| {
+        console::report(&failure.source, &failure.diagnostics);
+        failure.exit
+    });
+    ExitCode::from(exit as u8)
 }

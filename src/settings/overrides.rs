@@ -79,14 +79,6 @@ impl Overrides {
         &self.keys.set
     }
 
-    pub fn steps(&self) -> Option<usize> {
-        self.keys.steps
-    }
-
-    pub fn time(&self) -> Option<f64> {
-        self.keys.time
-    }
-
     /// The labels under `terms` and their places, for the caller to look up in the problem.
     pub fn labels(&self) -> impl Iterator<Item = (&str, Option<Span>)> {
         let terms = self.tree.entry("terms").into_iter();

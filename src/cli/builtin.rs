@@ -1,0 +1,22 @@
+//! The files of `specs/`, as part of the binary.
+
+macro_rules! embed {
+    ($include:ident: $($name:literal),+) => {
+        &[$(($name, $include!(concat!("../../specs/", $name)))),+]
+    };
+}
+
+pub const SPECS: &[(&str, &str)] =
+    embed!(include_str: "allen_cahn.pde", "burgers.pde", "wave.pde", "poisson100d.pde");
+
+/// The data files that those specs name.
+pub const DATA: &[(&str, &[u8])] =
+    embed!(include_bytes: "references/allen_cahn.npz", "references/burgers.npz");
+
+/// The file name and text of the spec with this name, whose extension may be left out.
+pub fn find(name: &str) -> Option<(&'static str, &'static str)> {
+    SPECS
+        .iter()
+        .copied()
+        .find(|(file, _)| *file == name || file.strip_suffix(".pde") == Some(name))
+}

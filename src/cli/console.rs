@@ -1,0 +1,54 @@
+//! Results go to standard output, and everything else to standard error.
+
+use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
+
+use serde::Serialize;
+
+use super::Result;
+use crate::diagnostic::{Diagnostic, Source};
+
+/// Past this many diagnostics of one file, only their number is given.
+pub const MAX_DIAGNOSTICS: usize = 100;
+
+/// Whether standard error takes colour and a moving bar.
+pub fn is_fancy() -> bool {
+    let set = |name| std::env::var_os(name).filter(|value| !value.is_empty());
+    io::stderr().is_terminal()
+        && set("NO_COLOR").is_none()
+        && set("TERM").is_none_or(|terminal| terminal != "dumb")
+}
+
+/// Writes a result. A reader that has gone away, as `head` does, is no failure.
+pub fn output(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    match write(&mut out).and_then(|()| out.flush()) {
+        Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
+            Err(Diagnostic::error("io", format!("cannot write to standard output: {cause}")).into())
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn json(result: &impl Serialize) -> Result<()> {
+    output(|out| {
+        serde_json::to_writer_pretty(&mut *out, result)?;
+        writeln!(out)
+    })
+}
+
+/// A line on standard error. If that is closed there is nobody left to tell.
+pub fn note(line: &str) {
+    let _ = writeln!(io::stderr(), "{line}");
+}
+
+pub fn report(source: &Source, diagnostics: &[Diagnostic]) {
+    for diagnostic in diagnostics.iter().take(MAX_DIAGNOSTICS) {
+        note(diagnostic.render(source, is_fancy()).trim_end());
+    }
+    if diagnostics.len() > MAX_DIAGNOSTICS {
+        note(&format!(
+            "... and {} more",
+            diagnostics.len() - MAX_DIAGNOSTICS
+        ));
+    }
+}

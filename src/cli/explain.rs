@@ -1,0 +1,163 @@
+//! `pdec explain`: each term's Φ, R and ∇R, its class, and the channels that it needs.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use serde::Serialize;
+use serde_json::json;
+
+use super::flags::Constants;
+use super::{Exit, Failure, Result, console, spec};
+use crate::compile;
+use crate::diagnostic::{self, Diagnostic};
+use crate::problem::{Class, Problem, Term};
+use crate::symbolic::{Expr, Node};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A .pde file, or the name of a built-in spec
+    spec: PathBuf,
+    #[command(flatten)]
+    constants: Constants,
+    #[arg(long, value_enum, default_value = "text", conflicts_with = "json")]
+    /// The form of the result
+    format: Format,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Format {
+    Text,
+    #[value(hide = true)]
+    Latex,
+    #[value(hide = true)]
+    Dot,
+}
+
+#[derive(Serialize)]
+struct Explained {
+    label: String,
+    class: Class,
+    degree: Option<u64>,
+    /// R calls these `z1`, `z2` and so on.
+    phi: Vec<String>,
+    r: Vec<String>,
+    grad_r: Vec<Vec<String>>,
+    channels: usize,
+    channel_names: Vec<String>,
+    weight: f64,
+}
+
+/// A field is `offset + scale * (the network's output)`.
+#[derive(Serialize)]
+struct Scaled<'a> {
+    name: &'a str,
+    offset: f64,
+    scale: f64,
+}
+
+pub fn explain(args: &Args) -> Result<Exit> {
+    if args.format != Format::Text {
+        let message = "a `--format` other than `text` is not supported yet";
+        return Err(Failure::usage(Diagnostic::error("unsupported", message)));
+    }
+    let spec::Loaded {
+        source, problem, ..
+    } = spec::load(&args.spec, args.constants.by_name())?;
+    let terms = problem
+        .terms
+        .iter()
+        .map(|term| explain_term(&problem, term));
+    let terms: Vec<_> = terms
+        .collect::<diagnostic::Result<_>>()
+        .map_err(Failure::within(&source))?;
+    let fields = problem.fields.iter().map(|field| Scaled {
+        name: &field.name,
+        offset: field.offset.unwrap_or(0.0),
+        scale: field.scale.unwrap_or(1.0),
+    });
+    let fields: Vec<_> = fields.collect();
+    if args.json {
+        console::json(&json!({ "terms": terms, "fields": fields }))?;
+    } else {
+        console::output(|out| write_text(out, &terms, &fields))?;
+    }
+    Ok(Exit::Done)
+}
+
+fn explain_term(problem: &Problem, term: &Term) -> diagnostic::Result<Explained> {
+    let channel_names = compile::channels(problem, term)?;
+    let split = problem.split(term);
+    let space = |coordinate| {
+        let before = problem.coordinates.iter().take(coordinate + 1);
+        before
+            .filter(|c| c.kind == crate::geometry::CoordinateKind::Space)
+            .count()
+    };
+    let name = |leaf: &Node| match leaf {
+        Node::Input(index) => format!("z{}", index + 1),
+        Node::Coordinate(index) => problem.coordinates[*index].name.clone(),
+        Node::Normal(index) => format!("n[{}]", space(*index)),
+        Node::Field(field, derivative) => problem.derivative_name(*field, derivative),
+        _ => unreachable!("the printer spells every other node itself"),
+    };
+    let print = |all: &[Expr]| all.iter().map(|&e| split.graph.print(e, name)).collect();
+    Ok(Explained {
+        label: term.label.clone(),
+        class: split.class,
+        degree: split.degree,
+        phi: split
+            .phi
+            .iter()
+            .map(|(field, by)| problem.derivative_name(*field, by))
+            .collect(),
+        r: print(&split.r),
+        grad_r: split.grad_r.iter().map(|slopes| print(slopes)).collect(),
+        channels: channel_names.len(),
+        channel_names,
+        weight: term.weight.unwrap_or(1.0),
+    })
+}
+
+fn write_text(out: &mut dyn Write, terms: &[Explained], fields: &[Scaled]) -> io::Result<()> {
+    for term in terms {
+        let class = format!("{:?}", term.class).to_lowercase();
+        let degree = term
+            .degree
+            .map(|degree| format!(", degree {degree}"))
+            .unwrap_or_default();
+        writeln!(
+            out,
+            "{}: {class}{degree}, weight {}",
+            term.label, term.weight
+        )?;
+        let phi = term
+            .phi
+            .iter()
+            .zip(1..)
+            .map(|(name, i)| format!("z{i} = {name}"));
+        writeln!(out, "  Φ   {}", phi.collect::<Vec<_>>().join(", "))?;
+        for (r, slopes) in term.r.iter().zip(&term.grad_r) {
+            writeln!(out, "  R   {r}")?;
+            writeln!(out, "  ∇R  [{}]", slopes.join(", "))?;
+        }
+        let plural = if term.channels == 1 { "" } else { "s" };
+        writeln!(
+            out,
+            "  {} channel{plural}: {}\n",
+            term.channels,
+            term.channel_names.join(", ")
+        )?;
+    }
+    for Scaled {
+        name,
+        offset,
+        scale,
+    } in fields
+    {
+        writeln!(out, "field {name}: offset {offset}, scale {scale}")?;
+    }
+    Ok(())
+}

@@ -1,0 +1,56 @@
+//! `pdec resume`: go on from a run's last checkpoint.
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use super::flags::{self, Process};
+use super::watch::Watch;
+use super::{Exit, Failure, Result};
+use crate::settings::Settings;
+use crate::train::{self, Checkpoint, Resumption};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A run folder
+    run: PathBuf,
+    #[command(flatten)]
+    changes: Changes,
+    #[command(flatten)]
+    watch: Watch,
+}
+
+#[derive(clap::Args, Serialize)]
+struct Changes {
+    /// A new total of steps, counting those already taken
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    steps: Option<String>,
+    /// Train for this much longer, such as 90s or 5m
+    #[arg(long, allow_negative_numbers = true)]
+    time: Option<String>,
+    #[command(flatten)]
+    #[serde(flatten)]
+    process: Process,
+}
+
+pub fn resume(args: &Args) -> Result<Exit> {
+    let mut stated = Settings::default();
+    flags::overrides(&args.changes)?
+        .apply(&mut stated)
+        .map_err(Failure::usage)?;
+    let resumption = Resumption {
+        steps: stated
+            .stages
+            .first()
+            .and_then(|stage| stage.steps)
+            .map(|steps| steps as u64),
+        seconds: stated.time,
+        threads: stated.threads,
+        checkpoint_every: stated.checkpoint_every,
+    };
+    let checkpoint = Checkpoint::load(&args.run)?;
+    let source = checkpoint.source();
+    args.watch.train(&source, |control| {
+        train::resume(checkpoint, &resumption, control)
+    })
+}

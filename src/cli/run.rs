@@ -1,0 +1,33 @@
+//! `pdec run`: check, compile, train, and write a run folder.
+
+use std::path::PathBuf;
+
+use super::flags::{Constants, Tuning};
+use super::watch::Watch;
+use super::{Exit, Result};
+use crate::train;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A .pde file, or the name of a built-in spec
+    pub spec: PathBuf,
+    #[command(flatten)]
+    pub constants: Constants,
+    /// The run folder [default: a new one under runs/]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// Replace an earlier run in that folder
+    #[arg(long)]
+    pub force: bool,
+    #[command(flatten)]
+    pub watch: Watch,
+    #[command(flatten)]
+    pub tuning: Tuning,
+}
+
+pub fn run(args: &Args) -> Result<Exit> {
+    let (job, source) = args.tuning.job(&args.spec, &args.constants)?;
+    args.watch.train(&source, |control| {
+        train::run(&job, args.out.as_deref(), args.force, control)
+    })
+}

@@ -1,0 +1,241 @@
+//! What `run` and `resume` do around the training: signals, progress and the summary.
+
+use std::io::{self, Write};
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressStyle};
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+use super::{Exit, Failure, Result, console};
+use crate::diagnostic::{self, Diagnostic, Source};
+use crate::train::{Control, Event, Progress, Status, Summary};
+
+const BAR_LENGTH: u64 = 1000;
+/// Seconds between lines of progress where there is no bar.
+const LINE_EVERY: f64 = 10.0;
+
+#[derive(clap::Args)]
+pub struct Watch {
+    /// Print the result as JSON
+    #[arg(long)]
+    pub json: bool,
+    /// Show no progress; warnings and the result remain
+    #[arg(long)]
+    quiet: bool,
+}
+
+impl Watch {
+    pub fn train(
+        &self,
+        source: &Source,
+        train: impl FnOnce(Control) -> diagnostic::Result<Summary>,
+    ) -> Result<Exit> {
+        let interrupt = catch_signals().map_err(|cause| {
+            Diagnostic::error("io", format!("cannot prepare for Ctrl-C: {cause}"))
+        })?;
+        let mut display = Display::new(source, self.quiet);
+        let observer = &mut |event| display.show(event);
+        let outcome = train(Control {
+            interrupt: &interrupt,
+            observer,
+        });
+        display.bar.finish_and_clear();
+        let summary = outcome.map_err(Failure::within(source))?;
+        if self.json {
+            console::json(&summary)?;
+        } else {
+            console::output(|out| write_summary(out, &summary))?;
+        }
+        Ok(match summary.status {
+            Status::Finished => Exit::Done,
+            Status::Interrupted => {
+                console::note(&format!(
+                    "to go on: pdec resume {}",
+                    shell_word(&summary.out)
+                ));
+                Exit::Interrupted
+            }
+            Status::Diverged => {
+                let error = Diagnostic::error("diverged", "the training diverged")
+                    .help("the best model before that is saved; try a lower `--lr`");
+                return Err(error.into());
+            }
+        })
+    }
+}
+
+/// A flag that Ctrl-C and SIGTERM set. Another signal ends the process at once, but only after a
+/// pause: `timeout` and some schedulers send each signal twice.
+fn catch_signals() -> io::Result<Arc<AtomicBool>> {
+    const SIGNALS: [i32; 2] = [SIGINT, SIGTERM];
+    let interrupt = Arc::new(AtomicBool::new(false));
+    for signal in SIGNALS {
+        signal_hook::flag::register(signal, Arc::clone(&interrupt))?;
+    }
+    let flag = Arc::clone(&interrupt);
+    thread::Builder::new().spawn(move || {
+        while !flag.load(Ordering::Relaxed) {
+            thread::sleep(Duration::from_millis(250));
+        }
+        thread::sleep(Duration::from_secs(2));
+        SIGNALS.map(|signal| {
+            let status = Exit::Interrupted as i32;
+            signal_hook::flag::register_conditional_shutdown(signal, status, Arc::clone(&flag))
+        })
+    })?;
+    Ok(interrupt)
+}
+
+struct Display<'a> {
+    source: &'a Source,
+    quiet: bool,
+    bar: ProgressBar,
+    /// The run's clock at the last plain line, which a resumed run does not start at zero.
+    last_line: Option<f64>,
+}
+
+impl<'a> Display<'a> {
+    fn new(source: &'a Source, quiet: bool) -> Self {
+        let bar = if quiet || !console::is_fancy() {
+            ProgressBar::hidden()
+        } else {
+            let style = ProgressStyle::with_template("{wide_bar:.cyan/238} {msg}");
+            let style = style.expect("the template is valid").progress_chars("━━");
+            ProgressBar::new(BAR_LENGTH).with_style(style)
+        };
+        Self {
+            source,
+            quiet,
+            bar,
+            last_line: None,
+        }
+    }
+
+    fn show(&mut self, event: Event) {
+        match event {
+            Event::Warning(warning) => self
+                .bar
+                .suspend(|| console::report(self.source, &[warning])),
+            _ if self.quiet => {}
+            Event::Note(line) => self.bar.suspend(|| console::note(&line)),
+            Event::Progress(progress) if self.bar.is_hidden() => {
+                if progress.seconds - *self.last_line.get_or_insert(progress.seconds) >= LINE_EVERY
+                {
+                    self.last_line = Some(progress.seconds);
+                    console::note(&describe(&progress));
+                }
+            }
+            Event::Progress(progress) => {
+                self.bar
+                    .set_position((progress.fraction * BAR_LENGTH as f64) as u64);
+                self.bar.set_message(describe(&progress));
+            }
+        }
+    }
+}
+
+fn describe(progress: &Progress) -> String {
+    let mut line = format!("step {}  loss {:.2e}", progress.step, progress.loss);
+    if let Some(error) = progress.error {
+        line += &format!("  error {error:.2e}");
+    }
+    if progress.fraction > 0.0 {
+        let left = (progress.seconds * (1.0 / progress.fraction - 1.0)).round() as u64;
+        line += &match left {
+            ..3600 => format!("  {}:{:02} left", left / 60, left % 60),
+            _ => format!(
+                "  {}:{:02}:{:02} left",
+                left / 3600,
+                left / 60 % 60,
+                left % 60
+            ),
+        };
+    }
+    line
+}
+
+fn write_summary(out: &mut dyn Write, summary: &Summary) -> io::Result<()> {
+    let Summary {
+        steps,
+        seconds,
+        parameters,
+        loss,
+        ..
+    } = summary;
+    let status = match summary.status {
+        Status::Finished => "finished",
+        Status::Interrupted => "interrupted",
+        Status::Diverged => "diverged",
+    };
+    writeln!(
+        out,
+        "{status} after {steps} steps in {seconds:.1} s, with {parameters} weights"
+    )?;
+    writeln!(out, "loss {loss:.2e}")?;
+    let width = summary
+        .losses
+        .0
+        .iter()
+        .map(|(label, _)| label.chars().count())
+        .max()
+        .unwrap_or(0);
+    for (label, loss) in &summary.losses.0 {
+        writeln!(out, "  {label:width$}  {loss:.2e}")?;
+    }
+    for (name, errors) in &summary.errors.0 {
+        writeln!(
+            out,
+            "relative L2 error of {name}: {:.2e} (centred {:.2e}, largest difference {:.2e})",
+            errors.rel_l2, errors.rel_l2_centred, errors.max
+        )?;
+    }
+    writeln!(out, "saved in {}", summary.out.display())
+}
+
+/// A path as it can be pasted into a shell.
+fn shell_word(path: &Path) -> String {
+    let text = path.display().to_string();
+    let text = if text.starts_with('-') {
+        format!("./{text}")
+    } else {
+        text
+    };
+    if text
+        .chars()
+        .all(|letter| letter.is_alphanumeric() || "/._-+:".contains(letter))
+    {
+        text
+    } else {
+        format!("'{}'", text.replace('\'', r"'\''"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn progress_gives_loss_error_and_time_left() {
+        let progress = Progress {
+            step: 7,
+            seconds: 25.0,
+            fraction: 0.25,
+            loss: 1.5e-3,
+            error: Some(0.02),
+        };
+        assert_eq!(
+            describe(&progress),
+            "step 7  loss 1.50e-3  error 2.00e-2  1:15 left"
+        );
+    }
+
+    #[test]
+    fn the_resume_command_survives_a_shell() {
+        assert_eq!(shell_word(Path::new("runs/a-1")), "runs/a-1");
+        assert_eq!(shell_word(Path::new("Ann's run")), r"'Ann'\''s run'");
+    }
+}
