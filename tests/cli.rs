@@ -1,0 +1,391 @@
+//! The `pdec` command from outside: flags in; output, files and exit statuses out.
+
+use std::fs;
+use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+const HEAT: &str = "const k = 0.5
+time t in [0, 1]
+space x in [0, 1]
+field u
+equation u_t = k*u_xx
+initial u = sin(pi*x)
+boundary u = 0
+exact u = sin(pi*x)*exp(-k*pi^2*t)
+";
+const SMALL: &str = "--network mlp --width 12 --depth 2 --points 64 --threads 1";
+
+/// An empty working folder with `heat.pde` in it.
+struct Folder(TempDir);
+
+impl Folder {
+    fn new() -> Self {
+        let folder = Self(TempDir::new().unwrap());
+        folder.write("heat.pde", HEAT);
+        folder
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn write(&self, name: &str, text: &str) {
+        fs::write(self.path(name), text).unwrap();
+    }
+
+    fn command(&self, line: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_pdec"));
+        command
+            .current_dir(self.0.path())
+            .args(line.split_whitespace());
+        command
+    }
+
+    /// Standard output and standard error of a command that must end with `status`.
+    #[track_caller]
+    fn ends(&self, status: i32, line: &str) -> (String, String) {
+        let output = self.command(line).output().unwrap();
+        let [out, err] = [output.stdout, output.stderr].map(|b| String::from_utf8(b).unwrap());
+        assert_eq!(
+            output.status.code(),
+            Some(status),
+            "pdec {line}\n{out}{err}"
+        );
+        assert!(!err.contains('\x1b'), "colour outside a terminal: {err}");
+        (out, err)
+    }
+
+    #[track_caller]
+    fn json(&self, line: &str) -> Value {
+        serde_json::from_str(&self.ends(0, &format!("{line} --json")).0).unwrap()
+    }
+
+    #[track_caller]
+    fn refuses(&self, status: i32, line: &str, words: &str) {
+        let (out, err) = self.ends(status, line);
+        assert!(
+            out.is_empty() && err.contains(words),
+            "pdec {line}\n{out}{err}"
+        );
+    }
+
+    #[track_caller]
+    fn train(&self, flags: &str) -> Value {
+        self.json(&format!("run heat.pde {SMALL} {flags}"))
+    }
+
+    /// A model's values with every digit, which stand for its weights.
+    #[track_caller]
+    fn values(&self, run: &str) -> String {
+        self.ends(0, &format!("eval {run} --grid 5")).0
+    }
+}
+
+fn rows(csv: &str) -> Vec<Vec<f64>> {
+    let numbers = |line: &str| line.split(',').map(|cell| cell.parse().unwrap()).collect();
+    csv.lines().skip(1).map(numbers).collect()
+}
+
+#[test]
+fn a_run_learns_the_solution_and_fills_its_folder() {
+    let folder = Folder::new();
+    let summary = folder.train("--optimizer adam --lr 0.01 --steps 2000");
+    assert_eq!(summary["status"], "finished");
+    assert_eq!(summary["stopped_by"], "steps");
+    assert_eq!(summary["steps"], 2000);
+    assert_eq!(
+        summary["parameters"],
+        (2 * 12 + 12) + (12 * 12 + 12) + (12 + 1)
+    );
+    assert!(
+        summary["errors"]["u"]["rel_l2"].as_f64().unwrap() < 0.15,
+        "{summary}"
+    );
+
+    let out = summary["out"].as_str().unwrap();
+    assert!(Path::new(out).starts_with("runs"));
+    let files = "model.safetensors checkpoint.safetensors config.yaml history.csv solution.png";
+    for file in files.split(' ') {
+        assert!(folder.path(out).join(file).is_file(), "no {file}");
+    }
+    let saved = fs::read(folder.path(out).join("summary.json")).unwrap();
+    assert_eq!(serde_json::from_slice::<Value>(&saved).unwrap(), summary);
+
+    let table = folder.values(out);
+    assert_eq!(
+        (table.lines().next(), table.lines().count()),
+        (Some("t,x,u"), 26)
+    );
+    for row in rows(&table) {
+        let pi = std::f64::consts::PI;
+        let exact = (pi * row[1]).sin() * (-0.5 * pi * pi * row[0]).exp();
+        assert!((row[2] - exact).abs() < 0.2, "{row:?}");
+    }
+}
+
+#[test]
+fn the_written_config_repeats_the_run() {
+    let folder = Folder::new();
+    folder.train("--steps 20 --seed 3 --set k=0.25 --out first");
+    folder.json("run heat.pde --config first/config.yaml --out again");
+    assert_eq!(folder.values("first"), folder.values("again"));
+    folder.json("run heat.pde --config first/config.yaml --seed 4 --out other");
+    assert_ne!(folder.values("first"), folder.values("other"));
+}
+
+#[test]
+fn the_truth_does_not_steer_training() {
+    let folder = Folder::new();
+    folder.train("--steps 20 --out with");
+    folder.write("heat.pde", HEAT.split("exact").next().unwrap());
+    assert_eq!(
+        folder.train("--steps 20 --out without")["errors"],
+        json!({})
+    );
+    assert_eq!(folder.values("with"), folder.values("without"));
+}
+
+#[test]
+fn a_time_budget_ends_a_run() {
+    assert_eq!(Folder::new().train("--time 200ms")["stopped_by"], "time");
+}
+
+#[test]
+fn a_used_folder_needs_force() {
+    let folder = Folder::new();
+    folder.train("--steps 2 --out run");
+    folder.write("run/notes.txt", "mine");
+    folder.refuses(1, "run heat.pde --steps 2 --out run", "--force");
+    folder.train("--steps 2 --out run --force");
+    assert!(folder.path("run/notes.txt").exists());
+}
+
+#[test]
+fn quiet_leaves_only_the_result() {
+    let (out, err) = Folder::new().ends(0, &format!("run heat.pde {SMALL} --steps 2 --quiet"));
+    assert!(
+        out.contains("relative L2 error of u") && err.is_empty(),
+        "{out}{err}"
+    );
+}
+
+#[test]
+fn built_in_specs_train_and_resume_anywhere() {
+    let folder = Folder::new();
+    for name in ["allen_cahn.pde", "burgers", "wave", "poisson100d"] {
+        let line = format!("run {name} --width 8 --points 16 --steps 2 --out runs/{name}");
+        let (out, err) = folder.ends(0, &line);
+        assert!(
+            err.contains("built-in") && out.contains("relative L2 error of u"),
+            "{out}{err}"
+        );
+    }
+    let extended = folder.json("resume runs/burgers --steps 5");
+    assert_eq!(extended["steps"], 5);
+    assert!(extended["errors"]["u"]["rel_l2"].is_f64(), "{extended}");
+
+    folder.write("wave", "nonsense");
+    folder.ends(1, "check wave");
+    folder.refuses(1, "run burger", "did you mean the built-in spec `burgers`?");
+}
+
+#[cfg(unix)]
+#[test]
+fn an_interrupted_run_resumes_to_the_same_bits() {
+    let folder = Folder::new();
+    folder.train("--steps 4000 --out whole");
+    for signal in ["INT", "TERM"] {
+        let line = format!("run heat.pde {SMALL} --steps 4000 --out {signal} --json");
+        let mut command = folder.command(&line);
+        let mut child = command
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
+        // The first line is the choice of network, by when signals are caught.
+        let mut progress = BufReader::new(child.stderr.take().unwrap()).lines();
+        progress.next().unwrap().unwrap();
+        let kill = format!("kill -{signal} {}", child.id());
+        assert!(
+            Command::new("sh")
+                .args(["-c", &kill])
+                .status()
+                .unwrap()
+                .success()
+        );
+        let last = progress.last().unwrap().unwrap();
+        let output = child.wait_with_output().unwrap();
+        assert_eq!(output.status.code(), Some(130), "{last}");
+        assert!(last.ends_with(&format!("pdec resume {signal}")), "{last}");
+        let summary: Value = serde_json::from_slice(&output.stdout).unwrap();
+        assert_eq!(summary["status"], "interrupted");
+
+        assert_eq!(folder.json(&format!("resume {signal}"))["steps"], 4000);
+        assert_eq!(folder.values(signal), folder.values("whole"));
+    }
+}
+
+#[test]
+fn eval_differentiates_a_lone_model_file() {
+    let folder = Folder::new();
+    folder.train("--steps 20 --precision f64 --out run");
+    fs::rename(folder.path("run/model.safetensors"), folder.path("model")).unwrap();
+    fs::remove_file(folder.path("heat.pde")).unwrap();
+    folder.write("points.csv", "x\n0.29999\n0.3\n0.30001\n");
+    let line = "eval model --at points.csv --fix t=1/2 --expr u --expr u_x";
+    let (table, _) = folder.ends(0, line);
+    assert!(table.starts_with("t,x,u,u_x\n0.5,"), "{table}");
+    let at = rows(&table);
+    assert!(
+        ((at[2][2] - at[0][2]) / 2e-5 - at[1][3]).abs() < 1e-6,
+        "{table}"
+    );
+
+    folder.ends(0, &format!("{line} --output values.csv"));
+    assert_eq!(
+        fs::read_to_string(folder.path("values.csv")).unwrap(),
+        table
+    );
+    let one = folder.json("eval model --fix t=0.5 --fix x=0.3");
+    assert!((one["columns"]["u"][0].as_f64().unwrap() - at[1][2]).abs() < 1e-12);
+
+    folder.write("far.csv", "t,x\n0,0\n0,7\n");
+    folder.refuses(1, "eval model --at far.csv", "x = 7 lies outside");
+    folder.refuses(1, "eval model --grid 100000", "limit");
+    folder.refuses(1, "eval model --grid 2 --expr w", "`w`");
+    folder.refuses(1, "eval points.csv --grid 2", "points.csv");
+    folder.refuses(2, "eval model --grid 2 --fix t=3", "outside");
+    folder.refuses(2, "eval model --grid 2 --fix y=0", "coordinate");
+    folder.refuses(2, "eval model", "--grid");
+}
+
+#[test]
+fn a_closed_pipe_ends_quietly() {
+    let folder = Folder::new();
+    folder.train("--steps 2 --out run");
+    for line in ["eval run --grid 200", "eval run --grid 200 --json"] {
+        let mut command = folder.command(line);
+        let mut child = command
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
+        drop(child.stdout.take());
+        let output = child.wait_with_output().unwrap();
+        assert!(
+            output.status.success() && output.stderr.is_empty(),
+            "{output:?}"
+        );
+    }
+}
+
+#[test]
+fn check_places_each_error_of_each_file() {
+    let folder = Folder::new();
+    assert_eq!(folder.json("lint heat.pde")["diagnostics"], json!([]));
+    folder.write("bad.pde", &HEAT.replace("u = 0", "u = 0 { wieght = 2 }"));
+    let (out, _) = folder.ends(1, "check bad.pde heat.pde absent.pde --json");
+    let found = serde_json::from_str::<Value>(&out).unwrap();
+    let first = json!({"file": "bad.pde", "line": 7, "column": 18, "severity": "error",
+        "code": "unknown-option", "message": "unknown option `wieght`",
+        "help": "did you mean `weight`?"});
+    assert_eq!(found["diagnostics"][0], first);
+    assert_eq!(found["diagnostics"][1]["file"], "absent.pde");
+    folder.refuses(1, "run bad.pde", "bad.pde:7:18");
+    assert!(!folder.path("runs").exists());
+}
+
+#[test]
+fn every_shipped_spec_passes_check() {
+    let folder = Folder::new();
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let files = ["specs", "examples"]
+        .iter()
+        .flat_map(|name| root.join(name).read_dir().unwrap());
+    let paths = files.map(|file| file.unwrap().path());
+    let specs = paths.filter(|path| path.extension().is_some_and(|extension| extension == "pde"));
+    let output = folder
+        .command("check --deny-warnings")
+        .args(specs)
+        .output()
+        .unwrap();
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
+
+    let files = ["heat.pde", "settings.yaml"].map(|name| root.join("examples").join(name));
+    let mut run = folder.command("run --steps 2");
+    let output = run
+        .arg(&files[0])
+        .arg("--config")
+        .arg(&files[1])
+        .output()
+        .unwrap();
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
+}
+
+#[test]
+fn explain_gives_class_and_channels() {
+    let folder = Folder::new();
+    for (name, class, degree, channels) in [
+        ("allen_cahn", "semilinear", 3, 3),
+        ("burgers", "semilinear", 2, 3),
+        ("wave", "linear", 1, 4),
+        ("poisson100d", "linear", 1, 102),
+    ] {
+        let term = &folder.json(&format!("explain {name}"))["terms"][0];
+        let found = json!([
+            term["label"],
+            term["class"],
+            term["degree"],
+            term["channels"]
+        ]);
+        assert_eq!(
+            found,
+            json!(["equation", class, degree, channels]),
+            "{name}"
+        );
+    }
+    let phi = &folder.json("explain burgers")["terms"][0]["phi"];
+    assert_eq!(*phi, json!(["u", "u_t", "u_x", "u_xx"]));
+    assert!(
+        folder
+            .ends(0, "explain burgers")
+            .0
+            .contains("initial: linear, degree 1, weight 100")
+    );
+}
+
+#[test]
+fn bench_times_without_writing() {
+    let folder = Folder::new();
+    let timing = folder.json("bench heat.pde --network mlp --depth 5 --width 20 --points 64");
+    assert_eq!(timing["parameters"], 1761);
+    assert!(timing["gradient_ms"].is_f64() && timing["step_ms"].is_f64());
+    assert!(!folder.path("runs").exists());
+}
+
+#[test]
+fn bad_flags_are_usage_errors_and_bad_files_are_failures() {
+    let folder = Folder::new();
+    folder.refuses(2, "run heat.pde --optimizer adan", "did you mean `adam`?");
+    folder.refuses(2, "run heat.pde --optimizer lm", "not supported yet");
+    folder.refuses(2, "run heat.pde --lr -1", "positive");
+    folder.refuses(2, "run heat.pde --time soon", "90s");
+    folder.refuses(2, "run heat.pde --set k", "NAME=VALUE");
+    folder.refuses(1, "run heat.pde --set kk=1", "`kk`");
+    folder.write("typo.yaml", "seed: 1\nterms:\n  intial: {points: 8}\n");
+    folder.refuses(1, "run heat.pde --config typo.yaml", "typo.yaml:3:3");
+    folder.refuses(1, "resume nowhere", "nowhere");
+    assert!(!folder.path("runs").exists());
+}
