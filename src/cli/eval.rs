@@ -15,8 +15,6 @@ use crate::train::Model;
 
 /// The most numbers in the table of a grid, which is held in memory.
 const MAX_GRID_VALUES: f64 = 2e8;
-/// How far outside its interval a point may lie, as a share of the interval: files are rounded.
-const SLACK: f64 = 1e-6;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -58,12 +56,7 @@ pub fn eval(args: &Args) -> Result<Exit> {
             return Err(usage("`eval` needs points".to_owned(), help));
         }
     };
-    let count = coordinates.first().map_or(0, Vec::len);
-    let points = Points {
-        count,
-        coordinates,
-        normals: Vec::new(),
-    };
+    let points = Points::new(coordinates);
     let values = model.evaluate(&exprs, &points)?;
 
     let names = axes
@@ -78,7 +71,7 @@ pub fn eval(args: &Args) -> Result<Exit> {
             columns.push((name, column));
         }
     }
-    write(args, count, &columns)?;
+    write(args, points.count, &columns)?;
     Ok(Exit::Done)
 }
 
@@ -166,7 +159,7 @@ fn fixed_values(problem: &mut Problem, fix: &[(String, String)]) -> Result<Vec<O
 /// What is wrong with a value of a coordinate, if anything. A periodic one takes any.
 fn outside(axis: &Coordinate, value: f64) -> Option<String> {
     let Coordinate { name, lo, hi, .. } = axis;
-    let slack = SLACK * (hi - lo);
+    let slack = axis.tolerance();
     let inside = axis.periodic || (lo - slack..=hi + slack).contains(&value);
     (!inside).then(|| format!("{name} = {value} lies outside [{lo}, {hi}]"))
 }

@@ -10,6 +10,7 @@ use super::flags::Constants;
 use super::{Exit, Failure, Result, console, spec};
 use crate::compile;
 use crate::diagnostic::{self, Diagnostic};
+use crate::geometry::Kind;
 use crate::problem::{Class, Problem, Term};
 use crate::symbolic::{Expr, Node};
 
@@ -92,9 +93,7 @@ fn explain_term(problem: &Problem, term: &Term) -> diagnostic::Result<Explained>
     let split = problem.split(term);
     let space = |coordinate| {
         let before = problem.coordinates.iter().take(coordinate + 1);
-        before
-            .filter(|c| c.kind == crate::geometry::CoordinateKind::Space)
-            .count()
+        before.filter(|c| c.kind == Kind::Space).count()
     };
     let name = |leaf: &Node| match leaf {
         Node::Input(index) => format!("z{}", index + 1),
