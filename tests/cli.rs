@@ -184,7 +184,7 @@ fn built_in_specs_train_and_resume_anywhere() {
             "{out}{err}"
         );
     }
-    let extended = folder.json("resume runs/burgers --steps 5");
+    let extended = folder.json("resume runs/burgers --steps 3");
     assert_eq!(extended["steps"], 5);
     assert!(extended["errors"]["u"]["rel_l2"].is_f64(), "{extended}");
 

@@ -139,6 +139,7 @@ impl Tuning {
             name: source.name.clone(),
             text: source.text.clone(),
             set: options.set,
+            built_in: !options.embedded.is_empty(),
             folder: options.folder,
         };
         Ok((

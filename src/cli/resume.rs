@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::flags::{self, Process};
 use super::watch::Watch;
-use super::{Exit, Failure, Result};
+use super::{Exit, Failure, Result, builtin};
 use crate::settings::Settings;
 use crate::train::{self, Checkpoint, Resumption};
 
@@ -22,7 +22,7 @@ pub struct Args {
 
 #[derive(clap::Args, Serialize)]
 struct Changes {
-    /// A new total of steps, counting those already taken
+    /// Take this many more steps
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     steps: Option<String>,
     /// Train for this much longer, such as 90s or 5m
@@ -47,6 +47,7 @@ pub fn resume(args: &Args) -> Result<Exit> {
         seconds: stated.time,
         threads: stated.threads,
         checkpoint_every: stated.checkpoint_every,
+        embedded: builtin::DATA,
     };
     let checkpoint = Checkpoint::load(&args.run)?;
     let source = checkpoint.source();

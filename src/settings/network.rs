@@ -97,7 +97,7 @@ impl NetworkSettings {
             .fourier
             .as_mut()
             .and_then(|fourier| fourier.features.take());
-        if features.is_some() && features != self.width.map(|width| width / 2) {
+        if features.is_some() && features != self.width.map(|width| width.div_ceil(2)) {
             let entry = options
                 .entry("fourier")
                 .and_then(|entry| entry.value.entry("features"));
