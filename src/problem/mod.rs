@@ -1,4 +1,25 @@
 //! From a syntax tree to a checked [`Problem`]: names, ranks, regions, and each term's Φ and R.
+//!
+//! `declarations` enters the names, `definitions` orders and evaluates what they stand for, and
+//! `domain`, `conditions`, `truth` and `options` read the other statements. Every expression is
+//! first scanned by `mentions`, then evaluated by `expression` and `calls`.
+
+mod builtins;
+mod calls;
+mod conditions;
+mod declarations;
+mod definitions;
+mod domain;
+mod expression;
+mod fault;
+mod mentions;
+mod options;
+mod scope;
+mod split;
+#[cfg(test)]
+mod tests;
+mod truth;
+mod value;
 
 use std::path::PathBuf;
 
@@ -6,7 +27,12 @@ use crate::data;
 use crate::diagnostic::{Diagnostic, Source, Span};
 use crate::geometry::{Coordinate, Region};
 use crate::settings::{Sampler, Settings};
-use crate::symbolic::{Derivative, Expr, Graph};
+use crate::symbolic::{Expr, Graph};
+use crate::syntax::{self, ast};
+use expression::Lowering;
+use fault::{Check, Fault, Faults, fail};
+use scope::Scope;
+pub use split::{Class, Split};
 
 /// A spec with every name resolved and every rule of the language checked.
 #[derive(Clone)]
@@ -19,6 +45,7 @@ pub struct Problem {
     pub truths: Vec<Truth>,
     /// What the spec's `network` and `train` statements say.
     pub settings: Settings,
+    scope: Scope,
 }
 
 /// An unknown scalar function of all the coordinates.
@@ -86,29 +113,6 @@ pub struct Quantity {
     pub expr: Expr,
 }
 
-/// A term as `r = R(Φ[u], x)`.
-pub struct Split {
-    /// The derivatives read, by field, then order, then coordinates.
-    pub phi: Vec<(usize, Derivative)>,
-    /// The graph that `r` and `grad_r` live in; there `Input(i)` stands for `phi[i]`.
-    pub graph: Graph,
-    pub r: Vec<Expr>,
-    /// `grad_r[component][i]` is the slope of `r[component]` in `phi[i]`.
-    pub grad_r: Vec<Vec<Expr>>,
-    pub class: Class,
-    /// R's degree as a polynomial in Φ, if it is one.
-    pub degree: Option<u64>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Class {
-    Linear,
-    Semilinear,
-    Quasilinear,
-    Nonlinear,
-}
-
 #[derive(Clone, Debug, Default)]
 pub struct LoadOptions {
     /// The folder that the spec's data files are relative to.
@@ -123,21 +127,122 @@ pub struct LoadOptions {
 
 /// Checks a spec, and reports every statement that is wrong.
 pub fn load(source: &Source, options: &LoadOptions) -> Result<Problem, Vec<Diagnostic>> {
-    todo!()
+    let (spec, errors) = syntax::parse(&source.text);
+    let mut checker = Checker {
+        spec: &spec,
+        options,
+        graph: Graph::new(),
+        scope: Scope::default(),
+        faults: Faults(errors),
+    };
+    checker.declare();
+    let order = checker.order_definitions();
+    // The sizes of coordinates are constants, and the other definitions read coordinates.
+    checker.evaluate_constants(&order);
+    let coordinates = checker.coordinates();
+    let fields = checker.fields();
+    checker.evaluate_variables(&order);
+    let terms = checker.terms(coordinates.as_deref());
+    let truths = checker.truths(coordinates.as_deref());
+    let settings = checker.settings();
+
+    let Checker {
+        graph,
+        scope,
+        faults,
+        ..
+    } = checker;
+    match coordinates {
+        Some(coordinates) if faults.0.is_empty() => {
+            let problem = Problem {
+                graph,
+                coordinates,
+                fields,
+                terms,
+                truths,
+                settings,
+                scope,
+            };
+            problem.check_complete(&spec).map_err(|error| vec![error])?;
+            Ok(problem)
+        }
+        _ => Err(faults.sorted()),
+    }
+}
+
+/// A problem in the making. Each step goes on past a wrong statement and records its fault.
+struct Checker<'a> {
+    spec: &'a ast::Spec,
+    options: &'a LoadOptions,
+    graph: Graph,
+    scope: Scope,
+    faults: Faults,
+}
+
+impl Checker<'_> {
+    fn lowering(&mut self) -> Check<Lowering<'_>> {
+        Lowering::new(&mut self.graph, &self.scope)
+    }
 }
 
 impl Problem {
     /// The named components of an expression in the spec's own names, for `eval --expr`.
+    /// An error points into `text`.
     pub fn expression(&mut self, text: &str) -> Result<Vec<(String, Expr)>, Diagnostic> {
-        todo!()
+        let e = syntax::parse_expression(text)?;
+        let lowered = Lowering::new(&mut self.graph, &self.scope).and_then(|mut lowering| {
+            if let Some(name) = lowering.reads(&e)?.normal {
+                let message = format!(
+                    "`{}` needs the normal, which exists only on a boundary",
+                    name.text
+                );
+                return fail(
+                    "normal",
+                    name.span,
+                    message,
+                    "write a derivative along a coordinate, as `u_x`",
+                );
+            }
+            lowering.outside_spec = true;
+            lowering.numeric(&e)
+        });
+        let name = match &e.kind {
+            ast::ExprKind::Sum(..) | ast::ExprKind::Product(..) | ast::ExprKind::Negate(_) => {
+                format!("({})", text.trim())
+            }
+            _ => text.trim().to_owned(),
+        };
+        match lowered {
+            Ok(value) if value.rank == value::Rank::Scalar => Ok(value.components(text.trim())),
+            Ok(value) => Ok(value.components(&name)),
+            Err(Fault::New(error)) => Err(*error),
+            Err(Fault::Known) => {
+                Err(Diagnostic::error("value", "this cannot be evaluated").at(e.span))
+            }
+        }
     }
 
-    pub fn split(&self, term: &Term) -> Split {
-        todo!()
-    }
-
-    /// `u_xx`, or `diff(u, x[1], x[1])` where no suffix spells it.
-    pub fn derivative_name(&self, field: usize, derivative: &Derivative) -> String {
-        todo!()
+    fn check_complete(&self, spec: &ast::Spec) -> Result<(), Diagnostic> {
+        let (what, help) = if self.fields.is_empty() {
+            ("field", "declare the unknown function, as in `field u`")
+        } else if self.coordinates.is_empty() {
+            (
+                "coordinate",
+                "declare one, as in `space x in [0, 1]` or `time t in [0, 1]`",
+            )
+        } else if self.terms.is_empty() {
+            ("equation", "add one, as in `equation u_xx = 1`")
+        } else {
+            return Ok(());
+        };
+        let end = spec
+            .statements
+            .last()
+            .map_or(Span::default(), |last| last.span);
+        Err(
+            Diagnostic::error("incomplete", format!("the spec has no {what}"))
+                .at(end)
+                .help(help),
+        )
     }
 }

@@ -1,0 +1,295 @@
+//! Calls of built-in functions and of the spec's own, and derivatives.
+
+use std::ops::Range;
+
+use super::builtins::{Builtin, Function};
+use super::expression::{Lowering, agree, inner_product, whole};
+use super::fault::{Check, Fault, fail};
+use super::mentions::{exact_argument, positional, series};
+use super::scope::{Id, Meaning, exact_key};
+use super::value::{Rank, Value};
+use crate::diagnostic::Span;
+use crate::symbolic::{Expr, Node};
+use crate::syntax::ast::{self, Argument, ExprKind, Name};
+
+const MAX_ORDER: usize = 8;
+const MAX_TERMS: usize = 1_000_000;
+
+impl<'a> Lowering<'a> {
+    pub fn call(&mut self, name: &Name, arguments: &'a [Argument], span: Span) -> Check<Value> {
+        let given: Vec<&ast::Expr> = arguments.iter().filter_map(positional).collect();
+        let function = match self.scope.meaning(&name.text) {
+            Some(Meaning::Symbol(id)) => return self.apply(id, &given, span),
+            Some(Meaning::Builtin(Builtin::Function(function))) => function,
+            _ => return Err(Fault::Known),
+        };
+        match (function, given.as_slice()) {
+            (Function::Unary(op), [a]) => {
+                let a = self.scalar(a, "this function's argument")?;
+                Ok(Value::scalar(self.graph.unary(op, a)))
+            }
+            (Function::Binary(op), operands) => {
+                let operands = operands
+                    .iter()
+                    .map(|a| self.scalar(a, "this function's argument"));
+                let operands = operands.collect::<Check<_>>()?;
+                Ok(Value::scalar(self.fold(op, operands)?))
+            }
+            (Function::If, [condition, a, b]) => self.select(condition, a, b),
+            (Function::Diff, [e, by @ ..]) => self.diff(e, by, span),
+            (Function::Laplacian, [e]) => self.laplacian(e, name),
+            (Function::NormalDerivative, [e]) => self.normal_derivative(e, name),
+            (Function::Dot, [a, b]) => self.dot(a, b),
+            (Function::Sum | Function::Product, _) => self.series(function, arguments),
+            (Function::Exact, _) => {
+                let (field, _) = exact_argument(arguments).ok_or(Fault::Known)?;
+                self.scope
+                    .value(self.scope.id(&exact_key(field)).ok_or(Fault::Known)?)
+            }
+            _ => Err(Fault::Known),
+        }
+    }
+
+    fn apply(&mut self, id: Id, arguments: &[&'a ast::Expr], span: Span) -> Check<Value> {
+        let definition = self.scope.symbols[id]
+            .definition
+            .as_deref()
+            .ok_or(Fault::Known)?;
+        let values = arguments.iter().map(|argument| self.value(argument));
+        let call = (id, values.collect::<Check<Vec<_>>>()?);
+        if let Some(value) = self.calls.get(&call) {
+            return Ok(value.clone());
+        }
+        let names = definition.parameters.iter().map(|name| name.text.as_str());
+        let callers = std::mem::replace(&mut self.locals, names.zip(call.1.clone()).collect());
+        let value = self.value(&definition.body);
+        self.locals = callers;
+        let value = match value {
+            Err(Fault::New(error)) if self.outside_spec => return Err(error.at(span).into()),
+            value => value?,
+        };
+        self.calls.insert(call, value.clone());
+        Ok(value)
+    }
+
+    fn select(
+        &mut self,
+        condition: &'a ast::Expr,
+        a: &'a ast::Expr,
+        b: &'a ast::Expr,
+    ) -> Check<Value> {
+        let condition = self.condition(condition)?;
+        let decided = self.graph.value(condition).map(|truth| truth != 0.0);
+        let (yes, no) = match (decided, self.numeric(a), self.numeric(b)) {
+            // A constant condition may guard an index or a division, as in `if(i < d, x[i + 1], 0)`.
+            (Some(true), taken, Err(Fault::New(fault)))
+            | (Some(false), Err(Fault::New(fault)), taken)
+                if matches!(fault.code, "index" | "not-finite") =>
+            {
+                return taken;
+            }
+            (_, yes, no) => agree((yes?, a), (no?, b), "the branches of `if`")?,
+        };
+        Ok(yes.zip(&no, |yes, no| self.graph.select(condition, yes, no)))
+    }
+
+    fn dot(&mut self, a: &'a ast::Expr, b: &'a ast::Expr) -> Check<Value> {
+        let (left, right) = ((self.numeric(a)?, a), (self.numeric(b)?, b));
+        let (left, right) = agree(left, right, "the arguments of `dot`")?;
+        if !matches!(left.rank, Rank::Vector(_)) {
+            let message = format!("`dot` takes two vectors, but this is {}", left.rank);
+            return fail("rank", a.span, message, "multiply with `*`");
+        }
+        Ok(Value::scalar(inner_product(
+            self.graph,
+            &left.parts,
+            right.parts.iter(),
+        )))
+    }
+
+    fn series(&mut self, function: Function, arguments: &'a [Argument]) -> Check<Value> {
+        let (index, range, term) = series(arguments).ok_or(Fault::Known)?;
+        let first = self.whole(&range.lo, "an end of a range")?;
+        let last = self.whole(&range.hi, "an end of a range")?;
+        let is_written = |end: &ast::Expr| matches!(end.kind, ExprKind::Number(_));
+        if last < first && is_written(&range.lo) && is_written(&range.hi) {
+            return fail(
+                "value",
+                range.span,
+                "this range is empty",
+                format!("write `{last}..{first}`"),
+            );
+        }
+        let count = (i128::from(last) - i128::from(first) + 1).max(0);
+        let terms = self.terms as i128 + count;
+        if terms > MAX_TERMS as i128 {
+            let message =
+                format!("the sums here have {terms} terms or more; the limit is 1 million");
+            return fail("limit", range.span, message, "use a shorter range");
+        }
+        let mut total: Option<Value> = None;
+        for i in first..=last {
+            let counted = self.terms;
+            let position = Value::scalar(self.graph.number(i as f64));
+            self.locals.push((&index.text, position));
+            let next = match function {
+                Function::Product => self.scalar(term, "a factor").map(Value::scalar),
+                _ => self.numeric(term),
+            };
+            self.locals.pop();
+            // A term that holds a sum counts as the terms of that sum.
+            self.terms = self.terms.max(counted + 1);
+            total = Some(match total {
+                None => next?,
+                Some(total) => {
+                    let (a, b) = agree((total, term), (next?, term), "the terms of a sum")?;
+                    a.zip(&b, |a, b| match function {
+                        Function::Product => self.graph.mul(a, b),
+                        _ => self.graph.add(a, b),
+                    })
+                }
+            });
+        }
+        let empty = f64::from(function == Function::Product);
+        Ok(total.unwrap_or_else(|| Value::scalar(self.graph.number(empty))))
+    }
+
+    /// The space coordinates, for a built-in that needs some.
+    pub fn space(&self, builtin: &str, span: Span) -> Check<Range<usize>> {
+        let space = self.scope.space.clone().ok_or(Fault::Known)?;
+        if space.is_empty() {
+            let message = format!("`{builtin}` needs space coordinates, and there are none");
+            return fail(
+                "no-space",
+                span,
+                message,
+                "declare them, as in `space x in [0, 1]`",
+            );
+        }
+        Ok(space)
+    }
+
+    /// The index of the coordinate that a value is, if it is one.
+    pub fn axis(&self, value: &Value) -> Option<usize> {
+        match (value.rank, self.graph.node(value.parts[0])) {
+            (Rank::Scalar, &Node::Coordinate(axis)) => Some(axis),
+            _ => None,
+        }
+    }
+
+    pub fn suffix_derivative(&mut self, base: Id, letters: &[Id], span: Span) -> Check<Value> {
+        let name = |id: Id| &self.scope.symbols[id].name.text;
+        let mut axes = Vec::new();
+        for &letter in letters {
+            let Some(axis) = self.axis(&self.scope.value(letter)?) else {
+                let (base, letter) = (name(base), name(letter));
+                let message =
+                    format!("`{letter}` is a vector of coordinates, so it cannot be a suffix");
+                let help = format!("write `diff({base}, {letter}[1])` or `laplacian({base})`");
+                return fail("rank", span, message, help);
+            };
+            axes.push(axis);
+        }
+        let value = self.scope.value(base)?;
+        if value.rank == Rank::Condition {
+            let help = "differentiate `if(comparison, a, b)` instead";
+            return fail("type", span, "a comparison has no derivative", help);
+        }
+        self.check_order(&value, axes.len(), span)?;
+        self.differentiate(&value, &axes, span)
+    }
+
+    fn diff(&mut self, e: &'a ast::Expr, by: &[&'a ast::Expr], span: Span) -> Check<Value> {
+        let value = self.numeric(e)?;
+        let mut counts: Vec<(usize, usize)> = Vec::new();
+        let mut order_may_follow = false;
+        for argument in by {
+            let given = self.numeric(argument)?;
+            let number = self
+                .graph
+                .value(given.parts[0])
+                .filter(|_| given.rank == Rank::Scalar);
+            match (self.axis(&given), number, counts.last_mut()) {
+                (Some(axis), ..) => counts.push((axis, 1)),
+                (_, Some(number), Some((_, count))) if order_may_follow => {
+                    let order = whole(number, argument.span, "a derivative's order")?;
+                    let Ok(order) = usize::try_from(order) else {
+                        let message = format!("a derivative cannot have order {order}");
+                        return fail("value", argument.span, message, "use an order from 0 to 8");
+                    };
+                    *count = order;
+                }
+                _ => {
+                    let help = "write `diff(u, x)`, `diff(u, x, 2)`, or `diff(u, x[1])` for a vector of coordinates";
+                    return fail(
+                        "arguments",
+                        argument.span,
+                        "`diff` needs a single coordinate here",
+                        help,
+                    );
+                }
+            }
+            order_may_follow = number.is_none();
+        }
+        let order = counts
+            .iter()
+            .fold(0, |order, count| count.1.saturating_add(order));
+        self.check_order(&value, order, span)?;
+        let axes = counts
+            .into_iter()
+            .flat_map(|(axis, count)| std::iter::repeat_n(axis, count));
+        self.differentiate(&value, &axes.collect::<Vec<_>>(), span)
+    }
+
+    fn laplacian(&mut self, e: &'a ast::Expr, name: &Name) -> Check<Value> {
+        let (value, space) = (self.numeric(e)?, self.space(&name.text, name.span)?);
+        self.check_order(&value, 2, name.span)?;
+        let mut total = value.map(|_| self.graph.number(0.0));
+        for axis in space {
+            let curvature = self.differentiate(&value, &[axis, axis], name.span)?;
+            total = total.zip(&curvature, |a, b| self.graph.add(a, b));
+        }
+        Ok(total)
+    }
+
+    fn normal_derivative(&mut self, e: &'a ast::Expr, name: &Name) -> Check<Value> {
+        let (value, space) = (self.numeric(e)?, self.space(&name.text, name.span)?);
+        self.check_order(&value, 1, name.span)?;
+        let mut total = value.map(|_| self.graph.number(0.0));
+        for axis in space {
+            let slope = self.differentiate(&value, &[axis], name.span)?;
+            let normal = self.graph.normal(axis);
+            total = total.zip(&slope, |total, slope| {
+                let term = self.graph.mul(normal, slope);
+                self.graph.add(total, term)
+            });
+        }
+        Ok(total)
+    }
+
+    fn check_order(&self, value: &Value, more: usize, span: Span) -> Check<()> {
+        let graph = &*self.graph;
+        let order_of = |e: Expr| match graph.node(e) {
+            Node::Field(_, derivative) => derivative.order(),
+            _ => 0,
+        };
+        let inside = graph.reachable_through(&value.parts, |e| graph.holds_field(e));
+        let order = more.saturating_add(inside.into_iter().map(order_of).max().unwrap_or(0));
+        if order > MAX_ORDER {
+            let message =
+                format!("this is a derivative of order {order}; the limit is {MAX_ORDER}");
+            let help = "give a lower derivative a field and an equation of its own";
+            return fail("limit", span, message, help);
+        }
+        Ok(())
+    }
+
+    fn differentiate(&mut self, value: &Value, axes: &[usize], span: Span) -> Check<Value> {
+        let mut value = value.clone();
+        for &axis in axes {
+            value = value.map(|part| self.graph.diff(part, axis));
+            self.check_size(0, span)?;
+        }
+        Ok(value)
+    }
+}

@@ -1,0 +1,279 @@
+//! Enters every declared name into the scope, whatever the order of the statements.
+
+use super::Checker;
+use super::fault::{Check, Fault, fail, list, unsupported};
+use super::mentions::{refuse_derivative_name, require_field};
+use super::options::check_keys;
+use super::scope::{Definition, Kind, exact_key};
+use crate::diagnostic::{Diagnostic, nearest};
+use crate::syntax::ast::{self, ConditionKind, Name, Statement, StatementKind};
+use crate::syntax::{normalise, parse_expression};
+
+impl Checker<'_> {
+    pub(super) fn declare(&mut self) {
+        let spec = self.spec;
+        for statement in &spec.statements {
+            self.faults.add(supported(statement));
+            for (name, kind, definition) in declared(statement) {
+                let entered = self.enter(name.clone(), kind, definition);
+                self.faults.add(entered);
+            }
+        }
+        for broken in spec
+            .broken
+            .iter()
+            .filter(|broken| broken.keyword != Some("network"))
+        {
+            self.scope.lost_exact |= matches!(broken.keyword, Some("exact") | None);
+            for name in &broken.names {
+                if self.scope.id(&name.text).is_none() {
+                    self.scope.declare(name.clone(), Kind::Broken, None);
+                }
+            }
+        }
+        self.refuse_derivative_names();
+        for statement in &spec.statements {
+            if let StatementKind::Exact { name, value } = &statement.kind {
+                let entered = self.enter_exact(name, value);
+                self.faults.add(entered);
+            }
+        }
+        for (name, text) in &self.options.set {
+            let replaced = self.replace_constant(name, text);
+            self.faults.add(replaced);
+        }
+    }
+
+    /// Whether a statement that did not parse may have been one with this keyword.
+    pub(super) fn lost(&self, keyword: &str) -> bool {
+        let mut broken = self.spec.broken.iter();
+        broken.any(|broken| broken.keyword.is_none_or(|intended| intended == keyword))
+    }
+
+    fn enter(&mut self, name: Name, kind: Kind, definition: Option<Definition>) -> Check<()> {
+        let Some(first) = self.scope.id(&name.text) else {
+            self.scope.declare(name, kind, definition);
+            return Ok(());
+        };
+        let first = &mut self.scope.symbols[first];
+        let message = match first.kind {
+            Kind::Exact | Kind::Broken => format!("`{}` is already declared", name.text),
+            kind => format!("`{}` is already declared, as {}", name.text, kind.noun()),
+        };
+        // Its readers may mean either declaration.
+        first.sound &= first.kind == kind;
+        fail(
+            "duplicate",
+            name.span,
+            message,
+            "rename or remove one of the two",
+        )
+    }
+
+    fn enter_exact(&mut self, field: &Name, value: &ast::Expr) -> Check<()> {
+        if let Err(fault) = require_field(&self.scope, &field.text, field.span) {
+            self.scope.lost_exact = true;
+            return Err(fault);
+        }
+        let name = Name {
+            text: exact_key(&field.text),
+            span: field.span,
+        };
+        self.enter(name, Kind::Exact, Some(definition(&[], value)))
+    }
+
+    fn refuse_derivative_names(&mut self) {
+        let mut refused = Vec::new();
+        for (id, symbol) in self.scope.symbols.iter().enumerate() {
+            if symbol.kind != Kind::Broken
+                && self
+                    .faults
+                    .keep(refuse_derivative_name(&self.scope, &symbol.name))
+                    .is_none()
+            {
+                refused.push(id);
+            }
+        }
+        for id in refused {
+            let symbol = &mut self.scope.symbols[id];
+            (symbol.kind, symbol.sound, symbol.definition) = (Kind::Broken, false, None);
+        }
+    }
+
+    /// `--set name=text`
+    fn replace_constant(&mut self, name: &str, text: &str) -> Check<()> {
+        let (flag, name) = (format!("--set {name}={text}"), normalise(name.trim()));
+        let found = self
+            .scope
+            .id(&name)
+            .map(|id| (id, self.scope.symbols[id].kind));
+        let message = match found {
+            Some((_, Kind::Broken)) => return Err(Fault::Known),
+            Some((id, Kind::Const)) => {
+                let symbol = &mut self.scope.symbols[id];
+                let body = parse_expression(text).map_err(|error| {
+                    symbol.sound = false;
+                    in_flag(&flag, error)
+                })?;
+                let (parameters, flag) = (Vec::new(), Some(flag));
+                symbol.definition = Some(
+                    Definition {
+                        parameters,
+                        body,
+                        flag,
+                    }
+                    .into(),
+                );
+                return Ok(());
+            }
+            Some((_, kind)) => {
+                format!("`{name}` is {}, and only a `const` can be set", kind.noun())
+            }
+            None => format!("the spec has no constant `{name}`"),
+        };
+        let constants: Vec<&str> = self.scope.names_of(Kind::Const).collect();
+        let help = match nearest(&name, &constants) {
+            Some(near) => format!("did you mean `{near}`?"),
+            None if constants.is_empty() => format!("declare `const {name} = ...` in the spec"),
+            None => format!("the constants are {}", list(&constants)),
+        };
+        Err(in_flag(&flag, Diagnostic::error("set", message).help(help)).into())
+    }
+}
+
+/// An error in a flag's value, which has no place in the spec.
+pub fn in_flag(flag: &str, error: Diagnostic) -> Diagnostic {
+    let message = format!("in `{flag}`: {}", error.message);
+    Diagnostic {
+        message,
+        span: None,
+        label: None,
+        ..error
+    }
+}
+
+fn definition(parameters: &[Name], body: &ast::Expr) -> Definition {
+    Definition {
+        parameters: parameters.to_vec(),
+        body: body.clone(),
+        flag: None,
+    }
+}
+
+/// The names that a statement declares.
+fn declared(statement: &Statement) -> Vec<(&Name, Kind, Option<Definition>)> {
+    fn each(
+        names: &[ast::Declared],
+        kind: fn(&ast::Declared) -> Kind,
+    ) -> Vec<(&Name, Kind, Option<Definition>)> {
+        names
+            .iter()
+            .map(|declared| (&declared.name, kind(declared), None))
+            .collect()
+    }
+    match &statement.kind {
+        StatementKind::Const { name, value } => {
+            vec![(name, Kind::Const, Some(definition(&[], value)))]
+        }
+        StatementKind::Let {
+            name,
+            parameters,
+            value,
+        } => {
+            let kind = if parameters.is_empty() {
+                Kind::Let
+            } else {
+                Kind::Function
+            };
+            vec![(name, kind, Some(definition(parameters, value)))]
+        }
+        StatementKind::Time(axes) | StatementKind::Space(axes) => {
+            each(&axes.names, |_| Kind::Coordinate)
+        }
+        StatementKind::Field { fields, .. } => each(fields, |field| match field.size {
+            Some(_) => Kind::Broken,
+            None => Kind::Field,
+        }),
+        StatementKind::Parameter(ast::Coordinates { names, .. })
+        | StatementKind::Table { tables: names, .. } => each(names, |_| Kind::Broken),
+        StatementKind::Unknown { name, .. }
+        | StatementKind::Shape { name, .. }
+        | StatementKind::Output { name, .. } => {
+            vec![(name, Kind::Broken, None)]
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// Refuses the statements that have no meaning yet, and options where none are taken.
+fn supported(statement: &Statement) -> Check<()> {
+    const BOX_ONLY: &str =
+        "the domain is the box of the `space` intervals; `where` narrows a condition";
+    let keyword = &statement.keyword;
+    let help = match &statement.kind {
+        StatementKind::Const { .. }
+        | StatementKind::Let { .. }
+        | StatementKind::Time(_)
+        | StatementKind::Space(_) => {
+            return check_keys(statement, &[], &[]);
+        }
+        StatementKind::Field { fields, shape } => return supported_fields(fields, shape.as_ref()),
+        StatementKind::SpectralReference => {
+            let help = "give the truth with `exact`, or with `reference from \"file.npz\"`";
+            return unsupported(statement.span, "`reference spectral`", help);
+        }
+        StatementKind::Exact { .. } | StatementKind::Reference { .. } => return Ok(()),
+        StatementKind::Network { .. } | StatementKind::Train { .. } => return Ok(()),
+        StatementKind::Condition(condition) => match condition.kind {
+            ConditionKind::Equation | ConditionKind::Initial | ConditionKind::Boundary => {
+                return Ok(());
+            }
+            ConditionKind::Interface => "use one field, and `if` for a coefficient that jumps",
+            ConditionKind::Condition => {
+                "for a side write `boundary u = 0 on x = 0`, and for the start `initial u = 0`"
+            }
+        },
+        StatementKind::Parameter(_) => "use `const`, and one run with `--set` for each value",
+        StatementKind::Unknown { .. } => "give its value with `const`",
+        StatementKind::Table { .. } => "give a formula with `let`",
+        StatementKind::Shape { .. } | StatementKind::Domain(_) => BOX_ONLY,
+        StatementKind::Coordinates { .. } => "write the operators out, as `u_rr + u_r/r`",
+        StatementKind::Observe { .. } => {
+            "`reference` compares with a file, but does not train on it"
+        }
+        StatementKind::Ansatz { .. } | StatementKind::Guess { .. } => {
+            "state the conditions with `initial` and `boundary`"
+        }
+        StatementKind::Output { .. } => {
+            "declare it with `let`, and read it with `pdec eval --expr`"
+        }
+    };
+    unsupported(keyword.span, &format!("`{}`", keyword.text), help)
+}
+
+fn supported_fields(fields: &[ast::Declared], shape: Option<&ast::Expr>) -> Check<()> {
+    for field in fields {
+        if field.size.is_some() {
+            return unsupported(
+                field.span,
+                "a vector field",
+                "declare its components, as in `field u, v`",
+            );
+        }
+        if field.arguments.is_some() {
+            let help = format!(
+                "`field {}` is a function of all the coordinates",
+                field.name.text
+            );
+            return unsupported(field.span, "naming a field's arguments", &help);
+        }
+    }
+    match shape {
+        Some(shape) => unsupported(
+            shape.span,
+            "a field on a shape",
+            "a field lives on the whole box",
+        ),
+        None => Ok(()),
+    }
+}

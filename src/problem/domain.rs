@@ -1,0 +1,219 @@
+//! The coordinates, and the fields that live on them.
+
+use super::expression::whole;
+use super::fault::{Check, Fault, fail};
+use super::options::{check_keys, expression_of};
+use super::scope::Kind as SymbolKind;
+use super::value::{Rank, Value};
+use super::{Checker, Field};
+use crate::geometry::{Coordinate, Kind};
+use crate::symbolic::Derivative;
+use crate::syntax::ast::{self, Statement, StatementKind};
+
+const MAX_DIMENSIONS: usize = 4096;
+
+impl Checker<'_> {
+    /// Gives each coordinate its value. There is no result unless the whole domain is known.
+    pub(super) fn coordinates(&mut self) -> Option<Vec<Coordinate>> {
+        let statements = &self.spec.statements;
+        let mut coordinates = Vec::new();
+        let mut time_known = !self.lost("time");
+        let mut space_known = !self.lost("space");
+        let mut is_box = true;
+        for statement in statements {
+            if let StatementKind::Time(axes) = &statement.kind {
+                let form = check_time(axes, coordinates.first());
+                time_known &= self.faults.keep(form).is_some();
+                time_known &= self.add_axes(axes, Kind::Time, &mut coordinates);
+            }
+        }
+        let start = coordinates.len();
+        for statement in statements {
+            match &statement.kind {
+                StatementKind::Space(axes) => {
+                    space_known &= self.add_axes(axes, Kind::Space, &mut coordinates)
+                }
+                StatementKind::Parameter(_) | StatementKind::Domain(_) => is_box = false,
+                _ => {}
+            }
+        }
+        self.scope.space = space_known.then_some(start..coordinates.len());
+        (time_known && space_known && is_box).then_some(coordinates)
+    }
+
+    /// Says whether the statement was sound. A wrong interval still leaves its names usable.
+    fn add_axes(&mut self, axes: &ast::Coordinates, kind: Kind, all: &mut Vec<Coordinate>) -> bool {
+        let interval = self.interval(&axes.interval);
+        let interval = self.faults.keep(interval);
+        let (lo, hi) = interval.unwrap_or((0.0, 1.0));
+        let periodic = axes.periodic.is_some();
+        let model = Coordinate {
+            name: String::new(),
+            kind,
+            lo,
+            hi,
+            periodic,
+        };
+        let added = axes
+            .names
+            .iter()
+            .try_for_each(|axis| self.add_axis(axis, &model, all));
+        self.faults.keep(added).is_some() && interval.is_some()
+    }
+
+    fn add_axis(
+        &mut self,
+        axis: &ast::Declared,
+        model: &Coordinate,
+        all: &mut Vec<Coordinate>,
+    ) -> Check<()> {
+        let id = self.scope.declared_by(&axis.name);
+        let id = id
+            .filter(|&id| self.scope.symbols[id].sound)
+            .ok_or(Fault::Known)?;
+        let length = match &axis.size {
+            Some(size) => Some(self.length(size)?),
+            None => None,
+        };
+        let times = all
+            .iter()
+            .take_while(|other| other.kind == Kind::Time)
+            .count();
+        let dimensions = (all.len() - times).saturating_add(length.unwrap_or(1));
+        if dimensions > MAX_DIMENSIONS {
+            let message =
+                format!("this makes {dimensions} space dimensions; the limit is {MAX_DIMENSIONS}");
+            return fail("limit", axis.span, message, "use fewer coordinates");
+        }
+        let rank = length.map_or(Rank::Scalar, Rank::Vector);
+        let indices = all.len()..all.len() + rank.size();
+        let value = Value::new(rank, indices.map(|index| self.graph.coordinate(index)));
+        let components = value.components(&axis.name.text).into_iter();
+        all.extend(components.map(|(name, _)| Coordinate {
+            name,
+            ..model.clone()
+        }));
+        self.scope.symbols[id].value = Some(value);
+        Ok(())
+    }
+
+    fn length(&mut self, size: &ast::Expr) -> Check<usize> {
+        let number = self.lowering()?.constant(size, "a size")?;
+        match usize::try_from(whole(number, size.span, "a size")?) {
+            Ok(length) if length > 0 => Ok(length),
+            _ => fail(
+                "value",
+                size.span,
+                format!("a vector cannot have {number} components"),
+                "use a size of 1 or more",
+            ),
+        }
+    }
+
+    fn interval(&mut self, interval: &ast::Interval) -> Check<(f64, f64)> {
+        let mut lowering = self.lowering()?;
+        let lo = lowering.constant(&interval.lo, "an end of an interval")?;
+        let hi = lowering.constant(&interval.hi, "an end of an interval")?;
+        let (message, help) = if lo > hi {
+            (
+                format!("this interval runs backwards, from {lo} to {hi}"),
+                "put the lower end first",
+            )
+        } else if lo == hi {
+            (
+                format!("both ends of this interval are {lo}"),
+                "for a fixed value, use `const`",
+            )
+        } else if !(hi - lo).is_normal() {
+            (
+                "this interval's length is past the range of numbers".to_owned(),
+                "use other units",
+            )
+        } else {
+            return Ok((lo, hi));
+        };
+        fail("interval", interval.span, message, help)
+    }
+
+    /// Gives each field its value.
+    pub(super) fn fields(&mut self) -> Vec<Field> {
+        let mut all = Vec::new();
+        for statement in &self.spec.statements {
+            let StatementKind::Field { fields, .. } = &statement.kind else {
+                continue;
+            };
+            let scaling = self.scaling(statement);
+            let (offset, scale) = self.faults.keep(scaling).unwrap_or_default();
+            for ast::Declared { name, .. } in fields {
+                let id = self.scope.declared_by(name);
+                if let Some(id) = id.filter(|&id| self.scope.symbols[id].kind == SymbolKind::Field)
+                {
+                    let value = self.graph.field(all.len(), Derivative::default());
+                    self.scope.symbols[id].value = Some(Value::scalar(value));
+                    all.push(Field {
+                        name: name.text.clone(),
+                        span: name.span,
+                        offset,
+                        scale,
+                    });
+                }
+            }
+        }
+        all
+    }
+
+    /// A field's `offset` and `scale`.
+    fn scaling(&mut self, statement: &Statement) -> Check<(Option<f64>, Option<f64>)> {
+        check_keys(
+            statement,
+            &["offset", "scale"],
+            &["complex", "positive", "network"],
+        )?;
+        let (mut offset, mut scale) = (None, None);
+        for entry in &statement.options {
+            let (key, e) = (&entry.key.text, expression_of(entry, "a number", "1")?);
+            let number = self.lowering()?.constant(e, &format!("`{key}`"))?;
+            if key == "offset" {
+                offset = Some(number);
+            } else if number > 0.0 {
+                scale = Some(number);
+            } else {
+                let message = format!("`scale` must be positive, not {number}");
+                return fail(
+                    "bad-option",
+                    e.span,
+                    message,
+                    "give the size of the field's variation",
+                );
+            }
+        }
+        Ok((offset, scale))
+    }
+}
+
+fn check_time(axes: &ast::Coordinates, earlier: Option<&Coordinate>) -> Check<()> {
+    let second = axes.names.get(usize::from(earlier.is_none()));
+    // The same name again is reported as any duplicate is.
+    let second = second.filter(|axis| earlier.is_none_or(|first| first.name != axis.name.text));
+    if let Some(extra) = second.or(axes.names.iter().find(|axis| axis.size.is_some())) {
+        let help = "declare the others with `space`";
+        return fail(
+            "duplicate",
+            extra.span,
+            "there can be only one time coordinate",
+            help,
+        );
+    }
+    match axes.periodic {
+        Some(span) => {
+            let help = "declare the coordinate with `space`; it then takes no `initial`";
+            fail(
+                "periodic-time",
+                span,
+                "only a space coordinate can be `periodic`",
+                help,
+            )
+        }
+        None => Ok(()),
+    }
+}

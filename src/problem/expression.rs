@@ -1,0 +1,441 @@
+//! From an expression's syntax to its value in the graph, with ranks and limits checked.
+
+use rustc_hash::FxHashMap;
+
+use super::builtins::Builtin;
+use super::fault::{Check, Fault, fail};
+use super::mentions::Mentions;
+use super::scope::{Id, Meaning, Reads, Scope};
+use super::value::{Rank, Value};
+use crate::diagnostic::Span;
+use crate::symbolic::{Binary, Expr, Graph, Unary};
+use crate::syntax::ast::{self, AddOp, CompareOp, ExprKind, MulOp};
+
+const MAX_NODES: usize = 5_000_000;
+
+/// Evaluates the expressions of one statement, whose [`Mentions`] have been checked.
+pub struct Lowering<'a> {
+    pub graph: &'a mut Graph,
+    pub scope: &'a Scope,
+    pub locals: Vec<(&'a str, Value)>,
+    /// The results of the spec's own functions, so that a tree of calls costs only what differs.
+    pub calls: FxHashMap<(Id, Vec<Value>), Value>,
+    /// The terms of all sums so far.
+    pub terms: usize,
+    /// The expression is not in the spec's text, so an error in a function is shown at the call.
+    pub outside_spec: bool,
+    depth: usize,
+}
+
+/// A value and the syntax that it came from.
+pub type Operand<'a> = (Value, &'a ast::Expr);
+
+impl<'a> Lowering<'a> {
+    /// Fails, in silence, once an earlier statement has filled the graph.
+    pub fn new(graph: &'a mut Graph, scope: &'a Scope) -> Check<Self> {
+        if graph.len() > MAX_NODES {
+            return Err(Fault::Known);
+        }
+        Ok(Self {
+            graph,
+            scope,
+            locals: Vec::new(),
+            calls: FxHashMap::default(),
+            terms: 0,
+            outside_spec: false,
+            depth: 0,
+        })
+    }
+
+    /// Checks the names in an expression, and says what it depends on.
+    pub fn reads(&self, e: &ast::Expr) -> Check<Reads> {
+        Mentions::of(self.scope, &[], e)?.reads(self.scope)
+    }
+
+    /// Checks and evaluates an expression that stands where `what` must be constant.
+    pub fn constant(&mut self, e: &'a ast::Expr, what: &str) -> Check<f64> {
+        match self.reads(e)?.variable {
+            Some(name) => not_constant(name.span, what),
+            None => self.number(e, what),
+        }
+    }
+
+    pub fn number(&mut self, e: &'a ast::Expr, what: &str) -> Check<f64> {
+        let scalar = self.scalar(e, what)?;
+        self.graph
+            .value(scalar)
+            .map_or_else(|| not_constant(e.span, what), Ok)
+    }
+
+    pub fn whole(&mut self, e: &'a ast::Expr, what: &str) -> Check<i64> {
+        let number = self.number(e, what)?;
+        whole(number, e.span, what)
+    }
+
+    pub fn scalar(&mut self, e: &'a ast::Expr, what: &str) -> Check<Expr> {
+        let value = self.numeric(e)?;
+        if value.rank != Rank::Scalar {
+            let message = format!("{what} must be a scalar, but this is {}", value.rank);
+            let help = "take one component, as `w[1]`, or reduce it, as `dot(w, w)`";
+            return fail("rank", e.span, message, help);
+        }
+        Ok(value.parts[0])
+    }
+
+    pub fn numeric(&mut self, e: &'a ast::Expr) -> Check<Value> {
+        let value = self.value(e)?;
+        if value.rank == Rank::Condition {
+            let help = "write `if(comparison, 1, 0)`";
+            return fail("type", e.span, "a comparison is not a number", help);
+        }
+        Ok(value)
+    }
+
+    pub fn condition(&mut self, e: &'a ast::Expr) -> Check<Expr> {
+        let value = self.value(e)?;
+        if value.rank != Rank::Condition {
+            let message = format!("a comparison is needed here, but this is {}", value.rank);
+            return fail(
+                "type",
+                e.span,
+                message,
+                "compare with `<`, `<=`, `>` or `>=`, as in `x > 0`",
+            );
+        }
+        Ok(value.parts[0])
+    }
+
+    /// Functions that call each other nest deeper than one stack holds, so every few hundred
+    /// levels the work moves to a fresh one.
+    pub fn value(&mut self, e: &'a ast::Expr) -> Check<Value> {
+        const LEVELS_PER_STACK: usize = 200;
+        self.depth += 1;
+        let value = match self.depth % LEVELS_PER_STACK {
+            0 => self.on_fresh_stack(e),
+            _ => self.evaluate(e),
+        };
+        self.depth -= 1;
+        // This comes first, so that no other error can stand in for the limit's.
+        self.check_size(0, e.span)?;
+        value
+    }
+
+    #[cold]
+    fn on_fresh_stack(&mut self, e: &'a ast::Expr) -> Check<Value> {
+        std::thread::scope(|threads| {
+            let builder = std::thread::Builder::new().stack_size(4 << 20);
+            match builder.spawn_scoped(threads, || self.evaluate(e)) {
+                Ok(thread) => thread
+                    .join()
+                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+                Err(cause) => {
+                    let message = format!("functions nest too deeply for this machine: {cause}");
+                    fail("limit", e.span, message, "use fewer levels of calls")
+                }
+            }
+        })
+    }
+
+    fn evaluate(&mut self, e: &'a ast::Expr) -> Check<Value> {
+        let value = match &e.kind {
+            ExprKind::Number(number) => return Ok(Value::scalar(self.graph.number(*number))),
+            ExprKind::Name(name) => return self.name(name, e.span),
+            ExprKind::Vector(items) => return self.vector(items, e.span),
+            ExprKind::Index { base, indices } => return self.index(base, indices),
+            ExprKind::Call {
+                function,
+                arguments,
+            } => self.call(function, arguments, e.span)?,
+            ExprKind::Negate(inner) => self.numeric(inner)?.map(|part| self.graph.neg(part)),
+            ExprKind::Power { base, exponent } => {
+                let base = self.scalar(base, "the base of a power")?;
+                let exponent = self.scalar(exponent, "an exponent")?;
+                Value::scalar(self.graph.pow(base, exponent))
+            }
+            ExprKind::Sum(first, rest) => self.sum(first, rest)?,
+            ExprKind::Product(first, rest) => self.product(first, rest)?,
+            ExprKind::Compare(first, rest) => self.compare(first, rest)?,
+            ExprKind::Not(inner) => {
+                let inner = self.condition(inner)?;
+                Value::new(Rank::Condition, [self.graph.unary(Unary::Not, inner)])
+            }
+            ExprKind::And(items) => self.connect(Binary::And, items)?,
+            ExprKind::Or(items) => self.connect(Binary::Or, items)?,
+            ExprKind::Text(_) | ExprKind::Intersection(_) | ExprKind::Apply { .. } => {
+                return Err(Fault::Known);
+            }
+        };
+        let mut constants = value
+            .parts
+            .iter()
+            .filter_map(|&part| self.graph.value(part));
+        match constants.find(|number| !number.is_finite()) {
+            Some(number) => not_finite(number, e.span),
+            None => Ok(value),
+        }
+    }
+
+    /// Refuses to go on if the graph, with `coming` more nodes, is past its limit.
+    pub fn check_size(&self, coming: usize, span: Span) -> Check<()> {
+        let size = self.graph.len().saturating_add(coming);
+        if size <= MAX_NODES {
+            return Ok(());
+        }
+        let message =
+            format!("the expressions grow to {size} operations or more; the limit is 5 million");
+        fail(
+            "limit",
+            span,
+            message,
+            "use shorter sums or derivatives of lower order",
+        )
+    }
+
+    fn name(&mut self, name: &str, span: Span) -> Check<Value> {
+        if let Some((_, value)) = self.locals.iter().rfind(|local| local.0 == name) {
+            return Ok(value.clone());
+        }
+        match self.scope.meaning(name) {
+            Some(Meaning::Symbol(id)) => self.scope.value(id),
+            Some(Meaning::Derivative(base, axes)) => self.suffix_derivative(base, &axes, span),
+            Some(Meaning::Builtin(Builtin::Pi)) => {
+                Ok(Value::scalar(self.graph.named("pi", std::f64::consts::PI)))
+            }
+            Some(Meaning::Builtin(Builtin::Normal)) => {
+                let space = self.space(name, span)?;
+                Ok(Value::new(
+                    Rank::Vector(space.len()),
+                    space.map(|axis| self.graph.normal(axis)),
+                ))
+            }
+            _ => Err(Fault::Known),
+        }
+    }
+
+    fn vector(&mut self, items: &'a [ast::Expr], span: Span) -> Check<Value> {
+        let mut rows = Vec::new();
+        for item in items {
+            rows.push((self.numeric(item)?, item));
+        }
+        let model = rows.iter().find(|row| !is_zero(row.1)).or(rows.first());
+        let model = model.ok_or(Fault::Known)?.clone();
+        let rank = match model.0.rank {
+            Rank::Vector(columns) => Rank::Matrix(rows.len(), columns),
+            Rank::Matrix(..) => {
+                let help = "a value is a scalar, a vector `[a, b]` or a matrix `[[a, b], [c, d]]`";
+                return fail("rank", model.1.span, "a matrix cannot be a component", help);
+            }
+            _ => Rank::Vector(rows.len()),
+        };
+        self.check_size(rank.size(), span)?;
+        let mut parts = Vec::new();
+        for row in rows {
+            let (_, row) = agree(model.clone(), row, "the entries of a vector")?;
+            parts.extend_from_slice(&row.parts);
+        }
+        Ok(Value::new(rank, parts))
+    }
+
+    fn index(&mut self, base: &'a ast::Expr, indices: &'a [ast::Expr]) -> Check<Value> {
+        let mut value = self.numeric(base)?;
+        for index in indices {
+            let (count, rank) = match value.rank {
+                Rank::Vector(length) => (length, Rank::Scalar),
+                Rank::Matrix(rows, columns) => (rows, Rank::Vector(columns)),
+                _ => {
+                    return fail(
+                        "rank",
+                        index.span,
+                        "a scalar has no components",
+                        "remove the index",
+                    );
+                }
+            };
+            let position = self.whole(index, "an index")?;
+            if !(1..=count as i64).contains(&position) {
+                let message = format!("{} has no entry {position}", value.rank);
+                return fail(
+                    "index",
+                    index.span,
+                    message,
+                    format!("indices count from 1 to {count}"),
+                );
+            }
+            let start = (position as usize - 1) * rank.size();
+            value = Value::new(rank, value.parts[start..][..rank.size()].iter().copied());
+        }
+        Ok(value)
+    }
+
+    fn sum(&mut self, first: &'a ast::Expr, rest: &'a [(AddOp, ast::Expr)]) -> Check<Value> {
+        let mut total = (self.numeric(first)?, first);
+        for (op, term) in rest {
+            let so_far = if is_zero(total.1) { term } else { total.1 };
+            let (a, b) = agree(total, (self.numeric(term)?, term), "the terms of a sum")?;
+            let value = a.zip(&b, |a, b| match op {
+                AddOp::Add => self.graph.add(a, b),
+                AddOp::Subtract => self.graph.sub(a, b),
+            });
+            total = (value, so_far);
+        }
+        Ok(total.0)
+    }
+
+    fn product(&mut self, first: &'a ast::Expr, rest: &'a [(MulOp, ast::Expr)]) -> Check<Value> {
+        let mut total = self.numeric(first)?;
+        for (op, factor) in rest {
+            total = match op {
+                MulOp::Multiply => {
+                    let right = self.numeric(factor)?;
+                    self.multiply(&total, &right, first.span.to(factor.span))?
+                }
+                MulOp::Divide => {
+                    let divisor = self.scalar(factor, "a divisor")?;
+                    if self.graph.value(divisor) == Some(0.0) {
+                        let help = "check the constants in it, or guard the division with `if`";
+                        return fail("not-finite", factor.span, "this divisor is zero", help);
+                    }
+                    total.map(|part| self.graph.div(part, divisor))
+                }
+            };
+        }
+        Ok(total)
+    }
+
+    fn multiply(&mut self, a: &Value, b: &Value, span: Span) -> Check<Value> {
+        let (inner, columns, rank) = match (a.rank, b.rank) {
+            (Rank::Scalar, _) => return Ok(b.map(|part| self.graph.mul(a.parts[0], part))),
+            (_, Rank::Scalar) => return Ok(a.map(|part| self.graph.mul(part, b.parts[0]))),
+            (Rank::Matrix(rows, inner), Rank::Vector(length)) if inner == length => {
+                (inner, 1, Rank::Vector(rows))
+            }
+            (Rank::Matrix(rows, inner), Rank::Matrix(length, columns)) if inner == length => {
+                (inner, columns, Rank::Matrix(rows, columns))
+            }
+            (left, right) => {
+                let help = match (left, right) {
+                    (Rank::Vector(_), Rank::Vector(_)) => {
+                        "for the scalar product, write `dot(a, b)`"
+                    }
+                    (Rank::Vector(_), _) => "put the matrix first, as in `A*w`",
+                    _ => "the left factor needs as many columns as the right one has rows",
+                };
+                return fail(
+                    "rank",
+                    span,
+                    format!("{left} cannot be multiplied by {right}"),
+                    help,
+                );
+            }
+        };
+        self.check_size(rank.size().saturating_mul(inner), span)?;
+        let entries = (0..rank.size()).map(|i| {
+            let column = b.parts[i % columns..].iter().step_by(columns);
+            inner_product(self.graph, &a.parts[i / columns * inner..][..inner], column)
+        });
+        Ok(Value::new(rank, entries))
+    }
+
+    fn compare(
+        &mut self,
+        first: &'a ast::Expr,
+        rest: &'a [(CompareOp, ast::Expr)],
+    ) -> Check<Value> {
+        const SIDE: &str = "each side of a comparison";
+        let mut left = self.scalar(first, SIDE)?;
+        let mut links = Vec::new();
+        for (op, next) in rest {
+            let right = self.scalar(next, SIDE)?;
+            links.push(match op {
+                CompareOp::Less => self.graph.binary(Binary::Less, left, right),
+                CompareOp::LessEqual => self.graph.binary(Binary::LessEqual, left, right),
+                CompareOp::Greater => self.graph.binary(Binary::Less, right, left),
+                CompareOp::GreaterEqual => self.graph.binary(Binary::LessEqual, right, left),
+            });
+            left = right;
+        }
+        Ok(Value::new(
+            Rank::Condition,
+            [self.fold(Binary::And, links)?],
+        ))
+    }
+
+    fn connect(&mut self, op: Binary, items: &'a [ast::Expr]) -> Check<Value> {
+        let items = items
+            .iter()
+            .map(|item| self.condition(item))
+            .collect::<Check<_>>()?;
+        Ok(Value::new(Rank::Condition, [self.fold(op, items)?]))
+    }
+
+    pub fn fold(&mut self, op: Binary, operands: Vec<Expr>) -> Check<Expr> {
+        let folded = operands
+            .into_iter()
+            .reduce(|a, b| self.graph.binary(op, a, b));
+        folded.ok_or(Fault::Known)
+    }
+}
+
+pub fn inner_product<'e>(graph: &mut Graph, a: &[Expr], b: impl Iterator<Item = &'e Expr>) -> Expr {
+    let products: Vec<Expr> = a.iter().zip(b).map(|(&a, &b)| graph.mul(a, b)).collect();
+    graph.sum(products)
+}
+
+fn is_zero(e: &ast::Expr) -> bool {
+    matches!(e.kind, ExprKind::Number(0.0))
+}
+
+/// Brings two values to one rank. Only a written `0` changes its own.
+pub fn agree((a, left): Operand, (b, right): Operand, what: &str) -> Check<(Value, Value)> {
+    if a.rank == b.rank {
+        Ok((a, b))
+    } else if is_zero(left) {
+        Ok((b.map(|_| a.parts[0]), b))
+    } else if is_zero(right) {
+        let zero = a.map(|_| b.parts[0]);
+        Ok((a, zero))
+    } else {
+        let message = format!("{what} must have one rank, but {} meets {}", a.rank, b.rank);
+        let help = "take one component, as `w[1]`, or give every component, as `[a, b]`; only `0` fits any rank";
+        fail("rank", right.span, message, help)
+    }
+}
+
+/// Allows for rounding, as in `0.1*30`.
+pub fn whole(number: f64, span: Span, what: &str) -> Check<i64> {
+    if (number - number.round()).abs() > 1e-12 * number.abs() {
+        let message = format!("{what} must be a whole number, but this is {number}");
+        return fail(
+            "value",
+            span,
+            message,
+            format!("the nearest is {}", number.round()),
+        );
+    }
+    Ok(number.round() as i64)
+}
+
+fn not_constant<T>(span: Span, what: &str) -> Check<T> {
+    let message = format!("{what} must be constant, but this varies");
+    fail(
+        "not-constant",
+        span,
+        message,
+        "use only numbers and `const`s here",
+    )
+}
+
+#[cold]
+fn not_finite<T>(number: f64, span: Span) -> Check<T> {
+    let (message, help) = match number.is_nan() {
+        true => (
+            "this has no real value",
+            "a root, a logarithm or a fractional power needs an argument that is not negative, and `asin` and `acos` one in [-1, 1]",
+        ),
+        false => (
+            "this is infinite",
+            "look for a zero in a divisor or a logarithm, or a number past 1e308",
+        ),
+    };
+    fail("not-finite", span, message, help)
+}

@@ -1,0 +1,436 @@
+//! The names that an expression mentions, checked without evaluating it.
+//!
+//! This pass sees every name once, even in a function that is never called or an empty sum, and
+//! gives the order in which definitions can be evaluated.
+
+use super::builtins::{self, Builtin, Function};
+use super::fault::{Check, Fault, fail, list, unsupported};
+use super::scope::{Id, Kind, Meaning, Reads, Scope, Spelling, exact_key};
+use crate::diagnostic::{Diagnostic, Span};
+use crate::syntax::ast::{self, Argument, ArgumentKind, ExprKind, Name};
+
+#[derive(Default)]
+pub struct Mentions {
+    /// Each symbol read, with the name as written.
+    pub symbols: Vec<(Id, Name)>,
+    /// What the built-ins in it read.
+    builtins: Reads,
+}
+
+impl Mentions {
+    pub fn of(scope: &Scope, parameters: &[Name], body: &ast::Expr) -> Check<Self> {
+        let mut scan = Scan {
+            scope,
+            locals: Vec::new(),
+            found: Self::default(),
+        };
+        for parameter in parameters {
+            if scan.locals.contains(&parameter.text.as_str()) {
+                let message = format!("two arguments are called `{}`", parameter.text);
+                return fail("duplicate", parameter.span, message, "rename one of them");
+            }
+            scan.bind(parameter)?;
+        }
+        scan.expression(body)?;
+        Ok(scan.found)
+    }
+
+    /// What the expression depends on, once the symbols in it have been checked.
+    pub fn reads(&self, scope: &Scope) -> Check<Reads> {
+        let mut reads = self.builtins.clone();
+        for (id, name) in &self.symbols {
+            let symbol = &scope.symbols[*id];
+            if !symbol.sound {
+                return Err(Fault::Known);
+            }
+            for (own, inner) in [
+                (&mut reads.variable, &symbol.reads.variable),
+                (&mut reads.field, &symbol.reads.field),
+                (&mut reads.normal, &symbol.reads.normal),
+            ] {
+                if own.is_none() && inner.is_some() {
+                    *own = Some(name.clone());
+                }
+            }
+        }
+        Ok(reads)
+    }
+}
+
+struct Scan<'a> {
+    scope: &'a Scope,
+    /// Arguments of the function and indices of the sums around.
+    locals: Vec<&'a str>,
+    found: Mentions,
+}
+
+impl<'a> Scan<'a> {
+    fn expression(&mut self, e: &'a ast::Expr) -> Check<()> {
+        match &e.kind {
+            ExprKind::Number(_) => Ok(()),
+            ExprKind::Name(name) => self.name(name, e.span),
+            ExprKind::Call {
+                function,
+                arguments,
+            } => self.call(function, arguments, e.span),
+            ExprKind::Vector(items) | ExprKind::And(items) | ExprKind::Or(items) => self.all(items),
+            ExprKind::Index { base, indices } => self.all([&**base].into_iter().chain(indices)),
+            ExprKind::Negate(inner) | ExprKind::Not(inner) => self.expression(inner),
+            ExprKind::Power { base, exponent } => self.all([&**base, &**exponent]),
+            ExprKind::Sum(first, rest) => self.chain(first, rest),
+            ExprKind::Product(first, rest) => self.chain(first, rest),
+            ExprKind::Compare(first, rest) => self.chain(first, rest),
+            ExprKind::Text(_) | ExprKind::Intersection(_) | ExprKind::Apply { .. } => {
+                meaningless(e)
+            }
+        }
+    }
+
+    fn all(&mut self, items: impl IntoIterator<Item = &'a ast::Expr>) -> Check<()> {
+        items.into_iter().try_for_each(|item| self.expression(item))
+    }
+
+    fn chain<Op>(&mut self, first: &'a ast::Expr, rest: &'a [(Op, ast::Expr)]) -> Check<()> {
+        self.expression(first)?;
+        self.all(rest.iter().map(|(_, operand)| operand))
+    }
+
+    fn bind(&mut self, local: &'a Name) -> Check<()> {
+        refuse_derivative_name(self.scope, local)?;
+        self.locals.push(&local.text);
+        Ok(())
+    }
+
+    fn mention(&mut self, id: Id, text: &str, span: Span) {
+        let text = text.to_owned();
+        self.found.symbols.push((id, Name { text, span }));
+    }
+
+    /// Notes a built-in that depends on the space coordinates.
+    fn mention_space(&mut self, text: &str, span: Span, normal: bool) {
+        let name = || Name {
+            text: text.to_owned(),
+            span,
+        };
+        self.found.builtins.variable.get_or_insert_with(name);
+        if normal {
+            self.found.builtins.normal.get_or_insert_with(name);
+        }
+    }
+
+    #[inline(never)]
+    fn name(&mut self, name: &str, span: Span) -> Check<()> {
+        if self.locals.contains(&name) {
+            return Ok(());
+        }
+        if let Some((base, suffix)) = name.rsplit_once('_')
+            && self.locals.contains(&base)
+            && self.scope.id(name).is_none()
+            && let Spelling::Unique(axes) = self.scope.spell(suffix)
+        {
+            let message = format!("`{base}` is an argument here, and takes no suffix");
+            let help = format!("write `diff({base}, {})`", self.axis_names(&axes));
+            return fail("unknown-name", span, message, help);
+        }
+        let (id, axes) = match self.scope.meaning(name) {
+            None => return Err(self.scope.unknown(name, span, false, &self.locals).into()),
+            Some(Meaning::Symbol(id)) => (id, Vec::new()),
+            Some(Meaning::Derivative(id, axes)) => (id, axes),
+            Some(Meaning::Builtin(Builtin::Pi)) => return Ok(()),
+            Some(Meaning::Builtin(Builtin::Normal)) => {
+                self.mention_space(name, span, true);
+                return Ok(());
+            }
+            Some(Meaning::Builtin(Builtin::Unsupported(help))) => {
+                return unsupported(span, &format!("`{name}`"), help);
+            }
+            Some(Meaning::Builtin(Builtin::Function(function))) => {
+                let message = format!("`{name}` is a function, and needs arguments");
+                return fail("arguments", span, message, function.usage(name));
+            }
+        };
+        let symbol = &self.scope.symbols[id];
+        if symbol.kind == Kind::Function {
+            let message = format!("`{}` is a function, and needs arguments", symbol.name.text);
+            let help = match axes.is_empty() {
+                true => format!("write `{}`", self.signature(id)),
+                false => format!(
+                    "write `diff({}, {})`",
+                    self.signature(id),
+                    self.axis_names(&axes)
+                ),
+            };
+            return fail("arguments", span, message, help);
+        }
+        for id in [id].into_iter().chain(axes) {
+            self.mention(id, name, span);
+        }
+        Ok(())
+    }
+
+    fn axis_names(&self, axes: &[Id]) -> String {
+        let names = axes
+            .iter()
+            .map(|&id| self.scope.symbols[id].name.text.as_str());
+        names.collect::<Vec<_>>().join(", ")
+    }
+
+    fn parameters(&self, id: Id) -> &'a [Name] {
+        let definition = self.scope.symbols[id].definition.as_deref();
+        definition.map_or(&[], |definition| &definition.parameters)
+    }
+
+    fn signature(&self, id: Id) -> String {
+        let names: Vec<&str> = self
+            .parameters(id)
+            .iter()
+            .map(|name| name.text.as_str())
+            .collect();
+        format!("{}({})", self.scope.symbols[id].name.text, names.join(", "))
+    }
+
+    fn call(&mut self, function: &'a Name, arguments: &'a [Argument], span: Span) -> Check<()> {
+        match self.callee(function, arguments, span)? {
+            Some(Function::Sum | Function::Product) => {
+                let (variable, range, body) = series(arguments).ok_or(Fault::Known)?;
+                self.all([&range.lo, &range.hi])?;
+                self.bind(variable)?;
+                self.expression(body)?;
+                self.locals.pop();
+                Ok(())
+            }
+            Some(Function::Exact) => self.exact(arguments, span),
+            _ => self.all(arguments.iter().filter_map(positional)),
+        }
+    }
+
+    /// Checks what is called and the form of its arguments; gives it if it is built in.
+    #[inline(never)]
+    fn callee(
+        &mut self,
+        function: &Name,
+        arguments: &[Argument],
+        span: Span,
+    ) -> Check<Option<Function>> {
+        let name = function.text.as_str();
+        let not_a_function = |noun: &str| {
+            let help = match builtins::find(name) {
+                Some(Builtin::Function(_)) => {
+                    format!("its declaration hides the built-in `{name}`; rename it")
+                }
+                _ => format!("for a product, write `{name}*(...)`"),
+            };
+            fail(
+                "arguments",
+                function.span,
+                format!("`{name}` is {noun}, not a function"),
+                help,
+            )
+        };
+        if self.locals.contains(&name) {
+            return not_a_function("an argument or an index");
+        }
+        let id = match self.scope.meaning(name) {
+            None => return Err(self.scope.unknown(name, function.span, true, &[]).into()),
+            Some(Meaning::Builtin(Builtin::Pi)) => return not_a_function("a constant"),
+            Some(Meaning::Builtin(Builtin::Normal)) => return not_a_function("the normal"),
+            Some(Meaning::Builtin(Builtin::Unsupported(help))) => {
+                return unsupported(function.span, &format!("`{name}`"), help);
+            }
+            Some(Meaning::Builtin(Builtin::Function(builtin))) => {
+                match builtin {
+                    Function::Sum | Function::Product if series(arguments).is_some() => {}
+                    Function::Sum | Function::Product => {
+                        let message =
+                            format!("`{name}` takes an index with its range, then a term");
+                        return fail("arguments", span, message, builtin.usage(name));
+                    }
+                    _ => check_arguments(
+                        name,
+                        arguments,
+                        builtin.arity(),
+                        builtin.usage(name),
+                        span,
+                    )?,
+                }
+                if matches!(builtin, Function::Laplacian | Function::NormalDerivative) {
+                    self.mention_space(name, function.span, builtin == Function::NormalDerivative);
+                }
+                return Ok(Some(builtin));
+            }
+            Some(Meaning::Derivative(id, _)) => {
+                self.name(name, function.span)?;
+                id
+            }
+            Some(Meaning::Symbol(id)) => id,
+        };
+        match self.scope.symbols[id].kind {
+            Kind::Broken => {}
+            Kind::Function => {
+                let count = self.parameters(id).len();
+                let usage = format!("write `{}`", self.signature(id));
+                check_arguments(name, arguments, (count, count), usage, span)?;
+            }
+            Kind::Field | Kind::Let if arguments.iter().any(is_named) => {
+                return value_elsewhere(span);
+            }
+            Kind::Field | Kind::Let if builtins::find(name).is_none() => {
+                let message = format!("`{name}` takes no positional arguments");
+                let help = format!(
+                    "`{name}` alone is its value at each point: pick a side with `on x = 0`, \
+                     or the start with `initial`; for a product, write `{name}*(...)`"
+                );
+                return fail("arguments", span, message, help);
+            }
+            kind => return not_a_function(kind.noun()),
+        }
+        self.mention(id, name, function.span);
+        Ok(None)
+    }
+
+    #[inline(never)]
+    fn exact(&mut self, arguments: &[Argument], span: Span) -> Check<()> {
+        let Some((field, at)) = exact_argument(arguments) else {
+            let help = "write `exact(u)`, and build on that, as in `diff(exact(u), x)`";
+            return fail("arguments", span, "`exact` takes the name of a field", help);
+        };
+        require_field(self.scope, field, at)?;
+        let key = exact_key(field);
+        match self.scope.id(&key) {
+            Some(id) => self.mention(id, &key, span),
+            None if self.scope.lost_exact => return Err(Fault::Known),
+            None => {
+                let message = format!("`{field}` has no exact solution");
+                return fail(
+                    "unknown-name",
+                    span,
+                    message,
+                    format!("add `exact {field} = ...`"),
+                );
+            }
+        }
+        Ok(())
+    }
+}
+
+pub fn positional(argument: &Argument) -> Option<&ast::Expr> {
+    match &argument.kind {
+        ArgumentKind::Positional(e) => Some(e),
+        _ => None,
+    }
+}
+
+fn is_named(argument: &Argument) -> bool {
+    matches!(argument.kind, ArgumentKind::Named { .. })
+}
+
+/// The index, range and term of a `sum` or `product`.
+pub fn series(arguments: &[Argument]) -> Option<(&Name, &ast::Interval, &ast::Expr)> {
+    match arguments {
+        [
+            Argument {
+                kind: ArgumentKind::Range { variable, range },
+                ..
+            },
+            term,
+        ] => Some((variable, range, positional(term)?)),
+        _ => None,
+    }
+}
+
+/// The `u` of `exact(u)`.
+pub fn exact_argument(arguments: &[Argument]) -> Option<(&str, Span)> {
+    let e = positional(arguments.first()?)?;
+    match &e.kind {
+        ExprKind::Name(name) => Some((name, e.span)),
+        _ => None,
+    }
+}
+
+/// Only a field has an exact solution.
+pub fn require_field(scope: &Scope, name: &str, span: Span) -> Check<()> {
+    let help = match scope.meaning(name) {
+        Some(Meaning::Symbol(id)) if scope.symbols[id].kind == Kind::Field => return Ok(()),
+        Some(Meaning::Symbol(id)) if scope.symbols[id].kind == Kind::Broken => {
+            return Err(Fault::Known);
+        }
+        Some(Meaning::Derivative(id, _)) => {
+            let base = &scope.symbols[id].name.text;
+            format!("state `exact {base} = ...`; its derivatives are `diff(exact({base}), ...)`")
+        }
+        _ if scope.names_of(Kind::Field).next().is_none() => format!("declare `field {name}`"),
+        _ => format!("the fields are {}", list(scope.names_of(Kind::Field))),
+    };
+    let error = Diagnostic::error("unknown-name", format!("`{name}` is not a field")).at(span);
+    Err(error.help(help).into())
+}
+
+pub fn refuse_derivative_name(scope: &Scope, name: &Name) -> Check<()> {
+    let broken = |id: &Id| scope.symbols[*id].kind == Kind::Broken;
+    match scope.derivative(&name.text) {
+        Some((base, axes)) if !broken(&base) && !axes.iter().any(broken) => {
+            let (text, base) = (&name.text, &scope.symbols[base].name.text);
+            let message = format!("`{text}` already means a derivative of `{base}`");
+            let help = format!(
+                "use `{text}` without declaring it, or choose another name, such as `{}`",
+                text.replace('_', "")
+            );
+            fail("derivative-name", name.span, message, help)
+        }
+        _ => Ok(()),
+    }
+}
+
+fn check_arguments(
+    name: &str,
+    arguments: &[Argument],
+    (least, most): (usize, usize),
+    usage: String,
+    span: Span,
+) -> Check<()> {
+    if let Some(odd) = arguments
+        .iter()
+        .find(|argument| positional(argument).is_none())
+    {
+        return fail(
+            "arguments",
+            odd.span,
+            format!("`{name}` takes its arguments by position"),
+            usage,
+        );
+    }
+    if (least..=most).contains(&arguments.len()) {
+        return Ok(());
+    }
+    let bound = if least < most { "at least " } else { "" };
+    let plural = if least == 1 { "" } else { "s" };
+    let message = format!(
+        "`{name}` takes {bound}{least} argument{plural}, not {}",
+        arguments.len()
+    );
+    fail("arguments", span, message, usage)
+}
+
+fn value_elsewhere<T>(span: Span) -> Check<T> {
+    let help = "for a condition on one side, write `boundary u = 0 on x = 0`; at the start, `initial u = 0`";
+    unsupported(span, "a value at another point", help)
+}
+
+#[cold]
+fn meaningless(e: &ast::Expr) -> Check<()> {
+    let (message, help) = match &e.kind {
+        ExprKind::Apply { arguments, .. } if arguments.iter().any(is_named) => {
+            return value_elsewhere(e.span);
+        }
+        ExprKind::Apply { .. } => (
+            "only a function takes positional arguments",
+            "for a product, put `*` before the bracket",
+        ),
+        ExprKind::Text(_) => ("a string has no value", "remove the quotes"),
+        _ => (
+            "`&` joins shapes, not values",
+            "join comparisons with `and`",
+        ),
+    };
+    fail("type", e.span, message, help)
+}

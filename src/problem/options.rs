@@ -1,0 +1,135 @@
+//! The braces at the end of a statement, and the `network` and `train` statements.
+
+use super::Checker;
+use super::fault::{Check, Fault, fail, list, unsupported};
+use crate::diagnostic::Diagnostic;
+use crate::settings::{self, Kind, NetworkSettings, Settings, Stage};
+use crate::syntax::ast::{self, Entry, Name, Statement, StatementKind};
+
+impl Checker<'_> {
+    pub(super) fn settings(&mut self) -> Settings {
+        let mut settings = Settings::default();
+        let mut has_network = false;
+        for statement in &self.spec.statements {
+            match &statement.kind {
+                StatementKind::Network {
+                    name: Some(name), ..
+                } => {
+                    let help = "one `network` without a name serves all the fields";
+                    self.faults
+                        .add(unsupported(name.span, "a named network", help));
+                }
+                StatementKind::Network { kind, .. } => {
+                    let network = self.network(statement, kind, has_network);
+                    settings.network = self.faults.keep(network).unwrap_or_default();
+                    has_network = true;
+                }
+                StatementKind::Train { optimizer } => {
+                    let options = self.entries(&statement.options);
+                    let stage = options.and_then(|options| {
+                        Ok(Stage::from_spec(&optimizer.text, optimizer.span, options)?)
+                    });
+                    settings.stages.extend(self.faults.keep(stage));
+                }
+                _ => {}
+            }
+        }
+        settings
+    }
+
+    fn network(
+        &mut self,
+        statement: &Statement,
+        kind: &Name,
+        is_second: bool,
+    ) -> Check<NetworkSettings> {
+        if is_second {
+            let (span, help) = (statement.keyword.span, "remove one of the two");
+            return fail("duplicate", span, "the network is already stated", help);
+        }
+        let options = self.entries(&statement.options)?;
+        Ok(NetworkSettings::from_spec(&kind.text, kind.span, options)?)
+    }
+
+    /// Options with their constant expressions evaluated, for `settings` to read.
+    pub(super) fn entries(&mut self, entries: &[Entry]) -> Check<Vec<settings::Entry>> {
+        let convert = |Entry { key, value }: &Entry| {
+            let value = match value {
+                Some(value) => self.option(value)?,
+                None => settings::Value::new(Kind::Bool(true), Some(key.span)),
+            };
+            Ok(settings::Entry::new(&key.text, Some(key.span), value))
+        };
+        entries.iter().map(convert).collect()
+    }
+
+    fn option(&mut self, value: &ast::Value) -> Check<settings::Value> {
+        let kind = match value {
+            ast::Value::Text(text) => Kind::Word(text.text.clone()),
+            ast::Value::List(items, _) => Kind::List(
+                items
+                    .iter()
+                    .map(|item| self.option(item))
+                    .collect::<Check<_>>()?,
+            ),
+            ast::Value::Map(entries, _) => Kind::Table(self.entries(entries)?),
+            ast::Value::Expr(e) => match (self.lowering()?.constant(e, "an option"), e.word()) {
+                (Ok(number), Some(word)) => Kind::Constant(word, number),
+                (Err(Fault::New(_)), Some(word)) => {
+                    word.parse().map_or(Kind::Word(word), Kind::Bool)
+                }
+                (number, _) => Kind::Number(number?),
+            },
+        };
+        Ok(settings::Value::new(kind, Some(value.span())))
+    }
+}
+
+/// Refuses every option but the `known`; the `planned` are in the language but not built.
+pub fn check_keys(statement: &Statement, known: &[&str], planned: &[&str]) -> Check<()> {
+    let mut keys = statement.options.iter().map(|entry| &entry.key);
+    let Some(Name { text: key, span }) = keys.find(|key| !known.contains(&key.text.as_str()))
+    else {
+        return Ok(());
+    };
+    if planned.contains(&key.as_str()) {
+        return unsupported(*span, &format!("the option `{key}`"), "remove it");
+    }
+    let keyword = &statement.keyword.text;
+    let help = match known {
+        [] if key == "periodic" => "write `periodic` after the interval, without braces".to_owned(),
+        [] => format!("`{keyword}` takes no options; remove the braces"),
+        _ => format!("the options are {}", list(known)),
+    };
+    let error = Diagnostic::error(
+        "unknown-option",
+        format!("`{keyword}` has no option `{key}`"),
+    );
+    Err(error
+        .at(*span)
+        .help(help)
+        .suggest(key, known.iter().chain(planned))
+        .into())
+}
+
+/// The value of an option that takes an expression.
+pub fn expression_of<'a>(entry: &'a Entry, what: &str, example: &str) -> Check<&'a ast::Expr> {
+    match &entry.value {
+        Some(ast::Value::Expr(e)) => Ok(e),
+        _ => wrong_value(entry, what, example),
+    }
+}
+
+pub fn wrong_value<T>(entry: &Entry, what: &str, example: &str) -> Check<T> {
+    let key = &entry.key.text;
+    let span = entry
+        .value
+        .as_ref()
+        .map_or(entry.key.span, ast::Value::span);
+    fail(
+        "bad-option",
+        span,
+        format!("`{key}` must be {what}"),
+        format!("write `{key} = {example}`"),
+    )
+}

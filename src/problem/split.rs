@@ -1,0 +1,168 @@
+//! A term as `r = R(Φ[u], x)`: Φ lists the derivatives read, and R holds all the nonlinearity.
+
+use std::fmt;
+
+use rustc_hash::FxHashMap;
+
+use super::{Problem, Term};
+use crate::symbolic::{Derivative, Expr, Graph, Node};
+
+pub struct Split {
+    /// The derivatives read, by field, then order, then coordinates.
+    pub phi: Vec<(usize, Derivative)>,
+    /// The graph that `r` and `grad_r` live in; there `Input(i)` stands for `phi[i]`.
+    pub graph: Graph,
+    pub r: Vec<Expr>,
+    /// `grad_r[component][i]` is the slope of `r[component]` in `phi[i]`.
+    pub grad_r: Vec<Vec<Expr>>,
+    pub class: Class,
+    /// R's degree as a polynomial in Φ, if it is one.
+    pub degree: Option<u64>,
+}
+
+/// How a term depends on its derivatives of highest order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Class {
+    Linear,
+    /// Linearly, with known coefficients.
+    Semilinear,
+    /// Linearly, with coefficients that hold lower derivatives.
+    Quasilinear,
+    Nonlinear,
+}
+
+impl fmt::Display for Class {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Class::Linear => "linear",
+            Class::Semilinear => "semilinear",
+            Class::Quasilinear => "quasilinear",
+            Class::Nonlinear => "nonlinear",
+        })
+    }
+}
+
+impl Problem {
+    pub fn split(&self, term: &Term) -> Split {
+        let mut graph = self.graph.clone();
+        let mut leaves: Vec<_> = (graph.reachable(&term.residuals).into_iter())
+            .filter_map(|e| match graph.node(e) {
+                Node::Field(field, derivative) => Some(((*field, derivative.clone()), e)),
+                _ => None,
+            })
+            .collect();
+        leaves.sort();
+        let inputs: Vec<Expr> = (0..leaves.len()).map(|i| graph.input(i)).collect();
+        let input_of: FxHashMap<Expr, Expr> = leaves
+            .iter()
+            .map(|leaf| leaf.1)
+            .zip(inputs.clone())
+            .collect();
+        let r = graph.substitute(&term.residuals, |_, e| input_of.get(&e).copied());
+        let one = graph.number(1.0);
+        let grad_r = r
+            .iter()
+            .map(|&r| graph.adjoints(&[(r, one)], &inputs))
+            .collect();
+        let (class, degree) = classify(&self.graph, &term.residuals);
+        let phi = leaves.into_iter().map(|leaf| leaf.0).collect();
+        Split {
+            phi,
+            graph,
+            r,
+            grad_r,
+            class,
+            degree,
+        }
+    }
+
+    /// `u_xx`, or `diff(u, x[1], x[1])` where no suffix spells it.
+    pub fn derivative_name(&self, field: usize, derivative: &Derivative) -> String {
+        let field = &self.fields[field].name;
+        let axes = derivative.axes().iter();
+        let axes: Vec<&str> = axes
+            .map(|&axis| self.coordinates[axis].name.as_str())
+            .collect();
+        let suffixed = format!("{field}_{}", axes.concat());
+        if axes.is_empty() {
+            field.clone()
+        } else if axes.iter().all(|axis| !axis.contains('_'))
+            && self.scope.derivative(&suffixed).is_some()
+        {
+            suffixed
+        } else {
+            format!("diff({field}, {})", axes.join(", "))
+        }
+    }
+}
+
+/// The worst class and the highest degree among the components.
+fn classify(graph: &Graph, residuals: &[Expr]) -> (Class, Option<u64>) {
+    let mut worst = (Class::Linear, Some(0));
+    for &residual in residuals {
+        let nodes = graph.reachable_through(&[residual], |e| graph.holds_field(e));
+        let order = |e: Expr| match graph.node(e) {
+            Node::Field(_, derivative) => Some(derivative.order()),
+            _ => None,
+        };
+        let highest = nodes.iter().filter_map(|&e| order(e)).max();
+        let in_all = degrees(graph, &nodes, |_| true);
+        let in_highest = degrees(graph, &nodes, |e| order(e) == highest);
+        // A coefficient of the highest derivatives that holds a field.
+        let has_field_factor = |&e: &Expr| {
+            let scaled_by = |a, b| in_highest.of(a) != Some(0) && graph.holds_field(b);
+            match *graph.node(e) {
+                Node::Mul(a, b) => scaled_by(a, b) || scaled_by(b, a),
+                Node::Div(a, b) => scaled_by(a, b),
+                Node::Select(c, a, b) => scaled_by(a, c) || scaled_by(b, c),
+                _ => false,
+            }
+        };
+        let class = match (in_all.of(residual), in_highest.of(residual)) {
+            (Some(0 | 1), _) => Class::Linear,
+            (_, Some(0 | 1)) if nodes.iter().any(has_field_factor) => Class::Quasilinear,
+            (_, Some(0 | 1)) => Class::Semilinear,
+            _ => Class::Nonlinear,
+        };
+        let degree = worst.1.zip(in_all.of(residual)).map(|(a, b)| a.max(b));
+        worst = (worst.0.max(class), degree);
+    }
+    worst
+}
+
+/// Each node's degree as a polynomial in some leaves; `None` where it is no polynomial.
+struct Degrees(FxHashMap<Expr, Option<u64>>);
+
+impl Degrees {
+    fn of(&self, e: Expr) -> Option<u64> {
+        self.0.get(&e).copied().unwrap_or(Some(0))
+    }
+
+    fn of_operation(&self, node: &Node) -> Option<u64> {
+        let constant = |e| self.of(e) == Some(0);
+        match *node {
+            _ if node.operands().all(constant) => Some(0),
+            Node::Add(a, b) | Node::Sub(a, b) => Some(self.of(a)?.max(self.of(b)?)),
+            Node::Select(c, a, b) if constant(c) => Some(self.of(a)?.max(self.of(b)?)),
+            Node::Mul(a, b) => self.of(a)?.checked_add(self.of(b)?),
+            Node::Div(a, b) if constant(b) => self.of(a),
+            Node::Neg(a) => self.of(a),
+            Node::Powi(a, exponent) => self.of(a)?.checked_mul(exponent.try_into().ok()?),
+            _ => None,
+        }
+    }
+}
+
+/// `nodes` ascend, and `counts` picks the fields that are the polynomial's variables.
+fn degrees(graph: &Graph, nodes: &[Expr], counts: impl Fn(Expr) -> bool) -> Degrees {
+    let mut degrees = Degrees(FxHashMap::default());
+    for &e in nodes {
+        let degree = match graph.node(e) {
+            Node::Field(..) => Some(counts(e).into()),
+            node => degrees.of_operation(node),
+        };
+        degrees.0.insert(e, degree);
+    }
+    degrees
+}

@@ -1,0 +1,330 @@
+//! `exact` and `reference`: what a trained model is compared with.
+
+use std::path::Path;
+
+use super::fault::{Check, Fault, fail, list};
+use super::options::{check_keys, expression_of, wrong_value};
+use super::scope::{Kind, exact_key};
+use super::value::Rank;
+use super::{Checker, Exact, Quantity, Table, Truth};
+use crate::data::{Column, File, Request};
+use crate::diagnostic::{Diagnostic, Span, nearest};
+use crate::geometry::Coordinate;
+use crate::syntax::ast::{self, Entry, ExprKind, Name, Statement, StatementKind, Text};
+
+const PLANNED: [&str; 2] = ["up_to_constant", "up_to_sign"];
+
+impl Checker<'_> {
+    pub(super) fn truths(&mut self, coordinates: Option<&[Coordinate]>) -> Vec<Truth> {
+        let mut truths = Vec::new();
+        for statement in &self.spec.statements {
+            let truth = match &statement.kind {
+                StatementKind::Exact { name, .. } => self.exact(statement, name).map(Truth::Exact),
+                StatementKind::Reference { names, file } => self
+                    .table(statement, names, file, coordinates)
+                    .map(Truth::Table),
+                _ => continue,
+            };
+            truths.extend(self.faults.keep(truth));
+        }
+        truths
+    }
+
+    fn exact(&self, statement: &Statement, field: &Name) -> Check<Exact> {
+        check_keys(statement, &[], &PLANNED)?;
+        Ok(Exact {
+            value: self.quantity(&exact_key(&field.text))?.expr,
+            quantity: self.quantity(&field.text)?,
+            span: statement.span,
+        })
+    }
+
+    /// A symbol that is a scalar if it is sound.
+    fn quantity(&self, name: &str) -> Check<Quantity> {
+        let value = self.scope.value(self.scope.id(name).ok_or(Fault::Known)?)?;
+        Ok(Quantity {
+            name: name.to_owned(),
+            expr: value.parts[0],
+        })
+    }
+
+    fn table(
+        &mut self,
+        statement: &Statement,
+        names: &[Name],
+        file: &Text,
+        coordinates: Option<&[Coordinate]>,
+    ) -> Check<Table> {
+        check_keys(statement, &["columns", "at", "axes"], &PLANNED)?;
+        let quantities = self.compared(names)?;
+        let found = self.find_file(file)?;
+        let coordinates = coordinates.ok_or(Fault::Known)?;
+        let mut request = Request::new(
+            found,
+            coordinates.iter().map(|axis| axis.name.clone()).collect(),
+            quantities
+                .iter()
+                .map(|quantity| quantity.name.clone())
+                .collect(),
+        );
+        request.any_values = names.is_empty();
+        let option = |key| statement.options.iter().find(|entry| entry.key.text == key);
+        if let Some(entry) = option("at") {
+            request.at = self.fixed(entry, coordinates)?;
+        }
+        if let Some(entry) = option("columns") {
+            request.columns = self.columns(entry, &request)?;
+        }
+        if let Some(entry) = option("axes") {
+            request.axes = axes(entry, &request)?;
+        }
+        Ok(Table {
+            request,
+            quantities,
+            span: file.span,
+        })
+    }
+
+    /// The quantities that a `reference` names, or else every field.
+    fn compared(&self, names: &[Name]) -> Check<Vec<Quantity>> {
+        if names.is_empty() {
+            return self
+                .scope
+                .names_of(Kind::Field)
+                .map(|name| self.quantity(name))
+                .collect();
+        }
+        let mut quantities: Vec<Quantity> = Vec::new();
+        for Name { text: name, span } in names {
+            if quantities.iter().any(|earlier| earlier.name == *name) {
+                return fail(
+                    "duplicate",
+                    *span,
+                    format!("`{name}` is named twice"),
+                    "remove one of the two",
+                );
+            }
+            let symbol = self.scope.id(name).map(|id| &self.scope.symbols[id]);
+            let Some(symbol) = symbol
+                .filter(|symbol| matches!(symbol.kind, Kind::Field | Kind::Let | Kind::Broken))
+            else {
+                let known: Vec<&str> = self
+                    .scope
+                    .names_of(Kind::Field)
+                    .chain(self.scope.names_of(Kind::Let))
+                    .collect();
+                return not_among(name, *span, "a field or a `let`", &known);
+            };
+            let rank = symbol.value.as_ref().ok_or(Fault::Known)?.rank;
+            if rank != Rank::Scalar {
+                let message = format!("a column holds a scalar, but `{name}` is {rank}");
+                return fail(
+                    "rank",
+                    *span,
+                    message,
+                    "give each component a `let` of its own",
+                );
+            }
+            if symbol.reads.normal.is_some() {
+                let message = format!("`{name}` needs the normal, which exists only on a boundary");
+                return fail(
+                    "normal",
+                    *span,
+                    message,
+                    "compare a derivative along a coordinate instead",
+                );
+            }
+            quantities.push(self.quantity(name)?);
+        }
+        Ok(quantities)
+    }
+
+    fn find_file(&self, file: &Text) -> Check<File> {
+        if let Some(&(name, bytes)) = self
+            .options
+            .embedded
+            .iter()
+            .find(|entry| entry.0 == file.text)
+        {
+            return Ok(File::Embedded {
+                name: name.to_owned(),
+                bytes,
+            });
+        }
+        let path = self.options.folder.join(&file.text);
+        if self.options.stored {
+            return Ok(File::Path(path));
+        }
+        let message = match path.metadata() {
+            Ok(about) if !about.is_dir() => return Ok(File::Path(path)),
+            Ok(_) => format!("`{}` is a folder, not a data file", file.text),
+            Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => {
+                format!("there is no file `{}`", file.text)
+            }
+            Err(cause) => format!("`{}` cannot be read: {cause}", file.text),
+        };
+        let help = match similar_file(&path) {
+            Some(near) => format!(
+                "did you mean `{}`?",
+                Path::new(&file.text).with_file_name(near).display()
+            ),
+            None => format!(
+                "files are found relative to the spec, so this one should be `{}`",
+                path.display()
+            ),
+        };
+        fail("missing-file", file.span, message, help)
+    }
+
+    /// `at = { t = 10 }`
+    fn fixed(&mut self, option: &Entry, coordinates: &[Coordinate]) -> Check<Vec<(String, f64)>> {
+        let mut fixed = Vec::new();
+        for entry in nested(option, "{ t = 1 }")? {
+            let Name { text: name, span } = &entry.key;
+            let Some(axis) = coordinates.iter().find(|axis| axis.name == *name) else {
+                let known: Vec<&str> = coordinates.iter().map(|axis| axis.name.as_str()).collect();
+                return not_among(name, *span, "a coordinate", &known);
+            };
+            let e = expression_of(entry, "a number", "0")?;
+            let value = self.lowering()?.constant(e, "a coordinate's value")?;
+            let inside = axis.lo - axis.tolerance()..=axis.hi + axis.tolerance();
+            if !axis.periodic && !inside.contains(&value) {
+                let help = format!("`{name}` runs from {} to {}", axis.lo, axis.hi);
+                return fail(
+                    "bad-option",
+                    e.span,
+                    format!("`{name} = {value}` is outside the domain"),
+                    help,
+                );
+            }
+            fixed.push((name.clone(), value));
+        }
+        Ok(fixed)
+    }
+
+    /// `columns = { u = "usol", x = 1 }`
+    fn columns(&mut self, option: &Entry, request: &Request) -> Check<Vec<(String, Column)>> {
+        const WHAT: &str = "a column's name in quotes, or its position from 1";
+        let known: Vec<&str> = in_file(request)
+            .chain(request.values.iter().map(String::as_str))
+            .collect();
+        let mut columns = Vec::new();
+        for entry in nested(option, "{ u = \"usol\", x = 1 }")? {
+            let Name { text: name, span } = &entry.key;
+            if !known.contains(&name.as_str()) {
+                if self
+                    .scope
+                    .id(name)
+                    .is_some_and(|id| self.scope.symbols[id].kind == Kind::Broken)
+                {
+                    return Err(Fault::Known);
+                }
+                return not_among(name, *span, "read from this file", &known);
+            }
+            let column = match &entry.value {
+                Some(ast::Value::Text(text)) => Column::Name(text.text.clone()),
+                Some(ast::Value::Expr(e)) => {
+                    match (self.lowering()?.constant(e, "a position"), e.word()) {
+                        (Ok(position), _) if position >= 1.0 && position.fract() == 0.0 => {
+                            Column::Position(position as usize)
+                        }
+                        (Err(Fault::New(_)), Some(word)) => Column::Name(word),
+                        (Ok(_), _) => return wrong_value(entry, WHAT, "1"),
+                        (Err(fault), _) => return Err(fault),
+                    }
+                }
+                _ => return wrong_value(entry, WHAT, "1"),
+            };
+            columns.push((name.clone(), column));
+        }
+        Ok(columns)
+    }
+}
+
+/// `axes = [x, t]`
+fn axes(option: &Entry, request: &Request) -> Check<Vec<String>> {
+    let wrong = || wrong_value(option, "a list of coordinates", "[x, t]");
+    let Some(ast::Value::List(items, _)) = &option.value else {
+        return wrong();
+    };
+    let known: Vec<&str> = in_file(request).collect();
+    let mut axes = Vec::new();
+    for item in items {
+        let name = match item {
+            ast::Value::Text(text) => Some(text.text.clone()),
+            ast::Value::Expr(e) => coordinate_name(e),
+            _ => None,
+        };
+        let Some(name) = name else { return wrong() };
+        if !known.contains(&name.as_str()) {
+            return not_among(&name, item.span(), "a coordinate of this file", &known);
+        }
+        if axes.contains(&name) {
+            return fail(
+                "duplicate",
+                item.span(),
+                format!("`{name}` is named twice"),
+                "name each axis once",
+            );
+        }
+        axes.push(name);
+    }
+    if axes.is_empty() { wrong() } else { Ok(axes) }
+}
+
+/// `x` or `x[2]`
+fn coordinate_name(e: &ast::Expr) -> Option<String> {
+    match &e.kind {
+        ExprKind::Index { base, indices } => match indices.as_slice() {
+            [
+                ast::Expr {
+                    kind: ExprKind::Number(index),
+                    ..
+                },
+            ] => Some(format!("{}[{index}]", base.word()?)),
+            _ => None,
+        },
+        _ => e.word(),
+    }
+}
+
+/// The coordinates that `at` does not supply.
+fn in_file(request: &Request) -> impl Iterator<Item = &str> {
+    let names = request.coordinates.iter().map(String::as_str);
+    names.filter(|name| request.at.iter().all(|fixed| fixed.0 != *name))
+}
+
+fn nested<'a>(option: &'a Entry, example: &str) -> Check<&'a [Entry]> {
+    match &option.value {
+        Some(ast::Value::Map(entries, _)) => Ok(entries),
+        _ => wrong_value(option, "names and values in braces", example),
+    }
+}
+
+fn not_among<T>(name: &str, span: Span, what: &str, known: &[&str]) -> Check<T> {
+    let error = Diagnostic::error("unknown-name", format!("`{name}` is not {what}")).at(span);
+    Err(error
+        .help(format!("choose from {}", list(known)))
+        .suggest(name, known)
+        .into())
+}
+
+/// A file beside `path` whose name is nearly the same.
+fn similar_file(path: &Path) -> Option<String> {
+    let folder = path
+        .parent()
+        .filter(|folder| !folder.as_os_str().is_empty());
+    let entries = folder
+        .unwrap_or(Path::new("."))
+        .read_dir()
+        .ok()?
+        .flatten()
+        .take(10_000);
+    let files = entries.filter(|entry| !entry.path().is_dir());
+    let mut names: Vec<String> = files
+        .filter_map(|entry| entry.file_name().into_string().ok())
+        .collect();
+    names.retain(|name| !name.ends_with(".pde"));
+    names.sort();
+    nearest(path.file_name()?.to_str()?, names)
+}
