@@ -18,8 +18,8 @@ use momentum::Momentum;
 use muon::Muon;
 use scaled_muon::ScaledMuon;
 
-const MOMENTUM: f64 = 0.95;
-const BETAS: [f64; 2] = [0.95, 0.999];
+pub const MOMENTUM: f64 = 0.95;
+pub const BETAS: [f64; 2] = [0.95, 0.999];
 
 /// What a step saw.
 #[derive(Debug, Clone, Copy)]

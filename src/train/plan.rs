@@ -10,6 +10,7 @@ use crate::compile::Ansatz;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::fit_last_layer;
 use crate::network::{Design, Network};
+use crate::optim;
 use crate::problem::Problem;
 use crate::random::Random;
 use crate::settings::{
@@ -72,6 +73,11 @@ impl Plan {
             }
             stage.precision.get_or_insert(Precision::F32);
             stage.schedule.get_or_insert(Schedule::Piecewise);
+            let takes = |option| stage.optimizer.takes(option);
+            stage.momentum = stage
+                .momentum
+                .or(takes("momentum").then_some(optim::MOMENTUM));
+            stage.betas = stage.betas.or(takes("betas").then_some(optim::BETAS));
         }
         budget::fill_in(&mut settings);
 
