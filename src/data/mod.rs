@@ -1,24 +1,90 @@
 //! Tables and grids from and to files.
 
+mod columns;
+mod delimited;
+mod grid;
+mod layout;
+mod number;
+mod numpy;
 mod request;
+mod rows;
+#[cfg(test)]
+mod tests;
+mod write;
 
-use std::io::Write;
-use std::path::Path;
-
-use crate::diagnostic::Result;
+use crate::diagnostic::{Diagnostic, Result};
 pub use request::{Column, File, Request, Table};
+pub use write::{write, write_csv};
+
+const MAX_VALUES: usize = 1_000_000_000;
 
 /// Reads what `request` asks for. An error names the file and has no span.
-pub fn read(_request: &Request) -> Result<Table> {
-    todo!()
+pub fn read(request: &Request) -> Result<Table> {
+    let name = request.file.name();
+    let table = request.file.bytes().and_then(|bytes| parse(&bytes, request));
+    let mut table = table.map_err(|mut error| {
+        error.message = format!("`{name}`: {}", error.message);
+        error
+    })?;
+    for note in &mut table.notes {
+        *note = format!("`{name}`: {note}");
+    }
+    Ok(table)
 }
 
-/// Writes equally long columns as CSV, with every digit.
-pub fn write_csv(_out: impl Write, _columns: &[(&str, &[f64])]) -> std::io::Result<()> {
-    todo!()
+/// The content decides the format, since extensions such as `.dat` say nothing.
+fn parse(bytes: &[u8], request: &Request) -> Result<Table> {
+    const UNSUPPORTED: [(&[u8], &str); 5] = [
+        (b"MATLAB ", "MATLAB"),
+        (b"\x89HDF", "HDF5"),
+        (b"\x1f\x8b", "gzip"),
+        (b"\xd0\xcf\x11\xe0", "Excel"),
+        (b"PAR1\x15", "Parquet"),
+    ];
+    if let Some((_, format)) = UNSUPPORTED.iter().find(|(magic, _)| bytes.starts_with(magic)) {
+        return Err(fault(format!("{format} files are not supported yet")).help(SAVE_AS));
+    }
+    let table = if bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(b"PK\x05\x06") {
+        numpy::read_archive(bytes, request)?
+    } else if bytes.starts_with(b"\x93NUMPY") {
+        numpy::read_matrix(bytes, request)?
+    } else {
+        delimited::read(bytes, request)?
+    };
+    check_finite(&table, request)?;
+    Ok(table)
 }
 
-/// Writes columns to a `.csv` or `.npz` file, as its extension says.
-pub fn write(_path: &Path, _columns: &[(&str, &[f64])]) -> Result<()> {
-    todo!()
+fn check_finite(table: &Table, request: &Request) -> Result<()> {
+    if table.count == 0 {
+        return Err(fault("there are no points"));
+    }
+    for (name, column) in request.coordinates.iter().zip(&table.coordinates) {
+        if let Some(point) = column.iter().position(|value| !value.is_finite()) {
+            let place = table.place(point);
+            return Err(fault(format!("{place} has no finite value for the coordinate `{name}`")));
+        }
+    }
+    for (name, column) in request.values.iter().zip(&table.values) {
+        if let Some(point) = column.iter().flatten().position(|value| value.is_infinite()) {
+            return Err(fault(format!("`{name}` is infinite in {}", table.place(point)))
+                .help("write NaN, or leave the cell empty, to drop a value"));
+        }
+    }
+    Ok(())
+}
+
+/// The product of `factors`, if that many values may be held.
+fn count_values(factors: impl IntoIterator<Item = usize>) -> Result<usize> {
+    let count = factors.into_iter().fold(1, usize::saturating_mul);
+    if count > MAX_VALUES {
+        return Err(fault(format!("{count} data values are more than the limit of 1 billion")));
+    }
+    Ok(count)
+}
+
+const SAVE_AS: &str = "save the data as CSV or as NumPy's `.npz`";
+
+fn fault(message: impl Into<String>) -> Diagnostic {
+    Diagnostic::error("data", message.into())
 }

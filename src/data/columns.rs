@@ -1,0 +1,248 @@
+//! Which column or array of a file serves which of the spec's names.
+
+use unicode_normalization::UnicodeNormalization;
+
+use super::{Column, Request, fault, number};
+use crate::diagnostic::{Diagnostic, Result};
+
+/// A column's title, taken apart: `u (m/s) @ t=0.1`.
+#[derive(Clone, Debug, Default)]
+pub struct Heading {
+    pub text: String,
+    /// With the unit, since the brackets of `x[1]` look like one.
+    name: String,
+    bare: String,
+    pins: Vec<(String, f64)>,
+}
+
+impl Heading {
+    pub fn new(text: &str) -> Self {
+        let normal: String = text.nfkc().collect();
+        let (name, pins) = normal.split_once('@').unwrap_or((&normal, ""));
+        let name = name.trim();
+        let pin = |pin: &str| {
+            let (name, value) = pin.split_once('=')?;
+            let value = value.split_whitespace().next()?.trim_end_matches([',', ';']);
+            Some((name.trim().to_string(), number::parse(value)?))
+        };
+        Self {
+            text: text.to_string(),
+            name: name.to_string(),
+            bare: without_unit(name).to_string(),
+            pins: pins.split(", ").filter_map(pin).collect(),
+        }
+    }
+
+    /// The value that the heading gives a coordinate, as COMSOL's `@ t=0.1` does.
+    pub fn pin(&self, coordinate: &str) -> Option<f64> {
+        let pin = self.pins.iter().find(|(name, _)| name == coordinate);
+        pin.map(|&(_, value)| value)
+    }
+
+    /// Its spellings in lower case, with and without the unit.
+    pub fn folded(&self) -> [String; 2] {
+        [self.name.to_lowercase(), self.bare.to_lowercase()]
+    }
+}
+
+fn without_unit(name: &str) -> &str {
+    if !name.ends_with([')', ']']) {
+        return name;
+    }
+    let mut depth = 0;
+    for (index, character) in name.char_indices().rev() {
+        match character {
+            ')' | ']' => depth += 1,
+            '(' | '[' => depth -= 1,
+            _ => {}
+        }
+        if depth == 0 {
+            return name[..index].trim_end();
+        }
+    }
+    name
+}
+
+/// Where a coordinate comes from.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Origin {
+    Column(usize),
+    Fixed(f64),
+    /// The headings of the values' columns.
+    Pinned,
+}
+
+/// The columns that serve a request, in its order.
+pub struct Matches {
+    pub coordinates: Vec<Origin>,
+    /// None if the file lacks the value; several only where a coordinate is `Pinned`.
+    pub values: Vec<Vec<usize>>,
+    pub notes: Vec<String>,
+}
+
+/// Matches by `columns`, then by name, then ignoring case. `noun` is "column" or "array".
+pub fn assign(request: &Request, headings: &[Heading], noun: &str) -> Result<Matches> {
+    let matcher = Matcher { request, headings, noun };
+    let names: Vec<&String> = request.coordinates.iter().chain(&request.values).collect();
+    let mut notes = Vec::new();
+    let mut found = matcher.find(&names, &mut notes)?;
+    let values = found.split_off(request.coordinates.len());
+
+    let present = values.iter().any(|columns| !columns.is_empty());
+    for (name, columns) in request.values.iter().zip(&values) {
+        if columns.is_empty() && !(request.any_values && present) {
+            return Err(matcher.missing(name));
+        }
+    }
+    let mut coordinates = Vec::new();
+    for (name, columns) in request.coordinates.iter().zip(&found) {
+        let mut serving = values.iter().flatten();
+        let pinned = present && serving.all(|&c| headings[c].pin(name).is_some());
+        coordinates.push(match (columns.as_slice(), matcher.fixed(name)) {
+            ([], None) if pinned => Origin::Pinned,
+            ([], None) => return Err(matcher.missing(name)),
+            ([], Some(value)) if !pinned => Origin::Fixed(value),
+            (_, Some(_)) => {
+                return Err(fault(format!("`at` supplies `{name}`, but the file has its own"))
+                    .help(format!("remove `{name}` from `at`")));
+            }
+            ([column], None) => Origin::Column(*column),
+            ([a, b, ..], None) => return Err(matcher.twice(name, *a, *b)),
+        });
+    }
+    let matches = Matches { coordinates, values, notes };
+    for (name, columns) in request.values.iter().zip(&matches.values) {
+        let pins: Vec<_> = columns.iter().map(|&c| matches.pins(request, &headings[c])).collect();
+        for (later, pin) in pins.iter().enumerate() {
+            if let Some(earlier) = pins[..later].iter().position(|other| other == pin) {
+                return Err(matcher.twice(name, columns[earlier], columns[later]));
+            }
+        }
+    }
+    Ok(matches)
+}
+
+impl Matches {
+    /// The values that `heading` gives the `Pinned` coordinates.
+    pub fn pins(&self, request: &Request, heading: &Heading) -> Vec<f64> {
+        let coordinates = request.coordinates.iter().zip(&self.coordinates);
+        let pinned = coordinates.filter(|(_, origin)| **origin == Origin::Pinned);
+        pinned.filter_map(|(name, _)| heading.pin(name)).collect()
+    }
+}
+
+struct Matcher<'a> {
+    request: &'a Request,
+    headings: &'a [Heading],
+    noun: &'a str,
+}
+
+impl Matcher<'_> {
+    /// The candidate columns of each name.
+    fn find(&self, names: &[&String], notes: &mut Vec<String>) -> Result<Vec<Vec<usize>>> {
+        let mut found = vec![Vec::new(); names.len()];
+        let mut free = vec![true; self.headings.len()];
+        for (name, column) in &self.request.columns {
+            let Some(index) = names.iter().position(|wanted| *wanted == name) else {
+                return Err(fault(format!("`columns` maps `{name}`, which is not read here")));
+            };
+            found[index] = self.stated(name, column, notes)?;
+            found[index].iter().for_each(|&column| free[column] = false);
+        }
+        for (name, columns) in names.iter().zip(&mut found) {
+            if columns.is_empty() {
+                *columns = self.named(name);
+                columns.retain(|&column| std::mem::take(&mut free[column]));
+            }
+        }
+        let open: Vec<usize> = (0..names.len())
+            .filter(|&index| found[index].is_empty() && self.fixed(names[index]).is_none())
+            .collect();
+        let folded: Vec<String> = open.iter().map(|&index| names[index].to_lowercase()).collect();
+        for (&index, lower) in open.iter().zip(&folded) {
+            if folded.iter().filter(|other| *other == lower).count() == 1 {
+                found[index] = self.named_ignoring_case(lower);
+                found[index].retain(|&column| free[column]);
+                notes.extend(found[index].first().map(|&c| self.case_note(names[index], c)));
+            }
+        }
+        Ok(found)
+    }
+
+    fn stated(&self, name: &str, column: &Column, notes: &mut Vec<String>) -> Result<Vec<usize>> {
+        let (noun, count) = (self.noun, self.headings.len());
+        match column {
+            Column::Position(position) if (1..=count).contains(position) => Ok(vec![position - 1]),
+            Column::Position(position) => Err(fault(format!(
+                "`{name}` is mapped to {noun} {position}, but the {noun}s are 1 to {count}"
+            ))),
+            Column::Name(title) => {
+                let mut columns = self.named(title);
+                if columns.is_empty() {
+                    columns = self.named_ignoring_case(&title.to_lowercase());
+                    notes.extend(columns.first().map(|&column| self.case_note(name, column)));
+                }
+                if columns.is_empty() {
+                    let contents = self.contents();
+                    return Err(fault(format!("no {noun} is called `{title}`; {contents}")));
+                }
+                Ok(columns)
+            }
+        }
+    }
+
+    fn named(&self, name: &str) -> Vec<usize> {
+        let whole = self.those(|heading| heading.text == name || heading.name == name);
+        if whole.is_empty() { self.those(|heading| heading.bare == name) } else { whole }
+    }
+
+    fn named_ignoring_case(&self, lower: &str) -> Vec<usize> {
+        self.those(|heading| heading.folded().iter().any(|spelling| spelling == lower))
+    }
+
+    fn those(&self, test: impl Fn(&Heading) -> bool) -> Vec<usize> {
+        (0..self.headings.len()).filter(|&column| test(&self.headings[column])).collect()
+    }
+
+    fn fixed(&self, name: &str) -> Option<f64> {
+        let entry = self.request.at.iter().find(|(coordinate, _)| coordinate == name);
+        entry.map(|&(_, value)| value)
+    }
+
+    fn case_note(&self, name: &str, column: usize) -> String {
+        format!("`{name}` is read from the {} `{}`", self.noun, self.headings[column].name)
+    }
+
+    fn is_unnamed(&self) -> bool {
+        self.headings.iter().all(|heading| heading.text.is_empty())
+    }
+
+    fn contents(&self) -> String {
+        const SHOWN: usize = 12;
+        if self.is_unnamed() {
+            return format!("its {}s have no names", self.noun);
+        }
+        let names = self.headings.iter().take(SHOWN).map(|heading| format!("`{}`", heading.text));
+        let more = if self.headings.len() > SHOWN { ", …" } else { "" };
+        format!("it has {}{more}", names.collect::<Vec<_>>().join(", "))
+    }
+
+    fn missing(&self, name: &str) -> Diagnostic {
+        let (request, noun) = (self.request, self.noun);
+        let example = if self.is_unnamed() { "1" } else { "\"NAME\"" };
+        let mut help = format!("say which it is with `{{ columns = {{ {name} = {example} }} }}`");
+        if request.values.is_empty() {
+            // A file of points comes from the command line, which has no options for it.
+            help = format!("give the file a {noun} named after each coordinate");
+        } else if request.coordinates.iter().any(|coordinate| coordinate == name) {
+            help += &format!(", or give its value with `{{ at = {{ {name} = 0 }} }}`");
+        }
+        fault(format!("there is no {noun} for `{name}`; {}", self.contents())).help(help)
+    }
+
+    fn twice(&self, name: &str, a: usize, b: usize) -> Diagnostic {
+        let show = |column: usize| format!("{} (`{}`)", column + 1, self.headings[column].text);
+        fault(format!("{}s {} and {} could both be `{name}`", self.noun, show(a), show(b)))
+            .help(format!("rename one, or choose with `{{ columns = {{ {name} = {} }} }}`", a + 1))
+    }
+}
