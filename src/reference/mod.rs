@@ -1,46 +1,187 @@
 //! The truth, exact or tabulated, and a model's error against it.
 
-use serde::{Deserialize, Serialize};
+mod exact;
+mod measure;
+mod tabulated;
+#[cfg(test)]
+mod tests;
 
-use crate::diagnostic::Result;
+use crate::diagnostic::{Diagnostic, Result, Span};
 use crate::geometry::Points;
-use crate::problem::Problem;
-use crate::symbolic::Expr;
+use crate::problem::{Problem, Quantity, Truth};
+use crate::random::Random;
+use crate::symbolic::{Evaluator, Expr};
+pub use measure::{Errors, Freedom};
+pub use tabulated::check_inside;
+
+/// Truth has its own random numbers, so it never changes a run, and all runs share its points.
+const SEED: u64 = 0x74_7275_7468;
 
 /// Evaluates expressions of the problem's graph on a trained model: one column for each.
 pub type Model<'a> = dyn FnMut(&[Expr], &Points) -> Result<Vec<Vec<f64>>> + 'a;
 
-/// How far one field is from its truth.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Errors {
-    pub rel_l2: f64,
-    pub rel_l2_centred: f64,
-    pub max: f64,
-}
-
 /// Every truth of a problem, as values at points.
 #[derive(Clone, Default)]
 pub struct Reference {
+    pub targets: Vec<Target>,
     /// What the user should be told about the files, such as cells that were dropped.
     pub notes: Vec<String>,
 }
 
+/// A field or `let` and its truth, pooled over the statements that give one.
+#[derive(Clone)]
+pub struct Target {
+    pub name: String,
+    pub expr: Expr,
+    pub freedom: Freedom,
+    /// The closed form, where there is one.
+    pub exact: Option<Evaluator>,
+    pub samples: Samples,
+    /// The few samples behind `Reference::estimate`.
+    few: Samples,
+    span: Span,
+}
+
+/// Finite values at points.
+#[derive(Clone, Default)]
+pub struct Samples {
+    pub points: Points,
+    pub values: Vec<f64>,
+}
+
 impl Reference {
-    pub fn load(_problem: &Problem) -> Result<Self> {
-        todo!()
+    pub fn load(problem: &Problem) -> Result<Self> {
+        let mut reference = Self::default();
+        for truth in &problem.truths {
+            match truth {
+                Truth::Exact(truth) => {
+                    let formula = Evaluator::new(&problem.graph, &[truth.value]);
+                    let samples = exact::sample(problem, &truth.quantity, &formula)
+                        .map_err(|error| error.at(truth.span))?;
+                    let target = reference.pool(problem, &truth.quantity, samples, truth.span);
+                    target.exact = Some(formula);
+                }
+                Truth::Table(truth) => {
+                    let columns = tabulated::read(problem, truth, &mut reference.notes)
+                        .map_err(|error| error.at(truth.span))?;
+                    for (quantity, samples) in columns {
+                        reference.pool(problem, quantity, samples, truth.span);
+                    }
+                }
+            }
+        }
+        for target in &mut reference.targets {
+            target.few = target.subsample()?;
+        }
+        Ok(reference)
     }
 
     pub fn is_empty(&self) -> bool {
-        todo!()
+        self.targets.is_empty()
     }
 
     /// The errors of each quantity that has a truth, by name.
-    pub fn errors(&self, _model: &mut Model) -> Result<Vec<(String, Errors)>> {
-        todo!()
+    pub fn errors(&self, model: &mut Model) -> Result<Vec<(String, Errors)>> {
+        let named = |target: &Target| Ok((target.name.clone(), target.errors(model)?));
+        self.targets.iter().map(named).collect()
     }
 
     /// The worst relative L2 error, from about a thousand points: cheap enough for a progress bar.
-    pub fn estimate(&self, _model: &mut Model) -> Result<Option<f64>> {
-        todo!()
+    pub fn estimate(&self, model: &mut Model) -> Result<Option<f64>> {
+        let mut errors = Vec::new();
+        for target in &self.targets {
+            // A truth that is zero everywhere has no relative error.
+            if target.few.values.iter().any(|&value| value != 0.0) {
+                errors.push(target.errors_at(&target.few, model)?.rel_l2);
+            }
+        }
+        Ok(errors.into_iter().reduce(measure::worse))
+    }
+
+    fn pool(
+        &mut self,
+        problem: &Problem,
+        quantity: &Quantity,
+        samples: Samples,
+        span: Span,
+    ) -> &mut Target {
+        let known = self.targets.iter().position(|target| target.name == quantity.name);
+        let index = known.unwrap_or(self.targets.len());
+        if known.is_none() {
+            self.targets.push(Target {
+                name: quantity.name.clone(),
+                expr: quantity.expr,
+                freedom: Freedom::none(&problem.coordinates),
+                exact: None,
+                samples: Samples::default(),
+                few: Samples::default(),
+                span,
+            });
+        }
+        let target = &mut self.targets[index];
+        target.freedom.constant |= quantity.up_to_constant;
+        target.freedom.sign |= quantity.up_to_sign;
+        target.samples.append(samples);
+        target
+    }
+}
+
+impl Target {
+    pub fn errors(&self, model: &mut Model) -> Result<Errors> {
+        self.errors_at(&self.samples, model)
+    }
+
+    fn errors_at(&self, samples: &Samples, model: &mut Model) -> Result<Errors> {
+        let mut values = model(&[self.expr], &samples.points)?.concat();
+        let mut truth = samples.values.clone();
+        self.freedom.align(&samples.points, &mut values, &mut truth);
+        Ok(Errors::between(&values, &truth))
+    }
+
+    /// Where a mean is removed at each time, the subsample keeps many points of a few times.
+    fn subsample(&self) -> Result<Samples> {
+        const POINTS: usize = 1024;
+        const TIMES: usize = 16;
+        let mut groups = vec![(0..self.samples.values.len()).collect::<Vec<_>>()];
+        if self.freedom.constant {
+            groups = self.freedom.instants(&self.samples.points);
+            groups.retain(|group| group.len() > 1);
+            if 2 * groups.iter().map(Vec::len).sum::<usize>() < self.samples.values.len() {
+                let message = format!("`{}` has no spatial mean to remove", self.name);
+                return Err(Diagnostic::error("reference", message)
+                    .at(self.span)
+                    .help("`up_to_constant` needs the truth at several points of each time"));
+            }
+        }
+        let mut random = Random::new(SEED);
+        random.shuffle(&mut groups);
+        groups.truncate(TIMES);
+        let share = POINTS / groups.len().max(1);
+        for group in &mut groups {
+            random.shuffle(group);
+            group.truncate(share);
+        }
+        Ok(self.samples.select(&groups.concat()))
+    }
+}
+
+impl Samples {
+    pub fn select(&self, indices: &[usize]) -> Self {
+        Self {
+            points: self.points.select(indices),
+            values: indices.iter().map(|&index| self.values[index]).collect(),
+        }
+    }
+
+    fn append(&mut self, other: Samples) {
+        if self.values.is_empty() {
+            *self = other;
+            return;
+        }
+        self.points.count += other.points.count;
+        for (column, more) in self.points.coordinates.iter_mut().zip(other.points.coordinates) {
+            column.extend(more);
+        }
+        self.values.extend(other.values);
     }
 }

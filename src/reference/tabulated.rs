@@ -1,0 +1,66 @@
+//! Truth from a file.
+
+use super::Samples;
+use crate::data;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::geometry::{Coordinate, Points};
+use crate::problem::{Problem, Quantity, Table};
+
+/// The samples of each quantity that the file holds, without its empty cells.
+pub fn read<'a>(
+    problem: &Problem,
+    truth: &'a Table,
+    notes: &mut Vec<String>,
+) -> Result<Vec<(&'a Quantity, Samples)>> {
+    let file = truth.request.file.name();
+    let table = data::read(&truth.request)?;
+    check_inside(&problem.coordinates, &table, &truth.request.file)?;
+    notes.extend(table.notes);
+    let count = table.count;
+    let points = Points { count, coordinates: table.coordinates, ..Points::default() };
+    let mut columns = Vec::new();
+    for (quantity, values) in truth.quantities.iter().zip(table.values) {
+        let Some(mut values) = values else { continue };
+        let name = &quantity.name;
+        let kept: Vec<usize> = (0..count).filter(|&point| !values[point].is_nan()).collect();
+        if kept.is_empty() {
+            let message = format!("`{file}`: every value of `{name}` is empty or NaN");
+            return Err(Diagnostic::error("data", message));
+        }
+        if kept.len() < count {
+            let dropped = count - kept.len();
+            notes.push(format!("`{file}`: dropped {dropped} of {count} values of `{name}` as empty or NaN"));
+        }
+        values.retain(|value| !value.is_nan());
+        columns.push((quantity, Samples { points: points.select(&kept), values }));
+    }
+    Ok(columns)
+}
+
+/// Refuses a file's points if one is outside the domain, and names its row.
+pub fn check_inside(
+    coordinates: &[Coordinate],
+    table: &data::Table,
+    file: &data::File,
+) -> Result<()> {
+    /// Of an interval's length: files are rounded.
+    const TOLERANCE: f64 = 1e-6;
+    for (coordinate, column) in coordinates.iter().zip(&table.coordinates) {
+        let Coordinate { name, lo, hi, .. } = coordinate;
+        let slack = TOLERANCE * (hi - lo);
+        let outside = |value: &f64| *value < lo - slack || *value > hi + slack;
+        if let Some(point) = column.iter().position(outside) {
+            let (file, place, value) = (file.name(), table.place(point), column[point]);
+            let count = column.iter().filter(|value| outside(value)).count();
+            return Err(Diagnostic::error(
+                "data",
+                format!("`{file}`: {place} is outside the domain: {name} = {value:?} is not in [{lo:?}, {hi:?}]"),
+            )
+            .help(format!(
+                "{count} of {} points are outside; check the unit and the column of `{name}`",
+                table.count
+            )));
+        }
+    }
+    Ok(())
+}

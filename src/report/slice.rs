@@ -1,0 +1,93 @@
+//! The line or plane through the domain that a picture shows.
+
+use super::axes::{self, Axis};
+use crate::geometry::{Coordinate, CoordinateKind, Points};
+use crate::reference::Samples;
+
+pub struct Slice<'a> {
+    coordinates: &'a [Coordinate],
+    /// The one or two coordinates along the picture's axes.
+    pub free: Vec<usize>,
+    /// The others, and their values.
+    fixed: Vec<(usize, f64)>,
+}
+
+impl<'a> Slice<'a> {
+    /// The first two space coordinates where there are two, at the last time.
+    pub fn new(coordinates: &'a [Coordinate]) -> Self {
+        let all = || 0..coordinates.len();
+        let is_space = |&c: &usize| coordinates[c].kind == CoordinateKind::Space;
+        let mut free: Vec<usize> = all().filter(is_space).take(2).collect();
+        if free.len() < 2 {
+            free = all().take(2).collect();
+        }
+        let fixed = all().filter(|c| !free.contains(c)).map(|c| {
+            let Coordinate { kind, lo, hi, .. } = &coordinates[c];
+            // Off the middle, where many solutions have a node.
+            (c, if *kind == CoordinateKind::Time { *hi } else { 0.6 * lo + 0.4 * hi })
+        });
+        Self { coordinates, fixed: fixed.collect(), free }
+    }
+
+    /// Moves to the nearest parallel plane that holds samples, and returns those. Scattered
+    /// samples have no such plane.
+    pub fn move_to(&mut self, samples: &Samples) -> Option<Samples> {
+        const ENOUGH: usize = 4;
+        let mut kept: Vec<usize> = (0..samples.values.len()).collect();
+        let mut fixed = self.fixed.clone();
+        for (coordinate, value) in &mut fixed {
+            let column = &samples.points.coordinates[*coordinate];
+            let distance = |other: &f64| (other - *value).abs();
+            let values = kept.iter().map(|&point| column[point]);
+            *value = values.min_by(|a, b| distance(a).total_cmp(&distance(b)))?;
+            kept.retain(|&point| column[point] == *value);
+        }
+        (kept.len() >= ENOUGH.min(samples.values.len())).then(|| {
+            self.fixed = fixed;
+            samples.select(&kept)
+        })
+    }
+
+    pub fn grid(&self) -> Points {
+        // In thousands of dimensions a coarser grid keeps the points within 64 MB.
+        let side = match self.free.len() {
+            2 => ((1 << 23) / self.coordinates.len()).isqrt().clamp(2, 257),
+            _ => 1025,
+        };
+        let count = side.pow(self.free.len() as u32);
+        let mut coordinates = vec![Vec::new(); self.coordinates.len()];
+        for &(coordinate, value) in &self.fixed {
+            coordinates[coordinate] = vec![value; count];
+        }
+        for (&coordinate, stride) in self.free.iter().zip([1, side]) {
+            let axis = self.axis(coordinate);
+            let value = |point: usize| axis.at((point / stride % side) as f64 / (side - 1) as f64);
+            coordinates[coordinate] = (0..count).map(value).collect();
+        }
+        Points { count, coordinates, ..Points::default() }
+    }
+
+    pub fn axis(&self, coordinate: usize) -> Axis {
+        let Coordinate { name, lo, hi, .. } = &self.coordinates[coordinate];
+        Axis { name: name.clone(), lo: *lo, hi: *hi }
+    }
+
+    pub fn is_spatial(&self) -> bool {
+        self.free.iter().all(|&c| self.coordinates[c].kind == CoordinateKind::Space)
+    }
+
+    /// `at t = 1, x[3] … x[100] = 0.4`
+    pub fn caption(&self) -> Option<String> {
+        let name = |entry: &(usize, f64)| self.coordinates[entry.0].name.as_str();
+        let kind = |entry: &(usize, f64)| self.coordinates[entry.0].kind;
+        let runs = self.fixed.chunk_by(|a, b| a.1 == b.1 && kind(a) == kind(b)).map(|run| {
+            let names = match run {
+                [first, _, .., last] => format!("{} … {}", name(first), name(last)),
+                _ => run.iter().map(name).collect::<Vec<_>>().join(" = "),
+            };
+            format!("{names} = {}", axes::rounded(run[0].1, 4))
+        });
+        let runs: Vec<String> = runs.collect();
+        (!runs.is_empty()).then(|| format!("at {}", runs.join(", ")))
+    }
+}
