@@ -22,7 +22,10 @@ impl Heading {
         let name = name.trim();
         let pin = |pin: &str| {
             let (name, value) = pin.split_once('=')?;
-            let value = value.split_whitespace().next()?.trim_end_matches([',', ';']);
+            let value = value
+                .split_whitespace()
+                .next()?
+                .trim_end_matches([',', ';']);
             Some((name.trim().to_string(), number::parse(value)?))
         };
         Self {
@@ -82,7 +85,11 @@ pub struct Matches {
 
 /// Matches by `columns`, then by name, then ignoring case. `noun` is "column" or "array".
 pub fn assign(request: &Request, headings: &[Heading], noun: &str) -> Result<Matches> {
-    let matcher = Matcher { request, headings, noun };
+    let matcher = Matcher {
+        request,
+        headings,
+        noun,
+    };
     let names: Vec<&String> = request.coordinates.iter().chain(&request.values).collect();
     let mut notes = Vec::new();
     let mut found = matcher.find(&names, &mut notes)?;
@@ -103,16 +110,25 @@ pub fn assign(request: &Request, headings: &[Heading], noun: &str) -> Result<Mat
             ([], None) => return Err(matcher.missing(name)),
             ([], Some(value)) if !pinned => Origin::Fixed(value),
             (_, Some(_)) => {
-                return Err(fault(format!("`at` supplies `{name}`, but the file has its own"))
-                    .help(format!("remove `{name}` from `at`")));
+                return Err(
+                    fault(format!("`at` supplies `{name}`, but the file has its own"))
+                        .help(format!("remove `{name}` from `at`")),
+                );
             }
             ([column], None) => Origin::Column(*column),
             ([a, b, ..], None) => return Err(matcher.twice(name, *a, *b)),
         });
     }
-    let matches = Matches { coordinates, values, notes };
+    let matches = Matches {
+        coordinates,
+        values,
+        notes,
+    };
     for (name, columns) in request.values.iter().zip(&matches.values) {
-        let pins: Vec<_> = columns.iter().map(|&c| matches.pins(request, &headings[c])).collect();
+        let pins: Vec<_> = columns
+            .iter()
+            .map(|&c| matches.pins(request, &headings[c]))
+            .collect();
         for (later, pin) in pins.iter().enumerate() {
             if let Some(earlier) = pins[..later].iter().position(|other| other == pin) {
                 return Err(matcher.twice(name, columns[earlier], columns[later]));
@@ -144,7 +160,9 @@ impl Matcher<'_> {
         let mut free = vec![true; self.headings.len()];
         for (name, column) in &self.request.columns {
             let Some(index) = names.iter().position(|wanted| *wanted == name) else {
-                return Err(fault(format!("`columns` maps `{name}`, which is not read here")));
+                return Err(fault(format!(
+                    "`columns` maps `{name}`, which is not read here"
+                )));
             };
             found[index] = self.stated(name, column, notes)?;
             found[index].iter().for_each(|&column| free[column] = false);
@@ -158,12 +176,19 @@ impl Matcher<'_> {
         let open: Vec<usize> = (0..names.len())
             .filter(|&index| found[index].is_empty() && self.fixed(names[index]).is_none())
             .collect();
-        let folded: Vec<String> = open.iter().map(|&index| names[index].to_lowercase()).collect();
+        let folded: Vec<String> = open
+            .iter()
+            .map(|&index| names[index].to_lowercase())
+            .collect();
         for (&index, lower) in open.iter().zip(&folded) {
             if folded.iter().filter(|other| *other == lower).count() == 1 {
                 found[index] = self.named_ignoring_case(lower);
                 found[index].retain(|&column| free[column]);
-                notes.extend(found[index].first().map(|&c| self.case_note(names[index], c)));
+                notes.extend(
+                    found[index]
+                        .first()
+                        .map(|&c| self.case_note(names[index], c)),
+                );
             }
         }
         Ok(found)
@@ -193,7 +218,11 @@ impl Matcher<'_> {
 
     fn named(&self, name: &str) -> Vec<usize> {
         let whole = self.those(|heading| heading.text == name || heading.name == name);
-        if whole.is_empty() { self.those(|heading| heading.bare == name) } else { whole }
+        if whole.is_empty() {
+            self.those(|heading| heading.bare == name)
+        } else {
+            whole
+        }
     }
 
     fn named_ignoring_case(&self, lower: &str) -> Vec<usize> {
@@ -201,16 +230,25 @@ impl Matcher<'_> {
     }
 
     fn those(&self, test: impl Fn(&Heading) -> bool) -> Vec<usize> {
-        (0..self.headings.len()).filter(|&column| test(&self.headings[column])).collect()
+        (0..self.headings.len())
+            .filter(|&column| test(&self.headings[column]))
+            .collect()
     }
 
     fn fixed(&self, name: &str) -> Option<f64> {
-        let entry = self.request.at.iter().find(|(coordinate, _)| coordinate == name);
+        let entry = self
+            .request
+            .at
+            .iter()
+            .find(|(coordinate, _)| coordinate == name);
         entry.map(|&(_, value)| value)
     }
 
     fn case_note(&self, name: &str, column: usize) -> String {
-        format!("`{name}` is read from the {} `{}`", self.noun, self.headings[column].name)
+        format!(
+            "`{name}` is read from the {} `{}`",
+            self.noun, self.headings[column].name
+        )
     }
 
     fn is_unnamed(&self) -> bool {
@@ -222,8 +260,16 @@ impl Matcher<'_> {
         if self.is_unnamed() {
             return format!("its {}s have no names", self.noun);
         }
-        let names = self.headings.iter().take(SHOWN).map(|heading| format!("`{}`", heading.text));
-        let more = if self.headings.len() > SHOWN { ", …" } else { "" };
+        let names = self
+            .headings
+            .iter()
+            .take(SHOWN)
+            .map(|heading| format!("`{}`", heading.text));
+        let more = if self.headings.len() > SHOWN {
+            ", …"
+        } else {
+            ""
+        };
         format!("it has {}{more}", names.collect::<Vec<_>>().join(", "))
     }
 
@@ -234,15 +280,31 @@ impl Matcher<'_> {
         if request.values.is_empty() {
             // A file of points comes from the command line, which has no options for it.
             help = format!("give the file a {noun} named after each coordinate");
-        } else if request.coordinates.iter().any(|coordinate| coordinate == name) {
+        } else if request
+            .coordinates
+            .iter()
+            .any(|coordinate| coordinate == name)
+        {
             help += &format!(", or give its value with `{{ at = {{ {name} = 0 }} }}`");
         }
-        fault(format!("there is no {noun} for `{name}`; {}", self.contents())).help(help)
+        fault(format!(
+            "there is no {noun} for `{name}`; {}",
+            self.contents()
+        ))
+        .help(help)
     }
 
     fn twice(&self, name: &str, a: usize, b: usize) -> Diagnostic {
         let show = |column: usize| format!("{} (`{}`)", column + 1, self.headings[column].text);
-        fault(format!("{}s {} and {} could both be `{name}`", self.noun, show(a), show(b)))
-            .help(format!("rename one, or choose with `{{ columns = {{ {name} = {} }} }}`", a + 1))
+        fault(format!(
+            "{}s {} and {} could both be `{name}`",
+            self.noun,
+            show(a),
+            show(b)
+        ))
+        .help(format!(
+            "rename one, or choose with `{{ columns = {{ {name} = {} }} }}`",
+            a + 1
+        ))
     }
 }

@@ -17,10 +17,15 @@ pub fn read(bytes: &[u8], request: &Request) -> Result<Table> {
     let matches = columns::assign(request, &headings, "column")?;
 
     let mut used: Vec<usize> = matches.values.concat();
-    used.extend(matches.coordinates.iter().filter_map(|origin| match origin {
-        Origin::Column(column) => Some(*column),
-        _ => None,
-    }));
+    used.extend(
+        matches
+            .coordinates
+            .iter()
+            .filter_map(|origin| match origin {
+                Origin::Column(column) => Some(*column),
+                _ => None,
+            }),
+    );
     used.sort_unstable();
     used.dedup();
 
@@ -28,7 +33,10 @@ pub fn read(bytes: &[u8], request: &Request) -> Result<Table> {
     let mut lines = Vec::new();
     let mut marks = DecimalMarks::default();
     for row in Rows::new(&text, layout.separator) {
-        let repeats_header = layout.header.as_ref().is_some_and(|header| header.cells == row.cells);
+        let repeats_header = layout
+            .header
+            .as_ref()
+            .is_some_and(|header| header.cells == row.cells);
         if row.line < layout.start || row.comment || repeats_header {
             continue;
         }
@@ -59,12 +67,17 @@ fn check_width(row: &Row, layout: &Layout) -> Result<()> {
         None => "the other rows have".to_string(),
     };
     let cells = if found == 1 { "cell" } else { "cells" };
-    let error = fault(format!("row {} has {found} {cells}, but {others} {}", row.line, layout.width));
-    Err(if found > layout.width && layout.separator == Separator::Character(',') {
-        error.help("numbers with a decimal comma need quotes, or `;` between the cells")
-    } else {
-        error.help("write NaN for a missing value, and `#` before a line that holds no data")
-    })
+    let error = fault(format!(
+        "row {} has {found} {cells}, but {others} {}",
+        row.line, layout.width
+    ));
+    Err(
+        if found > layout.width && layout.separator == Separator::Character(',') {
+            error.help("numbers with a decimal comma need quotes, or `;` between the cells")
+        } else {
+            error.help("write NaN for a missing value, and `#` before a line that holds no data")
+        },
+    )
 }
 
 fn not_a_number(cell: &str, line: usize, column: usize, heading: &Heading) -> Diagnostic {
@@ -108,7 +121,8 @@ impl<'a> DecimalMarks<'a> {
             }
             _ => return Ok(()),
         };
-        Err(fault(message).help("write every number with a decimal point and no thousands separator"))
+        Err(fault(message)
+            .help("write every number with a decimal point and no thousands separator"))
     }
 }
 
@@ -120,7 +134,10 @@ fn assemble(
     numbers: &[Vec<f64>],
     lines: &[usize],
 ) -> Result<Table> {
-    let pins: Vec<_> = headings.iter().map(|heading| matches.pins(request, heading)).collect();
+    let pins: Vec<_> = headings
+        .iter()
+        .map(|heading| matches.pins(request, heading))
+        .collect();
     let mut blocks: Vec<&[f64]> = Vec::new();
     for &column in matches.values.iter().flatten() {
         if !blocks.contains(&pins[column].as_slice()) {
@@ -139,7 +156,10 @@ fn assemble(
         Origin::Fixed(value) => vec![value; count],
         Origin::Pinned => {
             pinned += 1;
-            blocks.iter().flat_map(|block| vec![block[pinned - 1]; lines.len()]).collect()
+            blocks
+                .iter()
+                .flat_map(|block| vec![block[pinned - 1]; lines.len()])
+                .collect()
         }
     });
     let values = matches.values.iter().map(|columns| {

@@ -11,7 +11,10 @@ pub struct Array {
 
 impl Array {
     pub fn scalar(value: f64) -> Self {
-        Self { shape: Vec::new(), values: vec![value] }
+        Self {
+            shape: Vec::new(),
+            values: vec![value],
+        }
     }
 }
 
@@ -43,11 +46,17 @@ pub fn tabulate(
     values: Vec<Option<Array>>,
     shapes: &[Vec<usize>],
 ) -> Result<Table> {
-    let varying: Vec<usize> =
-        (0..coordinates.len()).filter(|&c| !coordinates[c].shape.is_empty()).collect();
-    let lengths: Vec<usize> = varying.iter().map(|&c| coordinates[c].values.len()).collect();
+    let varying: Vec<usize> = (0..coordinates.len())
+        .filter(|&c| !coordinates[c].shape.is_empty())
+        .collect();
+    let lengths: Vec<usize> = varying
+        .iter()
+        .map(|&c| coordinates[c].values.len())
+        .collect();
     let vectors = varying.iter().all(|&c| coordinates[c].shape.len() == 1);
-    let shape = varying.first().map_or(Vec::new(), |&c| coordinates[c].shape.clone());
+    let shape = varying
+        .first()
+        .map_or(Vec::new(), |&c| coordinates[c].shape.clone());
     let one_shape = varying.iter().all(|&c| coordinates[c].shape == shape)
         && values.iter().flatten().all(|array| array.shape == shape);
     let holds_grid = request.values.is_empty() && shapes.contains(&lengths);
@@ -84,10 +93,18 @@ pub fn tabulate(
     }
     count_values(lengths.iter().copied().chain([columns]))?;
     let names: Vec<&String> = varying.iter().map(|&c| &request.coordinates[c]).collect();
-    let mut table = Table { count: lengths.iter().product(), ..Table::default() };
+    let mut table = Table {
+        count: lengths.iter().product(),
+        ..Table::default()
+    };
     for (coordinate, array) in coordinates.iter().enumerate() {
-        let strides: Vec<usize> = varying.iter().map(|&c| usize::from(c == coordinate)).collect();
-        table.coordinates.push(gather(&array.values, &lengths, &strides));
+        let strides: Vec<usize> = varying
+            .iter()
+            .map(|&c| usize::from(c == coordinate))
+            .collect();
+        table
+            .coordinates
+            .push(gather(&array.values, &lengths, &strides));
     }
     for (name, array) in request.values.iter().zip(&values) {
         let Some(array) = array else {
@@ -100,7 +117,9 @@ pub fn tabulate(
         let axes = match_axes(request, name, &array.shape, &names, &lengths)?;
         let stride = |&axis: &usize| array.shape[axis + 1..].iter().product();
         let strides: Vec<usize> = axes.iter().map(stride).collect();
-        table.values.push(Some(gather(&array.values, &lengths, &strides)));
+        table
+            .values
+            .push(Some(gather(&array.values, &lengths, &strides)));
     }
     Ok(table)
 }
@@ -113,7 +132,11 @@ fn match_axes(
     names: &[&String],
     lengths: &[usize],
 ) -> Result<Vec<usize>> {
-    let stated: Vec<&String> = request.axes.iter().filter(|axis| names.contains(axis)).collect();
+    let stated: Vec<&String> = request
+        .axes
+        .iter()
+        .filter(|axis| names.contains(axis))
+        .collect();
     let size = describe(shape);
     let mut axes = Vec::new();
     for (index, (name, &length)) in names.iter().zip(lengths).enumerate() {
@@ -150,6 +173,10 @@ pub fn describe(shape: &[usize]) -> String {
     match shape {
         [] => "one number".to_string(),
         [length] => format!("{length} long"),
-        _ => shape.iter().map(usize::to_string).collect::<Vec<_>>().join(" × "),
+        _ => shape
+            .iter()
+            .map(usize::to_string)
+            .collect::<Vec<_>>()
+            .join(" × "),
     }
 }

@@ -39,23 +39,33 @@ struct HeaderRank {
 }
 
 pub fn detect<'a>(text: &'a str, request: &Request) -> Result<Layout<'a>> {
-    let titles = request.columns.iter().filter_map(|(_, column)| match column {
-        Column::Name(title) => Some(title),
-        Column::Position(_) => None,
-    });
-    let names = request.coordinates.iter().chain(&request.values).chain(titles);
-    let wanted = names.flat_map(|name| Heading::new(name).folded().into_iter().take(1)).collect();
+    let titles = request
+        .columns
+        .iter()
+        .filter_map(|(_, column)| match column {
+            Column::Name(title) => Some(title),
+            Column::Position(_) => None,
+        });
+    let names = request
+        .coordinates
+        .iter()
+        .chain(&request.values)
+        .chain(titles);
+    let wanted = names
+        .flat_map(|name| Heading::new(name).folded().into_iter().take(1))
+        .collect();
 
     let separators = ['\t', ';', '|', ','].map(Separator::Character);
     let separators = separators.into_iter().chain([Separator::Blanks]);
     let candidates = separators.filter_map(|separator| attempt(text, separator, &wanted));
     // `min_by` keeps the first of equals, and the separators are in order of preference.
     let best = candidates.min_by(|a, b| b.0.cmp(&a.0));
-    best.map(|(_, layout)| layout).ok_or_else(|| match text.trim() {
-        "" => fault("the file is empty"),
-        _ => fault("no row holds numbers")
-            .help("separate the numbers by commas, semicolons, tabs or spaces"),
-    })
+    best.map(|(_, layout)| layout)
+        .ok_or_else(|| match text.trim() {
+            "" => fault("the file is empty"),
+            _ => fault("no row holds numbers")
+                .help("separate the numbers by commas, semicolons, tabs or spaces"),
+        })
 }
 
 /// A row and how many of its cells are numbers.
@@ -78,7 +88,11 @@ fn sample(text: &str, separator: Separator) -> Vec<Counted<'_>> {
     let mut rows = Vec::new();
     let mut seen = 0;
     for row in Rows::new(text, separator).take(50 * SAMPLE) {
-        let numbers = row.cells.iter().filter(|cell| number::parse(cell).is_some()).count();
+        let numbers = row
+            .cells
+            .iter()
+            .filter(|cell| number::parse(cell).is_some())
+            .count();
         let counted = Counted { row, numbers };
         seen += usize::from(counted.has_numbers() || (seen > 0 && !counted.row.comment));
         rows.push(counted);
@@ -102,24 +116,41 @@ fn attempt<'a>(
     let numeric: Vec<&Counted> = rows.iter().filter(|row| row.has_numbers()).collect();
     let shape = |row: &Counted| (row.row.cells.len(), row.numbers);
     let typical = *numeric.iter().max_by_key(|row| {
-        (numeric.iter().filter(|other| shape(other) == shape(row)).count(), row.numbers)
+        (
+            numeric
+                .iter()
+                .filter(|other| shape(other) == shape(row))
+                .count(),
+            row.numbers,
+        )
     })?;
     if separator != Separator::Blanks && typical.row.cells.len() == 1 {
         return None;
     }
 
-    let clean = rows.iter().position(|row| row.is_all_numbers() && shape(row) == shape(typical));
-    let named = rows[..clean.unwrap_or(rows.len())].iter().enumerate().filter_map(|(index, row)| {
-        let is_wanted = |cell: &&&str| Heading::new(cell).folded().iter().any(|n| wanted.contains(n));
-        let rank = HeaderRank {
-            fits_the_data: fits(&row.row, &typical.row),
-            wanted_names: row.row.cells.iter().filter(is_wanted).count(),
-            uncommented: !row.row.comment,
-        };
-        // Prose in a comment often mentions a field.
-        let plausible = rank.fits_the_data || rank.uncommented;
-        (plausible && rank.wanted_names > 0 && row.numbers == 0).then_some((rank, Reverse(index)))
-    });
+    let clean = rows
+        .iter()
+        .position(|row| row.is_all_numbers() && shape(row) == shape(typical));
+    let named = rows[..clean.unwrap_or(rows.len())]
+        .iter()
+        .enumerate()
+        .filter_map(|(index, row)| {
+            let is_wanted = |cell: &&&str| {
+                Heading::new(cell)
+                    .folded()
+                    .iter()
+                    .any(|n| wanted.contains(n))
+            };
+            let rank = HeaderRank {
+                fits_the_data: fits(&row.row, &typical.row),
+                wanted_names: row.row.cells.iter().filter(is_wanted).count(),
+                uncommented: !row.row.comment,
+            };
+            // Prose in a comment often mentions a field.
+            let plausible = rank.fits_the_data || rank.uncommented;
+            (plausible && rank.wanted_names > 0 && row.numbers == 0)
+                .then_some((rank, Reverse(index)))
+        });
     let named = named.max();
     let (header, start) = match named {
         // Rows without numbers right under the header hold units or a ruler.
@@ -139,7 +170,12 @@ fn attempt<'a>(
     };
 
     let pattern = header.unwrap_or(&typical.row);
-    let data = || rows[start..].iter().filter(|row| row.has_numbers()).map(|row| &row.row);
+    let data = || {
+        rows[start..]
+            .iter()
+            .filter(|row| row.has_numbers())
+            .map(|row| &row.row)
+    };
     let is_number = |cell: &&str| number::parse(cell).is_some();
     let fitting = || data().filter(|row| fits(pattern, row));
     let score = Score {
@@ -151,14 +187,20 @@ fn attempt<'a>(
             .sum(),
     };
     let width = pattern.cells.len();
-    let last_number = data().filter_map(|row| row.cells.iter().rposition(is_number)).max()?;
+    let last_number = data()
+        .filter_map(|row| row.cells.iter().rposition(is_number))
+        .max()?;
     let layout = Layout {
         separator,
         header: header.cloned(),
         start: rows[start].row.line,
         width,
         // Between blanks an empty cell cannot be seen, so a short row may have lost any.
-        needed: if separator == Separator::Blanks { width } else { width.min(last_number + 1) },
+        needed: if separator == Separator::Blanks {
+            width
+        } else {
+            width.min(last_number + 1)
+        },
     };
     Some((score, layout))
 }

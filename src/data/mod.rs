@@ -21,7 +21,10 @@ const MAX_VALUES: usize = 1_000_000_000;
 /// Reads what `request` asks for. An error names the file and has no span.
 pub fn read(request: &Request) -> Result<Table> {
     let name = request.file.name();
-    let table = request.file.bytes().and_then(|bytes| parse(&bytes, request));
+    let table = request
+        .file
+        .bytes()
+        .and_then(|bytes| parse(&bytes, request));
     let mut table = table.map_err(|mut error| {
         error.message = format!("`{name}`: {}", error.message);
         error
@@ -41,7 +44,10 @@ fn parse(bytes: &[u8], request: &Request) -> Result<Table> {
         (b"\xd0\xcf\x11\xe0", "Excel"),
         (b"PAR1\x15", "Parquet"),
     ];
-    if let Some((_, format)) = UNSUPPORTED.iter().find(|(magic, _)| bytes.starts_with(magic)) {
+    if let Some((_, format)) = UNSUPPORTED
+        .iter()
+        .find(|(magic, _)| bytes.starts_with(magic))
+    {
         return Err(fault(format!("{format} files are not supported yet")).help(SAVE_AS));
     }
     let table = if bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(b"PK\x05\x06") {
@@ -62,13 +68,21 @@ fn check_finite(table: &Table, request: &Request) -> Result<()> {
     for (name, column) in request.coordinates.iter().zip(&table.coordinates) {
         if let Some(point) = column.iter().position(|value| !value.is_finite()) {
             let place = table.place(point);
-            return Err(fault(format!("{place} has no finite value for the coordinate `{name}`")));
+            return Err(fault(format!(
+                "{place} has no finite value for the coordinate `{name}`"
+            )));
         }
     }
     for (name, column) in request.values.iter().zip(&table.values) {
-        if let Some(point) = column.iter().flatten().position(|value| value.is_infinite()) {
-            return Err(fault(format!("`{name}` is infinite in {}", table.place(point)))
-                .help("write NaN, or leave the cell empty, to drop a value"));
+        if let Some(point) = column
+            .iter()
+            .flatten()
+            .position(|value| value.is_infinite())
+        {
+            return Err(
+                fault(format!("`{name}` is infinite in {}", table.place(point)))
+                    .help("write NaN, or leave the cell empty, to drop a value"),
+            );
         }
     }
     Ok(())
@@ -78,7 +92,9 @@ fn check_finite(table: &Table, request: &Request) -> Result<()> {
 fn count_values(factors: impl IntoIterator<Item = usize>) -> Result<usize> {
     let count = factors.into_iter().fold(1, usize::saturating_mul);
     if count > MAX_VALUES {
-        return Err(fault(format!("{count} data values are more than the limit of 1 billion")));
+        return Err(fault(format!(
+            "{count} data values are more than the limit of 1 billion"
+        )));
     }
     Ok(count)
 }

@@ -20,8 +20,9 @@ pub fn parse(cell: &str) -> Option<f64> {
 
 /// Whether a cell says that there is no value.
 pub fn is_missing(cell: &str) -> bool {
-    const MARKS: [&str; 11] =
-        ["", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "-", "–", "—"];
+    const MARKS: [&str; 11] = [
+        "", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "-", "–", "—",
+    ];
     MARKS.iter().any(|mark| cell.eq_ignore_ascii_case(mark))
 }
 

@@ -25,11 +25,15 @@ pub fn read_archive(bytes: &[u8], request: &Request) -> Result<Table> {
             shapes.push(open(entry).map_or(Vec::new(), |file| squeezed(&file)));
         }
     }
-    let by_position = request.columns.iter().any(|(_, c)| matches!(c, Column::Position(_)));
+    let by_position = request
+        .columns
+        .iter()
+        .any(|(_, c)| matches!(c, Column::Position(_)));
     match entries[..] {
         [] => {
-            return Err(fault("this ZIP file, perhaps a spreadsheet, holds no NumPy arrays")
-                .help(SAVE_AS));
+            return Err(
+                fault("this ZIP file, perhaps a spreadsheet, holds no NumPy arrays").help(SAVE_AS),
+            );
         }
         [only] if by_position && shapes[0].len() == 2 => {
             return read_matrix(archive.by_index(only).map_err(damaged)?, request);
@@ -41,10 +45,12 @@ pub fn read_archive(bytes: &[u8], request: &Request) -> Result<Table> {
         total += count_values(shapes[array].iter().copied())?;
         count_values([total])?;
         let entry = archive.by_index(entries[array]).map_err(damaged)?;
-        open(BufReader::new(entry)).and_then(load).map_err(|mut error| {
-            error.message = format!("array `{}`: {}", headings[array].text, error.message);
-            error
-        })
+        open(BufReader::new(entry))
+            .and_then(load)
+            .map_err(|mut error| {
+                error.message = format!("array `{}`: {}", headings[array].text, error.message);
+                error
+            })
     })
 }
 
@@ -56,8 +62,10 @@ pub fn read_matrix(reader: impl Read, request: &Request) -> Result<Table> {
         [_, width] => width as usize,
         _ => {
             let shape = grid::describe(&squeezed(&file));
-            return Err(fault(format!("the array is {shape}, not a table with a row for each point"))
-                .help("save a grid with its coordinates: `numpy.savez(file, t=t, x=x, u=u)`"));
+            return Err(fault(format!(
+                "the array is {shape}, not a table with a row for each point"
+            ))
+            .help("save a grid with its coordinates: `numpy.savez(file, t=t, x=x, u=u)`"));
         }
     };
     grid::refuse_axes(request)?;
@@ -66,14 +74,24 @@ pub fn read_matrix(reader: impl Read, request: &Request) -> Result<Table> {
         return Err(fault("there are no points"));
     }
     let mut headings = vec![Heading::default(); width];
-    if let ([heading], [coordinate], []) =
-        (&mut headings[..], &request.coordinates[..], &request.values[..])
-    {
+    if let ([heading], [coordinate], []) = (
+        &mut headings[..],
+        &request.coordinates[..],
+        &request.values[..],
+    ) {
         *heading = Heading::new(coordinate);
     }
     tabulate(request, &headings, "column", &[], |column| {
-        let values: Vec<f64> = matrix.values[column..].iter().step_by(width).copied().collect();
-        let shape = if values.len() == 1 { Vec::new() } else { vec![values.len()] };
+        let values: Vec<f64> = matrix.values[column..]
+            .iter()
+            .step_by(width)
+            .copied()
+            .collect();
+        let shape = if values.len() == 1 {
+            Vec::new()
+        } else {
+            vec![values.len()]
+        };
         Ok(Array { shape, values })
     })
 }
@@ -94,9 +112,15 @@ fn tabulate(
             Origin::Pinned => return Err(fault(format!("there is no {noun} for `{name}`"))),
         });
     }
-    let values = matches.values.iter().map(|found| found.first().map(|&i| array(i)).transpose());
+    let values = matches
+        .values
+        .iter()
+        .map(|found| found.first().map(|&i| array(i)).transpose());
     let table = grid::tabulate(request, coordinates, values.collect::<Result<_>>()?, shapes)?;
-    Ok(Table { notes: matches.notes, ..table })
+    Ok(Table {
+        notes: matches.notes,
+        ..table
+    })
 }
 
 /// Parses the header, after making sure that it cannot make `npyz` exhaust memory or overflow.
@@ -120,13 +144,19 @@ fn open(mut reader: impl Read) -> Result<NpyFile<impl Read>> {
             .help("save each column under its name: `numpy.savez(file, x=x, u=u)`"));
     }
     let shape = text.split(['(', ')']).nth(1).unwrap_or_default();
-    let lengths = shape.split(',').filter_map(|length| length.trim().parse::<usize>().ok());
+    let lengths = shape
+        .split(',')
+        .filter_map(|length| length.trim().parse::<usize>().ok());
     count_values(lengths.map(|length| length.max(1)))?;
     NpyFile::new(Cursor::new(header).chain(reader)).map_err(damaged)
 }
 
 fn squeezed(file: &NpyFile<impl Read>) -> Vec<usize> {
-    file.shape().iter().filter(|&&length| length != 1).map(|&length| length as usize).collect()
+    file.shape()
+        .iter()
+        .filter(|&&length| length != 1)
+        .map(|&length| length as usize)
+        .collect()
 }
 
 fn load<R: Read>(file: NpyFile<R>) -> Result<Array> {
@@ -134,7 +164,10 @@ fn load<R: Read>(file: NpyFile<R>) -> Result<Array> {
         file: NpyFile<impl Read>,
         to_f64: fn(T) -> f64,
     ) -> io::Result<Vec<f64>> {
-        file.data().map_err(io::Error::other)?.map(|value| value.map(to_f64)).collect()
+        file.data()
+            .map_err(io::Error::other)?
+            .map(|value| value.map(to_f64))
+            .collect()
     }
 
     let (shape, order, dtype) = (squeezed(&file), file.order(), file.dtype());
@@ -159,14 +192,19 @@ fn load<R: Read>(file: NpyFile<R>) -> Result<Array> {
         Some((TypeChar::Uint, 1)) => convert::<u8>(file, f64::from),
         Some((TypeChar::Complex, _)) => return Err(fault("complex values are not supported yet")),
         _ => {
-            return Err(fault(format!("values of type {} are not supported", dtype.descr()))
-                .help("convert them with `.astype(float)`"));
+            return Err(fault(format!(
+                "values of type {} are not supported",
+                dtype.descr()
+            ))
+            .help("convert them with `.astype(float)`"));
         }
     };
     let mut values = values.map_err(damaged)?;
     reader.read(&mut [0]).map(drop).map_err(damaged)?;
     if order == Order::Fortran {
-        let strides: Vec<usize> = (0..shape.len()).map(|i| shape[..i].iter().product()).collect();
+        let strides: Vec<usize> = (0..shape.len())
+            .map(|i| shape[..i].iter().product())
+            .collect();
         values = grid::gather(&values, &shape, &strides);
     }
     Ok(Array { shape, values })

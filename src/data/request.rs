@@ -10,7 +10,10 @@ use crate::diagnostic::{Diagnostic, Result};
 pub enum File {
     Path(PathBuf),
     /// The data of a built-in spec, which are part of the binary.
-    Embedded { name: String, bytes: &'static [u8] },
+    Embedded {
+        name: String,
+        bytes: &'static [u8],
+    },
 }
 
 /// One entry of `{ columns = { u = "usol", x = 1 } }`.

@@ -53,7 +53,10 @@ pub struct Row<'a> {
 impl Row<'_> {
     /// The number of cells, less the empty ones at the end.
     pub fn filled(&self) -> usize {
-        self.cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1)
+        self.cells
+            .iter()
+            .rposition(|cell| !cell.is_empty())
+            .map_or(0, |last| last + 1)
     }
 }
 
@@ -66,7 +69,11 @@ pub struct Rows<'a> {
 
 impl<'a> Rows<'a> {
     pub fn new(text: &'a str, separator: Separator) -> Self {
-        Self { rest: text, line: 1, separator }
+        Self {
+            rest: text,
+            line: 1,
+            separator,
+        }
     }
 }
 
@@ -78,14 +85,24 @@ impl<'a> Iterator for Rows<'a> {
             let (text, after) = self.rest.split_once('\n').unwrap_or((self.rest, ""));
             let start = text.trim_start();
             let comment = start.starts_with(['#', '%']) && !start.starts_with("#N/A");
-            let text = if comment { start.trim_start_matches(['#', '%']) } else { text };
+            let text = if comment {
+                start.trim_start_matches(['#', '%'])
+            } else {
+                text
+            };
             let (cells, after) = match self.separator {
                 Separator::Blanks => (words(text), after),
                 Separator::Character(separator) if comment => (record(text, separator).0, after),
                 Separator::Character(separator) => record(self.rest, separator),
             };
-            let row = Row { line: self.line, comment, cells };
-            self.line += self.rest[..self.rest.len() - after.len()].matches('\n').count();
+            let row = Row {
+                line: self.line,
+                comment,
+                cells,
+            };
+            self.line += self.rest[..self.rest.len() - after.len()]
+                .matches('\n')
+                .count();
             self.rest = after;
             if row.filled() > 0 {
                 return Some(row);

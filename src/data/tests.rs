@@ -6,7 +6,11 @@ use super::*;
 
 fn request(coordinates: &[&str], values: &[&str]) -> Request {
     let owned = |names: &[&str]| names.iter().map(|name| name.to_string()).collect();
-    Request::new(File::Path("unused".into()), owned(coordinates), owned(values))
+    Request::new(
+        File::Path("unused".into()),
+        owned(coordinates),
+        owned(values),
+    )
 }
 
 fn by_position(mut request: Request) -> Request {
@@ -20,7 +24,11 @@ fn columns(bytes: impl AsRef<[u8]>, request: &Request) -> Vec<Vec<f64>> {
     let bytes = bytes.as_ref();
     let table = parse(bytes, request)
         .unwrap_or_else(|error| panic!("{}: {}", String::from_utf8_lossy(bytes), error.message));
-    table.coordinates.into_iter().chain(table.values.into_iter().flatten()).collect()
+    table
+        .coordinates
+        .into_iter()
+        .chain(table.values.into_iter().flatten())
+        .collect()
 }
 
 #[track_caller]
@@ -31,7 +39,10 @@ fn refused(bytes: impl AsRef<[u8]>, request: &Request, expected: &str) {
 
 fn npy(shape: &[u64], order: Order, values: &[f64]) -> Vec<u8> {
     let mut bytes = Vec::new();
-    let options = npyz::WriteOptions::new().default_dtype().shape(shape).order(order);
+    let options = npyz::WriteOptions::new()
+        .default_dtype()
+        .shape(shape)
+        .order(order);
     let mut writer = options.writer(&mut bytes).begin_nd().unwrap();
     writer.extend(values.iter().copied()).unwrap();
     writer.finish().unwrap();
@@ -80,20 +91,34 @@ fn files_as_people_save_them_read_like_a_clean_one() {
     ];
     files.extend(texts.map(|text| text.as_bytes().to_vec()));
     for file in files {
-        assert_eq!(columns(file, &request(&["x"], &["u"])), [[0.0, 0.25], [1.5, -2.0]]);
+        assert_eq!(
+            columns(file, &request(&["x"], &["u"])),
+            [[0.0, 0.25], [1.5, -2.0]]
+        );
     }
 }
 
 #[test]
 fn a_header_tells_decimal_commas_from_separators() {
-    assert_eq!(columns("x\n0,5\n1\n1,25\n", &request(&["x"], &[])), [[0.5, 1.0, 1.25]]);
-    assert_eq!(columns("x,y\n0,5\n1,25\n", &request(&["x"], &[])), [[0.0, 1.0]]);
+    assert_eq!(
+        columns("x\n0,5\n1\n1,25\n", &request(&["x"], &[])),
+        [[0.5, 1.0, 1.25]]
+    );
+    assert_eq!(
+        columns("x,y\n0,5\n1,25\n", &request(&["x"], &[])),
+        [[0.0, 1.0]]
+    );
 }
 
 #[test]
 fn columns_without_names_go_by_position() {
     let request = by_position(request(&["x"], &["u"]));
-    for file in ["0,1\n2,3\n", "# u against x\n0\t1\n2\t3", "a b\n0,0 1,0\n2,0 3,0", "Run 7\n0;1\n2;3"] {
+    for file in [
+        "0,1\n2,3\n",
+        "# u against x\n0\t1\n2\t3",
+        "a b\n0,0 1,0\n2,0 3,0",
+        "Run 7\n0;1\n2;3",
+    ] {
         assert_eq!(columns(file, &request), [[0.0, 2.0], [1.0, 3.0]]);
     }
     let matrix = npy(&[2, 2], Order::C, &[0.0, 1.0, 2.0, 3.0]);
@@ -110,9 +135,15 @@ fn faults_in_text_name_their_row() {
         ("x,v\n0.5,1\n", "no column for `u`; it has `x`, `v`"),
         ("x,u,u\n0,1,2\n", "columns 2 (`u`) and 3 (`u`)"),
         ("x,u\n\n0,1\n1,2 K\n", "`2 K` in row 4, column `u`"),
-        ("x,u\n0,1\n,2\n", "row 3 has no finite value for the coordinate `x`"),
+        (
+            "x,u\n0,1\n,2\n",
+            "row 3 has no finite value for the coordinate `x`",
+        ),
         ("x,u\n0,1\n1,1e999\n", "infinite in row 3"),
-        ("x,u\n0,5,1,5\n", "row 2 has 4 cells, but the header in row 1 has 2"),
+        (
+            "x,u\n0,5,1,5\n",
+            "row 2 has 4 cells, but the header in row 1 has 2",
+        ),
         ("x,a,u\n0,1,2\n1,2\n", "row 3 has 2 cells"),
         ("x\tu\n0\t1,234\n", "decimals or thousands"),
         ("x;u\n0,5;1.234\n", "has a point"),
@@ -127,7 +158,11 @@ fn case_is_ignored_only_where_no_column_would_serve_twice() {
     let table = parse(b"X,t,T\n0,1,2\n", &request(&["t", "x"], &["T"])).unwrap();
     assert_eq!(table.coordinates, [[1.0], [0.0]]);
     assert_eq!(table.notes, ["`x` is read from the column `X`"]);
-    refused("x,T\n0,2\n", &request(&["t", "x"], &["T"]), "no column for `t`");
+    refused(
+        "x,T\n0,2\n",
+        &request(&["t", "x"], &["T"]),
+        "no column for `t`",
+    );
 }
 
 #[test]
@@ -136,28 +171,45 @@ fn options_rename_and_supply() {
     request.any_values = true;
     request.columns = vec![("u".into(), Column::Name("v".into()))];
     request.at = vec![("t".into(), 10.0)];
-    assert_eq!(columns("x[2],x[1] (m),v\n0,1,2\n", &request), [[10.0], [1.0], [2.0]]);
+    assert_eq!(
+        columns("x[2],x[1] (m),v\n0,1,2\n", &request),
+        [[10.0], [1.0], [2.0]]
+    );
     refused("t,x[1],v\n0,1,2\n", &request, "the file has its own");
 }
 
 #[test]
 fn comsol_headings_supply_the_time() {
     let file = "% Nodes: 2\n% Description: u\n% X   u (1) @ t=0   u (1) @ t=0.1\n0 1 2\n5 3 4\n";
-    let expected = [[0.0, 0.0, 0.1, 0.1], [0.0, 5.0, 0.0, 5.0], [1.0, 3.0, 2.0, 4.0]];
+    let expected = [
+        [0.0, 0.0, 0.1, 0.1],
+        [0.0, 5.0, 0.0, 5.0],
+        [1.0, 3.0, 2.0, 4.0],
+    ];
     assert_eq!(columns(file, &request(&["t", "x"], &["u"])), expected);
 }
 
 #[test]
 fn grids_are_matched_by_length_in_any_order() {
-    let (by_rows, by_columns) = ([0.0, 1.0, 2.0, 10.0, 11.0, 12.0], [0.0, 10.0, 1.0, 11.0, 2.0, 12.0]);
+    let (by_rows, by_columns) = (
+        [0.0, 1.0, 2.0, 10.0, 11.0, 12.0],
+        [0.0, 10.0, 1.0, 11.0, 2.0, 12.0],
+    );
     for u in [
         npy(&[2, 3], Order::C, &by_rows),
         npy(&[3, 2], Order::C, &by_columns),
         npy(&[2, 1, 3], Order::Fortran, &by_columns),
     ] {
         let x = npy(&[3, 1], Order::C, &[0.0, 1.0, 2.0]);
-        let file = npz(&[("u", u), ("t", vector(&[0.0, 10.0])), ("x", x), ("junk", vec![1])]);
-        let [t, x, u] = &columns(file, &request(&["t", "x"], &["u"]))[..] else { panic!() };
+        let file = npz(&[
+            ("u", u),
+            ("t", vector(&[0.0, 10.0])),
+            ("x", x),
+            ("junk", vec![1]),
+        ]);
+        let [t, x, u] = &columns(file, &request(&["t", "x"], &["u"]))[..] else {
+            panic!()
+        };
         assert_eq!(u.len(), 6);
         assert!((0..6).all(|i| u[i] == t[i] + x[i]));
     }
@@ -166,8 +218,15 @@ fn grids_are_matched_by_length_in_any_order() {
 #[test]
 fn a_square_grid_needs_its_axes() {
     let u = npy(&[2, 2], Order::C, &[0.0, 10.0, 1.0, 11.0]);
-    let file = npz(&[("t", vector(&[0.0, 10.0])), ("x", vector(&[0.0, 1.0])), ("u", u)]);
-    assert_eq!(columns(&file, &request(&["t", "x"], &[]))[1], [0.0, 1.0, 0.0, 1.0]);
+    let file = npz(&[
+        ("t", vector(&[0.0, 10.0])),
+        ("x", vector(&[0.0, 1.0])),
+        ("u", u),
+    ]);
+    assert_eq!(
+        columns(&file, &request(&["t", "x"], &[]))[1],
+        [0.0, 1.0, 0.0, 1.0]
+    );
     let mut request = request(&["t", "x"], &["u"]);
     refused(&file, &request, "could be either");
     request.axes = vec!["x".into(), "t".into()];
@@ -178,18 +237,34 @@ fn a_square_grid_needs_its_axes() {
 fn damaged_and_oversized_arrays_are_refused() {
     let request = request(&["x"], &["u"]);
     let file = |u: Vec<u8>| npz(&[("x", vector(&[0.0, 1.0])), ("u", u)]);
-    refused(file(vector(&[1.0; 3])), &request, "`x` is 2 long, `u` is 3 long");
+    refused(
+        file(vector(&[1.0; 3])),
+        &request,
+        "`x` is 2 long, `u` is 3 long",
+    );
     let whole = vector(&[1.0, 2.0]);
-    refused(file(whole[..whole.len() - 1].to_vec()), &request, "cut short");
+    refused(
+        file(whole[..whole.len() - 1].to_vec()),
+        &request,
+        "cut short",
+    );
     refused(&file(whole)[..100], &request, "cut short");
     let header = "{'descr': '<f8', 'fortran_order': False, 'shape': (9999999999, 9999999999)}\n";
-    let huge = [b"\x93NUMPY\x01\x00", &[header.len() as u8, 0][..], header.as_bytes()].concat();
+    let huge = [
+        b"\x93NUMPY\x01\x00",
+        &[header.len() as u8, 0][..],
+        header.as_bytes(),
+    ]
+    .concat();
     refused(file(huge), &request, "limit of 1 billion");
 }
 
 #[test]
 fn written_files_read_back_to_the_same_bits() {
-    let (x, u) = ([0.1 + 0.2, -1e-300, 1.0], [std::f64::consts::PI, f64::MAX, 5e-324]);
+    let (x, u) = (
+        [0.1 + 0.2, -1e-300, 1.0],
+        [std::f64::consts::PI, f64::MAX, 5e-324],
+    );
     let folder = tempfile::tempdir().unwrap();
     for name in ["values.csv", "values.npz"] {
         let path = folder.path().join(name);

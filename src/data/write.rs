@@ -14,7 +14,11 @@ use crate::diagnostic::Result;
 /// Writes equally long columns to a `.csv` or `.npz` file, as its extension says.
 pub fn write(path: &Path, columns: &[(&str, &[f64])]) -> Result<()> {
     let name = path.display();
-    let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+    let extension = path
+        .extension()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_lowercase();
     let written = match extension.as_str() {
         "csv" => File::create(path).and_then(|file| write_csv(file, columns)),
         "npz" => File::create(path).and_then(|file| write_npz(BufWriter::new(file), columns)),
@@ -23,8 +27,10 @@ pub fn write(path: &Path, columns: &[(&str, &[f64])]) -> Result<()> {
                 .help("end the name in `.csv` or `.npz`"));
         }
         _ => {
-            return Err(fault(format!("the name `{name}` does not say which format to write"))
-                .help("end it in `.csv` or `.npz`"));
+            return Err(fault(format!(
+                "the name `{name}` does not say which format to write"
+            ))
+            .help("end it in `.csv` or `.npz`"));
         }
     };
     written.map_err(|cause| fault(format!("cannot write `{name}`: {cause}")))
@@ -41,7 +47,11 @@ pub fn write_csv(out: impl Write, columns: &[(&str, &[f64])]) -> io::Result<()> 
     out.write_all(header.get_ref())?;
     for row in 0..columns.first().map_or(0, |(_, values)| values.len()) {
         for (index, (_, values)) in columns.iter().enumerate() {
-            let end = if index + 1 == columns.len() { '\n' } else { ',' };
+            let end = if index + 1 == columns.len() {
+                '\n'
+            } else {
+                ','
+            };
             write!(out, "{:?}{end}", values[row])?;
         }
     }
@@ -60,7 +70,9 @@ fn write_npz(out: impl Write + Seek, columns: &[(&str, &[f64])]) -> io::Result<(
             .compression_method(CompressionMethod::Stored)
             .large_file(size_of_val(*values) > i32::MAX as usize);
         archive.start_file(format!("{name}.npy"), options)?;
-        let array = npyz::WriteOptions::new().default_dtype().shape(&[values.len() as u64]);
+        let array = npyz::WriteOptions::new()
+            .default_dtype()
+            .shape(&[values.len() as u64]);
         let mut array = array.writer(&mut archive).begin_nd()?;
         array.extend(values.iter().copied())?;
         array.finish()?;

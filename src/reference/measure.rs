@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::geometry::{Coordinate, CoordinateKind, Points};
+use crate::geometry::{Coordinate, Kind, Points};
 
 /// How far one field is from its truth. Relative to a zero norm, an error is infinite.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -38,12 +38,18 @@ fn norm(values: impl Iterator<Item = f64> + Clone) -> f64 {
     if largest == 0.0 || !largest.is_finite() {
         return largest;
     }
-    largest * values.map(|value| (value / largest).powi(2)).sum::<f64>().sqrt()
+    largest
+        * values
+            .map(|value| (value / largest).powi(2))
+            .sum::<f64>()
+            .sqrt()
 }
 
 /// A running mean, which is exact for a constant.
 fn mean(values: impl Iterator<Item = f64>) -> f64 {
-    values.enumerate().fold(0.0, |mean, (index, value)| mean + (value - mean) / (index + 1) as f64)
+    values.enumerate().fold(0.0, |mean, (index, value)| {
+        mean + (value - mean) / (index + 1) as f64
+    })
 }
 
 /// What a problem leaves undetermined: `up_to_constant` and `up_to_sign`.
@@ -57,8 +63,12 @@ pub struct Freedom {
 
 impl Freedom {
     pub fn none(coordinates: &[Coordinate]) -> Self {
-        let not_space = (0..coordinates.len()).filter(|&c| coordinates[c].kind != CoordinateKind::Space);
-        Self { constant: false, sign: false, not_space: not_space.collect() }
+        let not_space = (0..coordinates.len()).filter(|&c| coordinates[c].kind != Kind::Space);
+        Self {
+            constant: false,
+            sign: false,
+            not_space: not_space.collect(),
+        }
     }
 
     /// Makes values at `points` comparable. Returns whether the model's sign was turned.
@@ -88,10 +98,15 @@ impl Freedom {
     pub(super) fn instants(&self, points: &Points) -> Vec<Vec<usize>> {
         let key = |point: usize| {
             // Adding zero makes -0 and 0 the same.
-            self.not_space.iter().map(move |&c| (points.coordinates[c][point] + 0.0).to_bits())
+            self.not_space
+                .iter()
+                .map(move |&c| (points.coordinates[c][point] + 0.0).to_bits())
         };
         let mut order: Vec<usize> = (0..points.count).collect();
         order.sort_by(|&a, &b| key(a).cmp(key(b)));
-        order.chunk_by(|&a, &b| key(a).eq(key(b))).map(<[usize]>::to_vec).collect()
+        order
+            .chunk_by(|&a, &b| key(a).eq(key(b)))
+            .map(<[usize]>::to_vec)
+            .collect()
     }
 }

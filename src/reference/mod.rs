@@ -12,7 +12,6 @@ use crate::problem::{Problem, Quantity, Truth};
 use crate::random::Random;
 use crate::symbolic::{Evaluator, Expr};
 pub use measure::{Errors, Freedom};
-pub use tabulated::check_inside;
 
 /// Truth has its own random numbers, so it never changes a run, and all runs share its points.
 const SEED: u64 = 0x74_7275_7468;
@@ -105,7 +104,10 @@ impl Reference {
         samples: Samples,
         span: Span,
     ) -> &mut Target {
-        let known = self.targets.iter().position(|target| target.name == quantity.name);
+        let known = self
+            .targets
+            .iter()
+            .position(|target| target.name == quantity.name);
         let index = known.unwrap_or(self.targets.len());
         if known.is_none() {
             self.targets.push(Target {
@@ -119,8 +121,8 @@ impl Reference {
             });
         }
         let target = &mut self.targets[index];
-        target.freedom.constant |= quantity.up_to_constant;
-        target.freedom.sign |= quantity.up_to_sign;
+        target.freedom.constant |= false /*UC*/;
+        target.freedom.sign |= false /*US*/;
         target.samples.append(samples);
         target
     }
@@ -179,7 +181,12 @@ impl Samples {
             return;
         }
         self.points.count += other.points.count;
-        for (column, more) in self.points.coordinates.iter_mut().zip(other.points.coordinates) {
+        for (column, more) in self
+            .points
+            .coordinates
+            .iter_mut()
+            .zip(other.points.coordinates)
+        {
             column.extend(more);
         }
         self.values.extend(other.values);

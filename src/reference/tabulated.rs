@@ -17,37 +17,41 @@ pub fn read<'a>(
     check_inside(&problem.coordinates, &table, &truth.request.file)?;
     notes.extend(table.notes);
     let count = table.count;
-    let points = Points { count, coordinates: table.coordinates, ..Points::default() };
+    let points = Points::new(table.coordinates);
     let mut columns = Vec::new();
     for (quantity, values) in truth.quantities.iter().zip(table.values) {
         let Some(mut values) = values else { continue };
         let name = &quantity.name;
-        let kept: Vec<usize> = (0..count).filter(|&point| !values[point].is_nan()).collect();
+        let kept: Vec<usize> = (0..count)
+            .filter(|&point| !values[point].is_nan())
+            .collect();
         if kept.is_empty() {
             let message = format!("`{file}`: every value of `{name}` is empty or NaN");
             return Err(Diagnostic::error("data", message));
         }
         if kept.len() < count {
             let dropped = count - kept.len();
-            notes.push(format!("`{file}`: dropped {dropped} of {count} values of `{name}` as empty or NaN"));
+            notes.push(format!(
+                "`{file}`: dropped {dropped} of {count} values of `{name}` as empty or NaN"
+            ));
         }
         values.retain(|value| !value.is_nan());
-        columns.push((quantity, Samples { points: points.select(&kept), values }));
+        columns.push((
+            quantity,
+            Samples {
+                points: points.select(&kept),
+                values,
+            },
+        ));
     }
     Ok(columns)
 }
 
 /// Refuses a file's points if one is outside the domain, and names its row.
-pub fn check_inside(
-    coordinates: &[Coordinate],
-    table: &data::Table,
-    file: &data::File,
-) -> Result<()> {
-    /// Of an interval's length: files are rounded.
-    const TOLERANCE: f64 = 1e-6;
+fn check_inside(coordinates: &[Coordinate], table: &data::Table, file: &data::File) -> Result<()> {
     for (coordinate, column) in coordinates.iter().zip(&table.coordinates) {
         let Coordinate { name, lo, hi, .. } = coordinate;
-        let slack = TOLERANCE * (hi - lo);
+        let slack = coordinate.tolerance();
         let outside = |value: &f64| *value < lo - slack || *value > hi + slack;
         if let Some(point) = column.iter().position(outside) {
             let (file, place, value) = (file.name(), table.place(point), column[point]);

@@ -9,7 +9,10 @@ fn load(spec: &str, files: &[(&str, &str)]) -> Result<Reference> {
     for (name, text) in files {
         std::fs::write(folder.path().join(name), text).unwrap();
     }
-    let options = LoadOptions { folder: folder.path().into(), ..LoadOptions::default() };
+    let options = LoadOptions {
+        folder: folder.path().into(),
+        ..LoadOptions::default()
+    };
     Reference::load(&problem::load(&Source::new("test.pde", spec), &options).unwrap())
 }
 
@@ -32,9 +35,16 @@ fn errors_against_a_closed_form_match_its_integrals() {
     assert!((found.rel_l2 - 0.1 * 3f64.sqrt()).abs() < 1e-4);
     assert!((found.rel_l2_centred - 0.1 * 12f64.sqrt()).abs() < 1e-4);
     assert!((found.max - 0.1).abs() < 1e-12);
-    let estimate = reference.estimate(&mut model(|_, x| x + 0.1)).unwrap().unwrap();
+    let estimate = reference
+        .estimate(&mut model(|_, x| x + 0.1))
+        .unwrap()
+        .unwrap();
     assert!((estimate / found.rel_l2 - 1.0).abs() < 0.05);
-    assert!(errors(&reference, |_, x| if x < 0.5 { f64::NAN } else { x }).max.is_nan());
+    assert!(
+        errors(&reference, |_, x| if x < 0.5 { f64::NAN } else { x })
+            .max
+            .is_nan()
+    );
 }
 
 #[test]
@@ -48,8 +58,13 @@ fn a_closed_form_is_sampled_in_a_hundred_dimensions() {
 
 #[test]
 fn lines_are_pooled_and_empty_cells_dropped() {
-    let spec = format!("{HEAT}reference from \"a.csv\"\nreference u from \"b.csv\" {{ at = {{ t = 1 }} }}");
-    let files = [("a.csv", "t,x,u\n0,0,3\n0,0.5,\n"), ("b.csv", "x,u\n1.0000005,4\n")];
+    let spec = format!(
+        "{HEAT}reference from \"a.csv\"\nreference u from \"b.csv\" {{ at = {{ t = 1 }} }}"
+    );
+    let files = [
+        ("a.csv", "t,x,u\n0,0,3\n0,0.5,\n"),
+        ("b.csv", "x,u\n1.0000005,4\n"),
+    ];
     let reference = load(&spec, &files).unwrap();
     assert!((errors(&reference, |_, _| 3.0).rel_l2 - 0.2).abs() < 1e-15);
     assert!(reference.notes[0].contains("dropped 1 of 2"));
@@ -57,10 +72,20 @@ fn lines_are_pooled_and_empty_cells_dropped() {
 
 #[test]
 fn a_free_constant_and_sign_are_taken_out() {
-    let reference = load(&format!("{HEAT}exact u = x*t {{ up_to_constant = [u] }}"), &[]).unwrap();
+    let reference = load(
+        &format!("{HEAT}exact u = x*t {{ up_to_constant = [u] }}"),
+        &[],
+    )
+    .unwrap();
     assert!(errors(&reference, |t, x| x * t + t.exp()).rel_l2 < 1e-12);
     assert!((errors(&reference, |t, x| -x * t).rel_l2 - 2.0).abs() < 1e-12);
-    assert!(reference.estimate(&mut model(|t, x| x * t + t)).unwrap().unwrap() < 1e-12);
+    assert!(
+        reference
+            .estimate(&mut model(|t, x| x * t + t))
+            .unwrap()
+            .unwrap()
+            < 1e-12
+    );
     let reference = load(&format!("{HEAT}exact u = x*t {{ up_to_sign }}"), &[]).unwrap();
     assert_eq!(errors(&reference, |t, x| -x * t).rel_l2, 0.0);
 }
@@ -68,12 +93,26 @@ fn a_free_constant_and_sign_are_taken_out() {
 #[test]
 fn a_truth_that_cannot_serve_is_an_error_at_its_statement() {
     for (truth, file, expected) in [
-        ("reference from \"a.csv\"", "t,x,u\n0,0,1\n0,1.001,1\n", "row 3 is outside the domain"),
-        ("reference from \"a.csv\"", "t,x,u\n0,0,\n", "every value of `u`"),
-        ("reference from \"a.csv\" { up_to_constant = [u] }", "t,x,u\n0,0,1\n1,1,2\n", "no spatial mean"),
+        (
+            "reference from \"a.csv\"",
+            "t,x,u\n0,0,1\n0,1.001,1\n",
+            "row 3 is outside the domain",
+        ),
+        (
+            "reference from \"a.csv\"",
+            "t,x,u\n0,0,\n",
+            "every value of `u`",
+        ),
+        (
+            "reference from \"a.csv\" { up_to_constant = [u] }",
+            "t,x,u\n0,0,1\n1,1,2\n",
+            "no spatial mean",
+        ),
         ("exact u = sqrt(x - 0.5)", "", "is NaN at t = "),
     ] {
-        let error = load(&format!("{HEAT}{truth}"), &[("a.csv", file)]).err().unwrap();
+        let error = load(&format!("{HEAT}{truth}"), &[("a.csv", file)])
+            .err()
+            .unwrap();
         assert!(error.message.contains(expected), "{}", error.message);
         assert!(error.span.unwrap().start >= HEAT.len());
     }

@@ -16,7 +16,9 @@ impl Axis {
     pub fn spanning(values: impl Iterator<Item = f64>) -> Self {
         // The limit keeps the range's length finite.
         let finite = values.filter(|value| value.abs() < 1e300);
-        let range = finite.map(|value| (value, value)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
+        let range = finite
+            .map(|value| (value, value))
+            .reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
         let (lo, hi) = range.unwrap_or((0.0, 0.0));
         let size = lo.abs().max(hi.abs());
         let margin = match size {
@@ -24,7 +26,11 @@ impl Axis {
             _ if hi - lo < 1e-12 * size => 0.1 * size,
             _ => 0.0,
         };
-        Self { name: String::new(), lo: lo - margin, hi: hi + margin }
+        Self {
+            name: String::new(),
+            lo: lo - margin,
+            hi: hi + margin,
+        }
     }
 
     /// The value a `fraction` of the way along.
@@ -41,13 +47,18 @@ impl Axis {
         let least = (self.hi - self.lo) / most;
         let decade = 10f64.powf(least.log10().floor());
         let steps = [1.0, 2.0, 5.0].map(|multiple| multiple * decade);
-        let step = steps.into_iter().find(|step| *step >= 0.999 * least).unwrap_or(10.0 * decade);
+        let step = steps
+            .into_iter()
+            .find(|step| *step >= 0.999 * least)
+            .unwrap_or(10.0 * decade);
         let first = (self.lo / step - 1e-6).ceil();
         let size = self.lo.abs().max(self.hi.abs());
         let digits = (size / step).log10().clamp(0.0, 14.0) as usize + 2;
         let values = (0..=most as usize + 1).map(|index| (first + index as f64) * step);
         let inside = values.filter(|&value| self.fraction(value) < 1.0 + 1e-6);
-        inside.map(|value| (self.fraction(value), label(value, digits, size))).collect()
+        inside
+            .map(|value| (self.fraction(value), label(value, digits, size)))
+            .collect()
     }
 }
 
@@ -79,7 +90,10 @@ pub struct Frame {
 impl Frame {
     /// The place at these fractions of the width and the height, from the lower left.
     pub fn at(&self, x: f64, y: f64) -> (f64, f64) {
-        (self.left + x * self.width, self.top + (1.0 - y) * self.height)
+        (
+            self.left + x * self.width,
+            self.top + (1.0 - y) * self.height,
+        )
     }
 
     pub fn outline(&self, canvas: &Canvas) -> Drawn {

@@ -38,16 +38,29 @@ pub enum Panel {
 
 pub fn save(path: &Path, rows: &[Row]) -> Result<()> {
     write(path, rows).map_err(|cause| {
-        Diagnostic::error("report", format!("cannot write `{}`: {cause}", path.display()))
+        Diagnostic::error(
+            "report",
+            format!("cannot write `{}`: {cause}", path.display()),
+        )
     })
 }
 
 fn write(path: &Path, rows: &[Row]) -> Drawn {
-    register_font(FONT, FontStyle::Normal, include_bytes!("font/DejaVuSans.ttf"))
-        .map_err(|_| "the embedded font is damaged")?;
+    register_font(
+        FONT,
+        FontStyle::Normal,
+        include_bytes!("font/DejaVuSans.ttf"),
+    )
+    .map_err(|_| "the embedded font is damaged")?;
     let columns = rows.iter().map(|row| row.panels.len()).max().unwrap_or(1);
-    let (width, height) = (columns * PANEL_WIDTH as usize + 20, rows.len() * ROW_HEIGHT as usize);
-    let large = ((width * OVERSAMPLING) as u32, (height * OVERSAMPLING) as u32);
+    let (width, height) = (
+        columns * PANEL_WIDTH as usize + 20,
+        rows.len() * ROW_HEIGHT as usize,
+    );
+    let large = (
+        (width * OVERSAMPLING) as u32,
+        (height * OVERSAMPLING) as u32,
+    );
     let mut pixels = vec![255; 3 * width * height * OVERSAMPLING.pow(2)];
     {
         let canvas = Canvas(BitMapBackend::with_buffer(&mut pixels, large).into_drawing_area());
@@ -64,10 +77,21 @@ fn write(path: &Path, rows: &[Row]) -> Drawn {
 fn draw_row(canvas: &Canvas, row: &Row, top: f64) -> Drawn {
     canvas.text(&row.name, (24.0, top + 30.0), 28.0, HPos::Left, INK)?;
     let after = 44.0 + canvas.width_of(&row.name, 28.0)?;
-    canvas.text(&row.remarks.join("  ·  "), (after, top + 32.0), 18.0, HPos::Left, GREY)?;
+    canvas.text(
+        &row.remarks.join("  ·  "),
+        (after, top + 32.0),
+        18.0,
+        HPos::Left,
+        GREY,
+    )?;
     for (index, panel) in row.panels.iter().enumerate() {
         let left = index as f64 * PANEL_WIDTH + 88.0;
-        let frame = Frame { left, top: top + 88.0, width: PANEL_WIDTH - 100.0, height: 320.0 };
+        let frame = Frame {
+            left,
+            top: top + 88.0,
+            width: PANEL_WIDTH - 100.0,
+            height: 320.0,
+        };
         match panel {
             Panel::Lines(lines) => lines.draw(canvas, frame)?,
             Panel::Heat(heat) => heat.draw(canvas, frame)?,
@@ -121,7 +145,11 @@ impl Canvas<'_> {
     }
 
     pub fn dot(&self, (x, y): (f64, f64), radius: f64, colour: RGBColor) -> Drawn {
-        Ok(self.0.draw(&Circle::new((fine(x), fine(y)), fine(radius), colour.filled()))?)
+        Ok(self.0.draw(&Circle::new(
+            (fine(x), fine(y)),
+            fine(radius),
+            colour.filled(),
+        ))?)
     }
 
     /// Colours each pixel of `frame` by its fractions of the width and height, from the lower left.
@@ -139,9 +167,18 @@ impl Canvas<'_> {
     }
 
     /// `y` is the middle of the letters.
-    pub fn text(&self, text: &str, (x, y): (f64, f64), size: f64, anchor: HPos, colour: RGBColor) -> Drawn {
+    pub fn text(
+        &self,
+        text: &str,
+        (x, y): (f64, f64),
+        size: f64,
+        anchor: HPos,
+        colour: RGBColor,
+    ) -> Drawn {
         let style = font(size).color(&colour).pos(Pos::new(anchor, VPos::Top));
-        Ok(self.0.draw_text(text, &style, (fine(x), fine(y - 0.2 * size)))?)
+        Ok(self
+            .0
+            .draw_text(text, &style, (fine(x), fine(y - 0.2 * size)))?)
     }
 
     /// The name of a vertical axis: turned to run upwards, unless it is a single letter.
@@ -151,7 +188,9 @@ impl Canvas<'_> {
         }
         let style = font(size).transform(FontTransform::Rotate270).color(&INK);
         let style = style.pos(Pos::new(HPos::Center, VPos::Top));
-        Ok(self.0.draw_text(text, &style, (fine(x - 0.2 * size), fine(y)))?)
+        Ok(self
+            .0
+            .draw_text(text, &style, (fine(x - 0.2 * size), fine(y)))?)
     }
 
     pub fn width_of(&self, text: &str, size: f64) -> Drawn<f64> {

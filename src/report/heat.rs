@@ -78,7 +78,11 @@ fn blend([from, to]: [f64; 2], fraction: f64) -> f64 {
 
 pub enum Surface {
     /// `values` has one row for each of `xs`.
-    Grid { xs: Vec<f64>, ys: Vec<f64>, values: Vec<f64> },
+    Grid {
+        xs: Vec<f64>,
+        ys: Vec<f64>,
+        values: Vec<f64>,
+    },
     Scattered(Vec<[f64; 3]>),
 }
 
@@ -91,13 +95,20 @@ impl Surface {
             distinct.dedup();
             distinct
         });
-        let samples = x.iter().zip(y).zip(values).map(|((&x, &y), &value)| [x, y, value]);
+        let samples = x
+            .iter()
+            .zip(y)
+            .zip(values)
+            .map(|((&x, &y), &value)| [x, y, value]);
         if xs.len().min(ys.len()) < 8 || xs.len().saturating_mul(ys.len()) > 2 * values.len() {
             return Surface::Scattered(samples.collect());
         }
         let mut values = vec![f64::NAN; xs.len() * ys.len()];
         for [x, y, value] in samples {
-            let (row, column) = (xs.partition_point(|&v| v < x), ys.partition_point(|&v| v < y));
+            let (row, column) = (
+                xs.partition_point(|&v| v < x),
+                ys.partition_point(|&v| v < y),
+            );
             values[row * ys.len() + column] = value;
         }
         Surface::Grid { xs, ys, values }
@@ -107,7 +118,10 @@ impl Surface {
 /// The interval of `knots` that holds `value`, and how far along it. Within one interval of the
 /// ends the end counts, since a periodic grid leaves out its last knot.
 fn locate(knots: &[f64], value: f64) -> (usize, f64) {
-    let index = knots.partition_point(|&knot| knot <= value).clamp(1, knots.len() - 1) - 1;
+    let index = knots
+        .partition_point(|&knot| knot <= value)
+        .clamp(1, knots.len() - 1)
+        - 1;
     match (value - knots[index]) / (knots[index + 1] - knots[index]) {
         fraction @ -1.0..=2.0 => (index, fraction.clamp(0.0, 1.0)),
         _ => (index, f64::NAN),
@@ -118,7 +132,10 @@ impl Heat {
     pub fn draw(&self, canvas: &Canvas, room: Frame) -> Drawn {
         const COLOUR_BAR: f64 = 90.0;
         let [x, y] = &self.axes;
-        let mut frame = Frame { width: room.width - COLOUR_BAR, ..room };
+        let mut frame = Frame {
+            width: room.width - COLOUR_BAR,
+            ..room
+        };
         if self.to_scale {
             let aspect = ((x.hi - x.lo) / (y.hi - y.lo)).clamp(0.4, 3.0);
             frame.width = frame.width.min(frame.height * aspect).round();
@@ -126,7 +143,8 @@ impl Heat {
         }
         match &self.surface {
             Surface::Grid { xs, ys, values } => canvas.fill(frame, |across, up| {
-                let ((row, along_x), (column, along_y)) = (locate(xs, x.at(across)), locate(ys, y.at(up)));
+                let ((row, along_x), (column, along_y)) =
+                    (locate(xs, x.at(across)), locate(ys, y.at(up)));
                 let edges = [row, row + 1].map(|row| {
                     let first = row * ys.len() + column;
                     blend([values[first], values[first + 1]], along_y)
@@ -144,7 +162,14 @@ impl Heat {
             }
         }
         frame.draw(canvas, &self.title, x, y)?;
-        self.colour_bar(canvas, Frame { left: frame.left + frame.width + 14.0, width: 14.0, ..frame })
+        self.colour_bar(
+            canvas,
+            Frame {
+                left: frame.left + frame.width + 14.0,
+                width: 14.0,
+                ..frame
+            },
+        )
     }
 
     fn colour_bar(&self, canvas: &Canvas, bar: Frame) -> Drawn {

@@ -43,14 +43,30 @@ impl Ink {
 
 impl Lines {
     pub fn draw(&self, canvas: &Canvas, frame: Frame) -> Drawn {
-        let values = self.series.iter().flat_map(|series| &series.points).map(|point| point.1);
+        let values = self
+            .series
+            .iter()
+            .flat_map(|series| &series.points)
+            .map(|point| point.1);
         let tight = Axis::spanning(values);
-        let y = Axis { lo: tight.at(-0.06), hi: tight.at(1.06), ..tight };
+        let y = Axis {
+            lo: tight.at(-0.06),
+            hi: tight.at(1.06),
+            ..tight
+        };
         for (fraction, _) in frame.x_ticks(&self.x) {
-            canvas.line(&[frame.at(fraction, 0.0), frame.at(fraction, 1.0)], GRID, 1.0)?;
+            canvas.line(
+                &[frame.at(fraction, 0.0), frame.at(fraction, 1.0)],
+                GRID,
+                1.0,
+            )?;
         }
         for (fraction, _) in frame.y_ticks(&y) {
-            canvas.line(&[frame.at(0.0, fraction), frame.at(1.0, fraction)], GRID, 1.0)?;
+            canvas.line(
+                &[frame.at(0.0, fraction), frame.at(1.0, fraction)],
+                GRID,
+                1.0,
+            )?;
         }
         frame.draw(canvas, &self.title, &self.x, &y)?;
         for series in &self.series {
@@ -58,10 +74,13 @@ impl Lines {
             let mut points = series.points.clone();
             points.sort_by(|a, b| a.0.total_cmp(&b.0));
             for run in points.split(|point| !(y.lo..=y.hi).contains(&point.1)) {
-                let place = |point: &(f64, f64)| frame.at(self.x.fraction(point.0), y.fraction(point.1));
+                let place =
+                    |point: &(f64, f64)| frame.at(self.x.fraction(point.0), y.fraction(point.1));
                 let places: Vec<(f64, f64)> = run.iter().map(place).collect();
                 if points.len() < DENSE {
-                    places.iter().try_for_each(|&place| canvas.dot(place, 2.0 + width / 2.0, colour))?;
+                    places
+                        .iter()
+                        .try_for_each(|&place| canvas.dot(place, 2.0 + width / 2.0, colour))?;
                 } else {
                     canvas.line(&places, colour, width)?;
                 }

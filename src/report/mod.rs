@@ -33,7 +33,12 @@ pub fn solution(
     let mut graph = problem.graph.clone();
     let fields = problem.fields.iter().enumerate();
     let mut quantities: Vec<(&str, Expr)> = fields
-        .map(|(index, field)| (field.name.as_str(), graph.field(index, Derivative::default())))
+        .map(|(index, field)| {
+            (
+                field.name.as_str(),
+                graph.field(index, Derivative::default()),
+            )
+        })
         .collect();
     for target in &reference.targets {
         if quantities.iter().all(|(name, _)| *name != target.name) {
@@ -46,7 +51,8 @@ pub fn solution(
         rows.push(row(problem, name, expr, target, model)?);
     }
     if let Some(last) = rows.last_mut().filter(|_| quantities.len() > MAX_ROWS) {
-        last.remarks.push(format!("{} more not shown", quantities.len() - MAX_ROWS));
+        last.remarks
+            .push(format!("{} more not shown", quantities.len() - MAX_ROWS));
     }
     figure::save(path, &rows)
 }
@@ -67,15 +73,20 @@ fn row(
 ) -> Result<Row> {
     let mut slice = Slice::new(&problem.coordinates);
     let mut remarks = Vec::new();
-    let tabulated = target.filter(|target| target.exact.is_none()).map(|target| {
-        slice.move_to(&target.samples).unwrap_or_else(|| {
-            remarks.push("the reference's points are projected onto the plane".to_string());
-            target.samples.clone()
-        })
-    });
+    let tabulated = target
+        .filter(|target| target.exact.is_none())
+        .map(|target| {
+            slice.move_to(&target.samples).unwrap_or_else(|| {
+                remarks.push("the reference's points are projected onto the plane".to_string());
+                target.samples.clone()
+            })
+        });
     remarks.splice(0..0, slice.caption());
     let points = slice.grid();
-    let mut shown = Samples { values: model(&[expr], &points)?.concat(), points };
+    let mut shown = Samples {
+        values: model(&[expr], &points)?.concat(),
+        points,
+    };
 
     let mut comparison = None;
     if let Some(target) = target {
@@ -85,49 +96,98 @@ fn row(
                 (truth, values, "reference")
             }
             None => {
-                let exact = target.exact.iter().flat_map(|exact| shown.points.evaluate(exact));
-                let truth = Samples { values: exact.flatten().collect(), points: shown.points.clone() };
+                let exact = target
+                    .exact
+                    .iter()
+                    .flat_map(|exact| shown.points.evaluate(exact));
+                let truth = Samples {
+                    values: exact.flatten().collect(),
+                    points: shown.points.clone(),
+                };
                 (truth, shown.values.clone(), "exact")
             }
         };
-        target.freedom.centre(&shown.points, &mut [&mut shown.values]);
+        target
+            .freedom
+            .centre(&shown.points, &mut [&mut shown.values]);
         if target.freedom.constant {
             remarks.push("spatial mean removed".to_string());
         }
-        if target.freedom.align(&truth.points, &mut values, &mut truth.values) {
+        if target
+            .freedom
+            .align(&truth.points, &mut values, &mut truth.values)
+        {
             shown.values.iter_mut().for_each(|value| *value = -*value);
             remarks.push("sign turned".to_string());
         }
         let rel_l2 = target.errors(model)?.rel_l2;
         if rel_l2.is_finite() {
-            remarks.insert(0, format!("relative L2 error {rel_l2:.2e}").replace('-', "−"));
+            remarks.insert(
+                0,
+                format!("relative L2 error {rel_l2:.2e}").replace('-', "−"),
+            );
         }
-        values.iter_mut().zip(&truth.values).for_each(|(value, truth)| *value -= truth);
-        let error = Samples { points: truth.points.clone(), values };
-        comparison = Some(Comparison { truth, error, title });
+        values
+            .iter_mut()
+            .zip(&truth.values)
+            .for_each(|(value, truth)| *value -= truth);
+        let error = Samples {
+            points: truth.points.clone(),
+            values,
+        };
+        comparison = Some(Comparison {
+            truth,
+            error,
+            title,
+        });
     }
 
     let panels = match slice.free[..] {
         [x, y] => heat_maps(&slice, [x, y], &shown, comparison),
         _ => curves(&slice, &shown, comparison),
     };
-    Ok(Row { name: name.to_string(), remarks, panels })
+    Ok(Row {
+        name: name.to_string(),
+        remarks,
+        panels,
+    })
 }
 
 fn curves(slice: &Slice, shown: &Samples, comparison: Option<Comparison>) -> Vec<Panel> {
     let series = |label: &str, ink, samples: &Samples| Series {
         label: label.to_string(),
         ink,
-        points: samples.points.coordinates[0].iter().copied().zip(samples.values.clone()).collect(),
+        points: samples.points.coordinates[0]
+            .iter()
+            .copied()
+            .zip(samples.values.clone())
+            .collect(),
     };
-    let panel = |title: String, series| Panel::Lines(Lines { title, x: slice.axis(0), series });
+    let panel = |title: String, series| {
+        Panel::Lines(Lines {
+            title,
+            x: slice.axis(0),
+            series,
+        })
+    };
     let model = series("model", Ink::Model, shown);
-    let Some(Comparison { truth, error, title }) = comparison else {
+    let Some(Comparison {
+        truth,
+        error,
+        title,
+    }) = comparison
+    else {
         return vec![panel("model".to_string(), vec![model])];
     };
     vec![
-        panel(String::new(), vec![series(title, Ink::Truth, &truth), model]),
-        panel(format!("model − {title}"), vec![series("error", Ink::Error, &error)]),
+        panel(
+            String::new(),
+            vec![series(title, Ink::Truth, &truth), model],
+        ),
+        panel(
+            format!("model − {title}"),
+            vec![series("error", Ink::Error, &error)],
+        ),
     ]
 }
 
@@ -147,13 +207,24 @@ fn heat_maps(
             scale,
         })
     };
-    let truth = comparison.iter().flat_map(|comparison| &comparison.truth.values);
+    let truth = comparison
+        .iter()
+        .flat_map(|comparison| &comparison.truth.values);
     let scale = Scale::Sequential(Axis::spanning(shown.values.iter().chain(truth).copied()));
     let mut panels = vec![panel("model", shown, scale.clone())];
-    if let Some(Comparison { truth, error, title }) = comparison {
+    if let Some(Comparison {
+        truth,
+        error,
+        title,
+    }) = comparison
+    {
         let both_signs = error.values.iter().flat_map(|&value| [value, -value]);
         panels.push(panel(title, &truth, scale));
-        panels.push(panel(&format!("model − {title}"), &error, Scale::Diverging(Axis::spanning(both_signs))));
+        panels.push(panel(
+            &format!("model − {title}"),
+            &error,
+            Scale::Diverging(Axis::spanning(both_signs)),
+        ));
     }
     panels
 }

@@ -1,7 +1,7 @@
 //! The line or plane through the domain that a picture shows.
 
 use super::axes::{self, Axis};
-use crate::geometry::{Coordinate, CoordinateKind, Points};
+use crate::geometry::{Coordinate, Kind, Points};
 use crate::reference::Samples;
 
 pub struct Slice<'a> {
@@ -16,7 +16,7 @@ impl<'a> Slice<'a> {
     /// The first two space coordinates where there are two, at the last time.
     pub fn new(coordinates: &'a [Coordinate]) -> Self {
         let all = || 0..coordinates.len();
-        let is_space = |&c: &usize| coordinates[c].kind == CoordinateKind::Space;
+        let is_space = |&c: &usize| coordinates[c].kind == Kind::Space;
         let mut free: Vec<usize> = all().filter(is_space).take(2).collect();
         if free.len() < 2 {
             free = all().take(2).collect();
@@ -24,9 +24,20 @@ impl<'a> Slice<'a> {
         let fixed = all().filter(|c| !free.contains(c)).map(|c| {
             let Coordinate { kind, lo, hi, .. } = &coordinates[c];
             // Off the middle, where many solutions have a node.
-            (c, if *kind == CoordinateKind::Time { *hi } else { 0.6 * lo + 0.4 * hi })
+            (
+                c,
+                if *kind == Kind::Time {
+                    *hi
+                } else {
+                    0.6 * lo + 0.4 * hi
+                },
+            )
         });
-        Self { coordinates, fixed: fixed.collect(), free }
+        Self {
+            coordinates,
+            fixed: fixed.collect(),
+            free,
+        }
     }
 
     /// Moves to the nearest parallel plane that holds samples, and returns those. Scattered
@@ -64,29 +75,42 @@ impl<'a> Slice<'a> {
             let value = |point: usize| axis.at((point / stride % side) as f64 / (side - 1) as f64);
             coordinates[coordinate] = (0..count).map(value).collect();
         }
-        Points { count, coordinates, ..Points::default() }
+        Points {
+            count,
+            coordinates,
+            ..Points::default()
+        }
     }
 
     pub fn axis(&self, coordinate: usize) -> Axis {
         let Coordinate { name, lo, hi, .. } = &self.coordinates[coordinate];
-        Axis { name: name.clone(), lo: *lo, hi: *hi }
+        Axis {
+            name: name.clone(),
+            lo: *lo,
+            hi: *hi,
+        }
     }
 
     pub fn is_spatial(&self) -> bool {
-        self.free.iter().all(|&c| self.coordinates[c].kind == CoordinateKind::Space)
+        self.free
+            .iter()
+            .all(|&c| self.coordinates[c].kind == Kind::Space)
     }
 
     /// `at t = 1, x[3] … x[100] = 0.4`
     pub fn caption(&self) -> Option<String> {
         let name = |entry: &(usize, f64)| self.coordinates[entry.0].name.as_str();
         let kind = |entry: &(usize, f64)| self.coordinates[entry.0].kind;
-        let runs = self.fixed.chunk_by(|a, b| a.1 == b.1 && kind(a) == kind(b)).map(|run| {
-            let names = match run {
-                [first, _, .., last] => format!("{} … {}", name(first), name(last)),
-                _ => run.iter().map(name).collect::<Vec<_>>().join(" = "),
-            };
-            format!("{names} = {}", axes::rounded(run[0].1, 4))
-        });
+        let runs = self
+            .fixed
+            .chunk_by(|a, b| a.1 == b.1 && kind(a) == kind(b))
+            .map(|run| {
+                let names = match run {
+                    [first, _, .., last] => format!("{} … {}", name(first), name(last)),
+                    _ => run.iter().map(name).collect::<Vec<_>>().join(" = "),
+                };
+                format!("{names} = {}", axes::rounded(run[0].1, 4))
+            });
         let runs: Vec<String> = runs.collect();
         (!runs.is_empty()).then(|| format!("at {}", runs.join(", ")))
     }

@@ -7,13 +7,30 @@ use crate::problem::{self, LoadOptions};
 fn picture(spec: &str, csv: &str, u: fn(f64) -> f64) -> [u32; 2] {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("u.csv"), csv).unwrap();
-    let options = LoadOptions { folder: folder.path().into(), ..LoadOptions::default() };
+    let options = LoadOptions {
+        folder: folder.path().into(),
+        ..LoadOptions::default()
+    };
     let problem = problem::load(&Source::new("test.pde", spec), &options).unwrap();
     let mut model = |_: &[Expr], points: &Points| {
-        Ok(vec![points.coordinates.last().unwrap().iter().map(|&x| u(x)).collect()])
+        Ok(vec![
+            points
+                .coordinates
+                .last()
+                .unwrap()
+                .iter()
+                .map(|&x| u(x))
+                .collect(),
+        ])
     };
     let path = folder.path().join("solution.png");
-    solution(&path, &problem, &Reference::load(&problem).unwrap(), &mut model).unwrap();
+    solution(
+        &path,
+        &problem,
+        &Reference::load(&problem).unwrap(),
+        &mut model,
+    )
+    .unwrap();
     let bytes = std::fs::read(path).unwrap();
     assert!(bytes.starts_with(b"\x89PNG"));
     [16, 20].map(|at| u32::from_be_bytes(bytes[at..at + 4].try_into().unwrap()))
@@ -26,17 +43,27 @@ fn each_field_has_a_row_and_a_truth_adds_panels() {
     let cube = "space x, y, z in [0, 1]\nfield u\nequation u_x = 0\n";
     assert_eq!(picture(cube, "", |_| 600.0), [580, 470]);
     let scattered = format!("{cube}reference from \"u.csv\"");
-    assert_eq!(picture(&scattered, "x,y,z,u\n0,0,0,1\n1,1,1,2", |_| f64::NAN), [1700, 470]);
+    assert_eq!(
+        picture(&scattered, "x,y,z,u\n0,0,0,1\n1,1,1,2", |_| f64::NAN),
+        [1700, 470]
+    );
 }
 
 #[test]
 fn ticks_are_round_at_any_scale() {
     let labels = |lo, hi| {
         let ticks = Axis::spanning([lo, f64::NAN, hi].into_iter()).ticks(5.0);
-        ticks.into_iter().map(|(_, label)| label).collect::<Vec<_>>().join(" ")
+        ticks
+            .into_iter()
+            .map(|(_, label)| label)
+            .collect::<Vec<_>>()
+            .join(" ")
     };
     assert_eq!(labels(0.0, 1.0), "0 0.2 0.4 0.6 0.8 1");
     assert_eq!(labels(-4.4e-7, 4.4e-7), "−4e−7 −2e−7 0 2e−7 4e−7");
-    assert_eq!(labels(599.999, 600.001), "599.999 599.9995 600 600.0005 600.001");
+    assert_eq!(
+        labels(599.999, 600.001),
+        "599.999 599.9995 600 600.0005 600.001"
+    );
     assert_eq!(labels(0.0, 0.0), "−1 −0.5 0 0.5 1");
 }
