@@ -12,8 +12,8 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
         Cow::Owned(String::from_utf16_lossy(&units))
     };
     let mut text = match bytes {
-        [0xff, 0xfe, ..] | [1.., 0, ..] => utf16(bytes, u16::from_le_bytes),
-        [0xfe, 0xff, ..] | [0, 1.., ..] => utf16(bytes, u16::from_be_bytes),
+        [0xff, 0xfe, ..] | [1..=255, 0, ..] => utf16(bytes, u16::from_le_bytes),
+        [0xfe, 0xff, ..] | [0, 1..=255, ..] => utf16(bytes, u16::from_be_bytes),
         _ => {
             let bytes = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
             let latin1 = || Cow::Owned(bytes.iter().map(|&byte| char::from(byte)).collect());
