@@ -14,6 +14,9 @@ use crate::compile::{
     Step,
 };
 
+/// The bytes of one neuron in a tile, over its channels.
+const TILE_BYTES: usize = 768;
+
 /// A step on rows of the arena.
 pub enum Action {
     Kernel(Tape),
@@ -215,13 +218,12 @@ impl Plan {
 
 /// A tile is as small as can be, to stay in the cache, while each weight that it fetches still serves many columns.
 fn tile_blocks<T>(pass: &Pass, lanes: usize) -> usize {
-    let columns: usize = std::env::var("TUNE").map_or(192, |text| text.parse().unwrap());
     let channels = pass.forward.iter().filter_map(|step| match step {
         Step::Product(dense) => Some(dense.links.len()),
         _ => None,
     });
     let channels = channels.max().unwrap_or(1).max(3);
-    (columns * 4 / size_of::<T>() / (channels * lanes)).max(1)
+    (TILE_BYTES / (size_of::<T>() * channels * lanes)).max(1)
 }
 
 /// The rows of each array, and their total. An array holds its rows from the first step that touches it to the last.
