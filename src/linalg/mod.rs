@@ -1,14 +1,13 @@
 //! Dense algebra on Candle tensors, in f32 and f64. faer reads their storage in place.
 
+mod halley;
 mod least_squares;
-mod quintic;
 mod sign;
 mod storage;
 mod vector;
 
 pub use least_squares::least_squares;
-pub use quintic::Quintic;
-pub use sign::{SignIteration, matrix_sign};
+pub use sign::{Quintic, SignIteration, matrix_sign};
 pub use vector::{unit_rms_columns, unit_rms_rows, weighted_sum};
 
 use crate::diagnostic::Diagnostic;

@@ -1,32 +1,45 @@
 //! The matrix sign `A (AᵀA)^(−1/2)`: the same singular vectors, with every singular value 1.
 
-use std::sync::LazyLock;
-
 use candle_core::Tensor;
+use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_scratch};
 use faer::linalg::matmul::matmul;
 use faer::linalg::matmul::triangular::{self, BlockStructure};
+use faer::linalg::triangular_solve::{
+    solve_lower_triangular_in_place, solve_upper_triangular_in_place,
+};
 use faer::{Accum, MatMut, MatRef, Par};
 use rayon::prelude::*;
 
-use super::quintic::{self, Quintic};
+use super::halley::Halley;
 use super::storage::{Real, by_precision, inverse_norm, with_slice};
 use crate::diagnostic::Result;
 
-/// How [`matrix_sign`] drives singular values to 1.
-#[derive(Debug, Clone, Copy, PartialEq)]
+/// How [`matrix_sign`] drives singular values to 1, starting from the matrix divided by its
+/// Frobenius norm.
+#[derive(Debug, Clone, Copy)]
 pub enum SignIteration {
-    /// Until all that are not negligible have converged, by the fastest route.
+    /// Halley steps, until all above [`FLOOR`] are within [`TOLERANCE`] of 1. That takes five. A
+    /// step costs no more than a quintic's, and lifts small values 160 times where no safe quintic
+    /// lifts them 5 times.
     Converged,
-    /// One quintic, so many times, from the matrix divided by its Frobenius norm.
+    /// So many Newton-Schulz steps with one quintic.
     Repeated(Quintic, usize),
 }
 
-const FLOOR: f64 = 1e-6;
+/// `a x + b x³ + c x⁵`.
+#[derive(Debug, Clone, Copy)]
+pub struct Quintic(pub f64, pub f64, pub f64);
+
+/// About the least that the 30 steps of Scaled Muon's paper bring to 1, at one doubling a step.
+const FLOOR: f64 = 4e-9;
 const TOLERANCE: f64 = 1e-3;
 
-static SCHEDULE: LazyLock<Vec<Quintic>> = LazyLock::new(|| quintic::schedule(FLOOR, TOLERANCE));
+/// No step is fitted to an interval that starts under this. A steeper one would factorise a
+/// matrix of condition number over 6,000, and rounding in f32 would exceed the tolerance.
+const CUSHION: f64 = 2e-3;
 
-/// The sign of each matrix. That of zero is zero.
+/// The sign of each matrix. That of zero is zero, and that of one not finite is NaN.
 ///
 /// A matrix is one task on one thread, so the bits do not depend on the scheduling.
 pub fn matrix_sign(matrices: &[Tensor], iteration: SignIteration) -> Result<Vec<Tensor>> {
@@ -39,94 +52,129 @@ pub fn matrix_sign(matrices: &[Tensor], iteration: SignIteration) -> Result<Vec<
 
 fn sign<T: Real>(matrix: &Tensor, iteration: SignIteration) -> Result<Tensor> {
     let (rows, columns) = matrix.dims2()?;
-    let Some(mut iterate) = with_slice(matrix, |values| Iterate::<T>::new(values, rows, columns))?
-    else {
-        return Ok(matrix.zeros_like()?);
-    };
-    match iteration {
-        SignIteration::Repeated(quintic, steps) => {
-            for _ in 0..steps {
-                iterate.form_gram();
-                iterate.apply(quintic);
-            }
+    let (scale, mut x) = with_slice(matrix, |values: &[T]| {
+        let scale = inverse_norm(values);
+        let normalised = |&value: &T| (value * T::from_f64(scale)).flushed(negligible());
+        (scale, values.iter().map(normalised).collect())
+    })?;
+    if scale > 0.0 {
+        let mut iterate = Iterate { rows, columns, x };
+        match iteration {
+            SignIteration::Converged => iterate.converge(CUSHION),
+            SignIteration::Repeated(quintic, steps) => iterate.newton_schulz(quintic, steps),
         }
-        SignIteration::Converged => {
-            for (index, &quintic) in SCHEDULE.iter().enumerate() {
-                iterate.form_gram();
-                let scale = if index == 0 {
-                    inverse_norm(&iterate.gram).sqrt()
-                } else {
-                    1.0
-                };
-                iterate.apply(quintic.of_scaled(scale));
-            }
-        }
+        x = iterate.x;
     }
-    Ok(Tensor::from_vec(
-        iterate.x,
-        (rows, columns),
-        matrix.device(),
-    )?)
+    Ok(Tensor::from_vec(x, (rows, columns), matrix.device())?)
 }
 
-/// A matrix `X` on its way to its sign, and room to work in.
+/// A row-major matrix on its way to its sign. `X` is that matrix, transposed if it is tall.
 struct Iterate<T> {
     rows: usize,
     columns: usize,
     x: Vec<T>,
-    next: Vec<T>,
-    /// `XXᵀ` or `XᵀX`, whichever is smaller.
-    gram: Vec<T>,
-    factor: Vec<T>,
 }
 
 impl<T: Real> Iterate<T> {
-    /// Starts from a row-major matrix divided by its Frobenius norm, unless that is zero.
-    fn new(values: &[T], rows: usize, columns: usize) -> Option<Self> {
-        let scale = inverse_norm(values);
-        let zeros = |count| vec![T::from_f64(0.0); count];
-        (scale != 0.0).then(|| Self {
-            rows,
-            columns,
-            x: values
-                .iter()
-                .map(|&x| (x * T::from_f64(scale)).flushed(negligible()))
-                .collect(),
-            next: zeros(values.len()),
-            gram: zeros(rows.min(columns).pow(2)),
-            factor: zeros(rows.min(columns).pow(2)),
-        })
-    }
-
-    fn form_gram(&mut self) {
-        let x = wide(&self.x, self.rows, self.columns);
-        symmetric_product(&mut self.gram, Accum::Replace, x, T::from_f64(1.0));
-    }
-
-    /// `X ← (a I + b A + c A²) X`, where `A` is the Gram matrix.
-    fn apply(&mut self, Quintic(a, b, c): Quintic) {
+    /// `X ← (b/c) X + (a − b/c) (I + c XXᵀ)⁻¹ X`, through a Cholesky factor.
+    fn converge(&mut self, mut cushion: f64) {
         let size = self.rows.min(self.columns);
-        let [a, b, c] = [a, b, c].map(T::from_f64);
-        for (factor, &gram) in self.factor.iter_mut().zip(&self.gram) {
-            *factor = b * gram;
+        let (mut solved, mut factor) = (zeros(self.x.len()), zeros(size * size));
+        let mut scratch = MemBuffer::new(cholesky_in_place_scratch::<T>(
+            size,
+            Par::Seq,
+            Default::default(),
+        ));
+        let mut low = FLOOR;
+        while low < 1.0 - TOLERANCE && cushion < 1.0 {
+            let step = Halley::best_from(low.max(cushion));
+            lower_product(&mut factor, Accum::Replace, self.wide(&self.x), step.c);
+            add_identity(&mut factor, size, 1.0);
+            let mut lower = MatMut::from_column_major_slice_mut(&mut factor, size, size);
+            let stack = MemStack::new(&mut scratch);
+            if cholesky_in_place(
+                lower.as_mut(),
+                Default::default(),
+                Par::Seq,
+                stack,
+                Default::default(),
+            )
+            .is_err()
+            {
+                // Rounding errors, times `c`, outweighed the identity: take gentler steps.
+                cushion *= 4.0;
+                continue;
+            }
+            flush(&mut factor);
+            let lower = MatRef::from_column_major_slice(&factor, size, size);
+            solved.copy_from_slice(&self.x);
+            solve_lower_triangular_in_place(lower, self.wide_mut(&mut solved), Par::Seq);
+            solve_upper_triangular_in_place(
+                lower.transpose(),
+                self.wide_mut(&mut solved),
+                Par::Seq,
+            );
+            let [keep, add] = [step.b / step.c, step.a - step.b / step.c].map(T::from_f64);
+            for (x, &solved) in self.x.iter_mut().zip(&solved) {
+                *x = (keep * *x + add * solved).flushed(negligible());
+            }
+            low = step.at(low);
         }
-        for diagonal in self.factor.iter_mut().step_by(size + 1) {
-            *diagonal += a;
-        }
-        symmetric_product(
-            &mut self.factor,
-            Accum::Add,
-            wide(&self.gram, size, size),
-            c,
-        );
-        let next = wide_mut(&mut self.next, self.rows, self.columns);
-        let (factor, x) = (
-            wide(&self.factor, size, size),
-            wide(&self.x, self.rows, self.columns),
-        );
-        matmul(next, Accum::Replace, factor, x, T::from_f64(1.0), Par::Seq);
-        std::mem::swap(&mut self.x, &mut self.next);
     }
+
+    /// `X ← (a I + b A + c A²) X`, where `A = XXᵀ`.
+    fn newton_schulz(&mut self, Quintic(a, b, c): Quintic, steps: usize) {
+        let size = self.rows.min(self.columns);
+        let (mut next, mut gram, mut factor) =
+            (zeros(self.x.len()), zeros(size * size), zeros(size * size));
+        for _ in 0..steps {
+            lower_product(&mut gram, Accum::Replace, self.wide(&self.x), 1.0);
+            mirror(&mut gram, size);
+            for (factor, &gram) in factor.iter_mut().zip(&gram) {
+                *factor = T::from_f64(b) * gram;
+            }
+            add_identity(&mut factor, size, a);
+            lower_product(
+                &mut factor,
+                Accum::Add,
+                MatRef::from_column_major_slice(&gram, size, size),
+                c,
+            );
+            mirror(&mut factor, size);
+            let factor = MatRef::from_row_major_slice(&factor, size, size);
+            matmul(
+                self.wide_mut(&mut next),
+                Accum::Replace,
+                factor,
+                self.wide(&self.x),
+                T::from_f64(1.0),
+                Par::Seq,
+            );
+            std::mem::swap(&mut self.x, &mut next);
+        }
+    }
+
+    fn wide<'a>(&self, values: &'a [T]) -> MatRef<'a, T> {
+        let matrix = MatRef::from_row_major_slice(values, self.rows, self.columns);
+        if self.rows > self.columns {
+            matrix.transpose()
+        } else {
+            matrix
+        }
+    }
+
+    fn wide_mut<'a>(&self, values: &'a mut [T]) -> MatMut<'a, T> {
+        let matrix = MatMut::from_row_major_slice_mut(values, self.rows, self.columns);
+        if self.rows > self.columns {
+            matrix.transpose_mut()
+        } else {
+            matrix
+        }
+    }
+}
+
+fn zeros<T: Real>(count: usize) -> Vec<T> {
+    vec![T::from_f64(0.0); count]
 }
 
 /// Entries under this cannot change a result, and the product of two above it is never subnormal.
@@ -134,33 +182,22 @@ fn negligible<T: Real>() -> T {
     T::from_f64(T::ROUNDING * T::ROUNDING)
 }
 
-/// A row-major matrix or its transpose, whichever is not tall. A square one is read by columns,
-/// which faer prefers.
-fn wide<T>(values: &[T], rows: usize, columns: usize) -> MatRef<'_, T> {
-    let matrix = MatRef::from_row_major_slice(values, rows, columns);
-    if rows < columns {
-        matrix
-    } else {
-        matrix.transpose()
+fn flush<T: Real>(values: &mut [T]) {
+    for value in values {
+        *value = value.flushed(negligible());
     }
 }
 
-fn wide_mut<T>(values: &mut [T], rows: usize, columns: usize) -> MatMut<'_, T> {
-    let matrix = MatMut::from_row_major_slice_mut(values, rows, columns);
-    if rows < columns {
-        matrix
-    } else {
-        matrix.transpose_mut()
+fn add_identity<T: Real>(square: &mut [T], size: usize, scale: f64) {
+    for diagonal in square.iter_mut().step_by(size + 1) {
+        *diagonal += T::from_f64(scale);
     }
 }
 
-/// `scale · XXᵀ` for half the arithmetic: one triangle, then its mirror image.
-fn symmetric_product<T: Real>(product: &mut [T], accumulate: Accum, x: MatRef<'_, T>, scale: T) {
+/// The lower triangle of `scale · XXᵀ`, by columns.
+fn lower_product<T: Real>(product: &mut [T], accumulate: Accum, x: MatRef<'_, T>, scale: f64) {
     use BlockStructure::{Rectangular, TriangularLower};
-    const TILE: usize = 8;
-
-    let size = x.nrows();
-    let lower = wide_mut(product, size, size);
+    let lower = MatMut::from_column_major_slice_mut(product, x.nrows(), x.nrows());
     triangular::matmul(
         lower,
         TriangularLower,
@@ -169,18 +206,21 @@ fn symmetric_product<T: Real>(product: &mut [T], accumulate: Accum, x: MatRef<'_
         Rectangular,
         x.transpose(),
         Rectangular,
-        scale,
+        T::from_f64(scale),
         Par::Seq,
     );
-    for first in (0..size).step_by(TILE) {
+    flush(product);
+}
+
+/// Copies the lower triangle to the upper, in strips that stay in the cache.
+fn mirror<T: Real>(square: &mut [T], size: usize) {
+    const STRIP: usize = 8;
+    for first in (0..size).step_by(STRIP) {
         for row in first + 1..size {
-            for column in first..row.min(first + TILE) {
-                product[row * size + column] = product[column * size + row];
+            for column in first..row.min(first + STRIP) {
+                square[row * size + column] = square[column * size + row];
             }
         }
-    }
-    for entry in product {
-        *entry = entry.flushed(negligible());
     }
 }
 
@@ -251,8 +291,8 @@ mod tests {
             for (dtype, smallest, scale) in [
                 (DType::F32, 1.0f64, 1e30),
                 (DType::F32, 1e-3, 1e-30),
-                (DType::F64, 1e-5, 1e-250),
-                (DType::F64, 1e-5, 1e250),
+                (DType::F64, 1e-8, 1e-250),
+                (DType::F64, 1e-8, 1e250),
             ] {
                 let matrix = compose(&vectors, |k| scale * smallest.powf(k as f64 / rank), dtype);
                 let error = spectral_norm(converged(matrix) - &exact);
@@ -273,6 +313,22 @@ mod tests {
             assert!((&sign * vectors.1.col(0) - vectors.0.col(0)).norm_l2() < 2.0 * TOLERANCE);
             assert!(spectral_norm(sign) < 1.0 + 2.0 * TOLERANCE);
         }
+    }
+
+    #[test]
+    fn a_step_too_steep_to_factorise_is_retried() {
+        let vectors = singular_vectors(40, 40);
+        let matrix = compose(&vectors, |k| 0.8 * 0.5f64.powi(k as i32), DType::F32);
+        let x = matrix.flatten_all().unwrap().to_vec1::<f32>().unwrap();
+        let mut iterate = Iterate {
+            rows: 40,
+            columns: 40,
+            x,
+        };
+        iterate.converge(FLOOR);
+        let sign = host(&Tensor::from_vec(iterate.x, (40, 40), &Cpu).unwrap());
+        assert!((&sign * vectors.1.col(0) - vectors.0.col(0)).norm_l2() < 0.1);
+        assert!((spectral_norm(sign) - 1.0).abs() < 0.1);
     }
 
     #[test]

@@ -1,9 +1,14 @@
 //! Borrows the numbers of a tensor as a slice.
 
+use std::ops::Range;
+
 use candle_core::{Storage, Tensor, WithDType};
 use faer::traits::RealField;
 
 use crate::diagnostic::{Diagnostic, Result};
+
+/// Sums of squares that neither overflowed nor underflowed, and whose inverse root fits in f32.
+pub const SAFE_SQUARES: Range<f64> = 1e-60..1e60;
 
 /// f32 or f64.
 pub trait Real: WithDType + RealField {
@@ -73,7 +78,7 @@ pub fn with_slice<T: Real, R>(tensor: &Tensor, read: impl FnOnce(&[T]) -> R) -> 
 }
 
 /// The sum of the squares of `scale * values`, in lanes that the compiler can vectorise.
-pub fn sum_of_squares<T: Real>(values: &[T], scale: T) -> f64 {
+fn sum_of_squares<T: Real>(values: &[T], scale: T) -> f64 {
     let mut lanes = [0.0; 8];
     let (chunks, rest) = values.as_chunks::<8>();
     let square = |value: T| (value * scale).to_f64() * (value * scale).to_f64();
@@ -89,7 +94,7 @@ pub fn sum_of_squares<T: Real>(values: &[T], scale: T) -> f64 {
 /// are. It is zero if none is a normal number, and NaN if one is not finite.
 pub fn inverse_norm<T: Real>(values: &[T]) -> f64 {
     let sum = sum_of_squares(values, T::from_f64(1.0));
-    if (1e-60..1e60).contains(&sum) || sum.is_nan() {
+    if SAFE_SQUARES.contains(&sum) || sum.is_nan() {
         return sum.sqrt().recip();
     }
     let largest = values

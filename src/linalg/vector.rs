@@ -2,7 +2,7 @@
 
 use candle_core::Tensor;
 
-use super::storage::{Real, by_precision, inverse_norm, with_slice};
+use super::storage::{Real, SAFE_SQUARES, by_precision, inverse_norm, with_slice};
 use crate::diagnostic::Result;
 
 /// `a·x + b·y`, with subnormal results set to zero: a running mean of zeros passes through them.
@@ -53,7 +53,43 @@ pub fn unit_rms_rows(matrix: &Tensor) -> Result<Tensor> {
 
 /// Scales each column of a matrix to a root mean square of 1. A column of zeros stays as it is.
 pub fn unit_rms_columns(matrix: &Tensor) -> Result<Tensor> {
-    Ok(unit_rms_rows(&matrix.t()?)?.t()?.contiguous()?)
+    fn typed<T: Real>(matrix: &Tensor) -> Result<Tensor> {
+        let (rows, columns) = matrix.dims2()?;
+        let length = (rows as f64).sqrt();
+        let mut scaled = Vec::with_capacity(rows * columns);
+        with_slice(matrix, |values: &[T]| {
+            let mut scales = vec![0.0; columns];
+            for row in values.chunks(columns.max(1)) {
+                for (sum, value) in scales.iter_mut().zip(row) {
+                    *sum += value.to_f64() * value.to_f64();
+                }
+            }
+            for (index, scale) in scales.iter_mut().enumerate() {
+                let column = || {
+                    values
+                        .iter()
+                        .skip(index)
+                        .step_by(columns)
+                        .copied()
+                        .collect::<Vec<T>>()
+                };
+                *scale = if SAFE_SQUARES.contains(scale) {
+                    scale.sqrt().recip()
+                } else {
+                    inverse_norm(&column())
+                };
+            }
+            for row in values.chunks(columns.max(1)) {
+                scaled.extend(
+                    row.iter()
+                        .zip(&scales)
+                        .map(|(value, scale)| T::from_f64(value.to_f64() * scale * length)),
+                );
+            }
+        })?;
+        Ok(Tensor::from_vec(scaled, (rows, columns), matrix.device())?)
+    }
+    by_precision!(matrix, typed(matrix))
 }
 
 #[cfg(test)]
@@ -83,10 +119,12 @@ mod tests {
     }
 
     #[test]
-    fn rows_of_any_size_are_normalised() {
+    fn rows_and_columns_of_any_size_are_normalised() {
         let rows = [[1e-300, -7e-300], [1e300, -7e300], [1.0, -7.0], [0.0, 0.0]];
-        let unit = unit_rms_rows(&Tensor::new(&rows, &Cpu).unwrap()).unwrap();
-        let unit = unit.to_vec2::<f64>().unwrap();
+        let matrix = Tensor::new(&rows, &Cpu).unwrap();
+        let unit = unit_rms_rows(&matrix).unwrap().to_vec2::<f64>().unwrap();
+        let columns = unit_rms_columns(&matrix.t().unwrap()).unwrap();
+        assert_eq!(unit, columns.t().unwrap().to_vec2::<f64>().unwrap());
         for row in &unit[..3] {
             assert!(
                 (row[0] - 0.2).abs() < 1e-14 && (row[1] + 1.4).abs() < 1e-14,
