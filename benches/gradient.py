@@ -149,9 +149,7 @@ def against_peers(bench: Bench) -> bool:
 
 
 def costs(bench: Bench) -> bool:
-    muon = bench.time(
-        f"--network pirate --width 256 --optimizer scaled-muon --points {POINTS}"
-    )
+    muon = bench.time(f"--network pirate --width 256 --optimizer scaled-muon --points {POINTS}")
     counts = (10_000, 100_000, 1_000_000)
     batches = [bench.mlp(4, 64, count) for count in counts]
 
@@ -176,12 +174,8 @@ def costs(bench: Bench) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pdec", type=Path, default=HERE / "../target/release/pdec")
-    parser.add_argument(
-        "--repeats", type=int, default=1, help="take the median of so many runs"
-    )
-    parser.add_argument(
-        "--no-peers", action="store_true", help="leave out the comparison with peers"
-    )
+    parser.add_argument("--repeats", type=int, default=1, help="take the median of so many runs")
+    parser.add_argument("--no-peers", action="store_true", help="leave out the comparison with peers")
     arguments = parser.parse_args()
     if not arguments.pdec.is_file():
         parser.error(f"no {arguments.pdec}: run `cargo build --release`")
