@@ -79,6 +79,11 @@ impl Graph {
             (Some(0.0), None) if self.value(b) != Some(0.0) => a,
             (_, Some(1.0)) => a,
             (_, Some(-1.0)) => self.neg(a),
+            _ if self.is_negative(a) => {
+                let magnitude = self.neg(a);
+                let quotient = self.operation(Node::Div(magnitude, b));
+                self.neg(quotient)
+            }
             _ => self.operation(Node::Div(a, b)),
         }
     }
@@ -157,6 +162,11 @@ impl Graph {
                 .map_or((1.0, e), |factor| (factor, rest)),
             _ => (1.0, e),
         }
+    }
+
+    /// Whether `e` is written with a leading minus sign, whatever its value.
+    pub(super) fn is_negative(&self, e: Expr) -> bool {
+        self.literal(e).unwrap_or(self.coefficient(e).0) < 0.0
     }
 
     /// `a + sign*b` as one term, where the two differ by a numeric factor.

@@ -24,6 +24,7 @@ struct Facts {
     /// thousands of coordinates from costing their square.
     lowest: u32,
     highest: u32,
+    first_input: u32,
 }
 
 impl Graph {
@@ -57,6 +58,11 @@ impl Graph {
     pub(super) fn may_vary(&self, e: Expr, coordinate: usize) -> bool {
         let facts = &self.facts[e.index()];
         facts.holds_field || (facts.lowest as usize..=facts.highest as usize).contains(&coordinate)
+    }
+
+    /// The lowest index of an input in `e`, or `u32::MAX` where it holds none.
+    pub(super) fn first_input(&self, e: Expr) -> u32 {
+        self.facts[e.index()].first_input
     }
 
     pub fn number(&mut self, value: f64) -> Expr {
@@ -109,10 +115,15 @@ impl Graph {
             holds_field: matches!(node, Node::Field(..)),
             lowest,
             highest,
+            first_input: match *node {
+                Node::Input(index) => index as u32,
+                _ => u32::MAX,
+            },
         };
         for operand in node.operands() {
             let inner = &self.facts[operand.index()];
             facts.holds_field |= inner.holds_field;
+            facts.first_input = facts.first_input.min(inner.first_input);
             facts.lowest = facts.lowest.min(inner.lowest);
             facts.highest = facts.highest.max(inner.highest);
         }

@@ -13,7 +13,6 @@ mod print;
 pub use evaluator::Evaluator;
 pub use graph::Graph;
 pub use node::{Binary, Derivative, Expr, Node, Unary};
-pub use print::latex_name;
 
 #[cfg(test)]
 mod tests;

@@ -227,12 +227,12 @@ fn the_evaluator_covers_every_block_and_repeated_roots() {
 }
 
 #[test]
-fn a_residual_prints_as_it_was_written() {
+fn a_residual_prints_in_the_order_of_its_inputs() {
     let mut graph = Graph::new();
     let [z1, z2, z3, z4] = [0, 1, 2, 3].map(|index| graph.input(index));
     let nu = graph.named("nu", 0.01);
     let (advection, diffusion) = (graph.mul(z1, z3), graph.mul(nu, z4));
-    let left = graph.add(advection, z2);
+    let left = graph.add(z2, advection);
     let r = graph.sub(left, diffusion);
     assert_eq!(text(&graph, r), "z1*z3 + z2 - nu*z4");
     let slope = graph.partial(r, z4);
@@ -250,6 +250,7 @@ fn brackets_stand_only_where_they_are_needed() {
         (graph.add(x, negative), "x - 2*y"),
         (graph.div(gap, product), "(x - y)/(x*y)"),
         (graph.neg(gap), "-(x - y)"),
+        (graph.div(negative, x), "-2*y/x"),
         (graph.neg(square), "-x^2"),
         (graph.powi(minus, 3), "(-x)^3"),
         (graph.pow(square, y), "(x^2)^y"),
@@ -257,5 +258,24 @@ fn brackets_stand_only_where_they_are_needed() {
     ];
     for (e, expected) in cases {
         assert_eq!(text(&graph, e), expected);
+    }
+}
+
+#[test]
+fn printed_text_reads_back_as_the_same_function() {
+    let spec = "const nu = 0.3\nspace x, y in [-1, 1]\nfield u\nequation u = 0";
+    let source = crate::diagnostic::Source::new("plane.pde", spec);
+    let mut problem = crate::problem::load(&source, &Default::default()).unwrap();
+    let mut random = Random::new(2);
+    for _ in 0..20 {
+        let (mut graph, point) = (Graph::new(), [random.uniform(), -random.uniform()]);
+        for (e, _) in generate(&mut graph, point, &mut random) {
+            for e in [e, graph.diff(e, 0)] {
+                let text = text(&graph, e);
+                let read = problem.expression(&text).unwrap()[0].1;
+                let gap = at(&problem.graph, read, &point) - at(&graph, e, &point);
+                assert!(gap.abs() < 1e-9, "{text}");
+            }
+        }
     }
 }
