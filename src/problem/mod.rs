@@ -12,6 +12,7 @@ mod definitions;
 mod domain;
 mod expression;
 mod fault;
+mod freedom;
 mod mentions;
 mod options;
 mod scope;
@@ -111,6 +112,8 @@ pub struct Quantity {
     pub name: String,
     /// The model's value of it.
     pub expr: Expr,
+    pub up_to_constant: bool,
+    pub up_to_sign: bool,
 }
 
 #[derive(Clone, Debug, Default)]

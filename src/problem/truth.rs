@@ -6,20 +6,22 @@ use super::fault::{Check, Fault, fail, list};
 use super::options::{check_keys, expression_of, wrong_value};
 use super::scope::{Kind, exact_key};
 use super::value::Rank;
-use super::{Checker, Exact, Quantity, Table, Truth};
+use super::{Checker, Exact, Quantity, Table, Truth, freedom};
 use crate::data::{Column, File, Request};
 use crate::diagnostic::{Diagnostic, Span, nearest};
 use crate::geometry::Coordinate;
 use crate::syntax::ast::{self, Entry, ExprKind, Name, Statement, StatementKind, Text};
 
-const PLANNED: [&str; 2] = ["up_to_constant", "up_to_sign"];
+const OPTIONS: [&str; 5] = ["up_to_constant", "up_to_sign", "columns", "at", "axes"];
 
 impl Checker<'_> {
     pub(super) fn truths(&mut self, coordinates: Option<&[Coordinate]>) -> Vec<Truth> {
         let mut truths = Vec::new();
         for statement in &self.spec.statements {
             let truth = match &statement.kind {
-                StatementKind::Exact { name, .. } => self.exact(statement, name).map(Truth::Exact),
+                StatementKind::Exact { name, .. } => {
+                    self.exact(statement, name, coordinates).map(Truth::Exact)
+                }
                 StatementKind::Reference { names, file } => self
                     .table(statement, names, file, coordinates)
                     .map(Truth::Table),
@@ -30,11 +32,18 @@ impl Checker<'_> {
         truths
     }
 
-    fn exact(&self, statement: &Statement, field: &Name) -> Check<Exact> {
-        check_keys(statement, &[], &PLANNED)?;
+    fn exact(
+        &self,
+        statement: &Statement,
+        field: &Name,
+        coordinates: Option<&[Coordinate]>,
+    ) -> Check<Exact> {
+        check_keys(statement, &OPTIONS[..2], &[])?;
+        let mut quantity = self.quantity(&field.text)?;
+        freedom::mark(statement, std::slice::from_mut(&mut quantity), coordinates)?;
         Ok(Exact {
             value: self.quantity(&exact_key(&field.text))?.expr,
-            quantity: self.quantity(&field.text)?,
+            quantity,
             span: statement.span,
         })
     }
@@ -45,6 +54,8 @@ impl Checker<'_> {
         Ok(Quantity {
             name: name.to_owned(),
             expr: value.parts[0],
+            up_to_constant: false,
+            up_to_sign: false,
         })
     }
 
@@ -55,8 +66,9 @@ impl Checker<'_> {
         file: &Text,
         coordinates: Option<&[Coordinate]>,
     ) -> Check<Table> {
-        check_keys(statement, &["columns", "at", "axes"], &PLANNED)?;
-        let quantities = self.compared(names)?;
+        check_keys(statement, &OPTIONS, &[])?;
+        let mut quantities = self.compared(names)?;
+        freedom::mark(statement, &mut quantities, coordinates)?;
         let found = self.find_file(file)?;
         let coordinates = coordinates.ok_or(Fault::Known)?;
         let mut request = Request::new(

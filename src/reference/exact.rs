@@ -15,9 +15,7 @@ pub fn sample(problem: &Problem, quantity: &Quantity, formula: &Evaluator) -> Re
     let count = ((1 << 22) / coordinates.len().max(1)).clamp(1024, 16_384);
     let domain = Region::interior(coordinates);
     let mut points = domain.sample(count, Sampler::Lhs, &mut Random::new(SEED))?;
-    if false
-    /*UC*/
-    {
+    if quantity.up_to_constant {
         // A spatial mean needs many points that share their time.
         for (coordinate, column) in coordinates.iter().zip(&mut points.coordinates) {
             if coordinate.kind != Kind::Space {

@@ -121,8 +121,8 @@ impl Reference {
             });
         }
         let target = &mut self.targets[index];
-        target.freedom.constant |= false /*UC*/;
-        target.freedom.sign |= false /*US*/;
+        target.freedom.constant |= quantity.up_to_constant;
+        target.freedom.sign |= quantity.up_to_sign;
         target.samples.append(samples);
         target
     }

@@ -1,0 +1,70 @@
+//! `up_to_constant` and `up_to_sign`: what a comparison with the truth leaves free.
+
+use super::Quantity;
+use super::fault::{Check, fail, list};
+use super::options::wrong_value;
+use crate::geometry::{Coordinate, Kind};
+use crate::syntax::ast::{Entry, Statement, Value};
+
+/// Marks the `quantities` of an `exact` or `reference` statement as its options say.
+pub fn mark(
+    statement: &Statement,
+    quantities: &mut [Quantity],
+    coordinates: Option<&[Coordinate]>,
+) -> Check<()> {
+    for entry in &statement.options {
+        match entry.key.text.as_str() {
+            "up_to_sign" => {
+                let free = match entry.value.as_ref().map(word) {
+                    None => true,
+                    Some(Some(word)) if word == "true" || word == "false" => word == "true",
+                    _ => return wrong_value(entry, "`true` or `false`", "true"),
+                };
+                quantities
+                    .iter_mut()
+                    .for_each(|quantity| quantity.up_to_sign = free);
+            }
+            "up_to_constant" => {
+                if coordinates.is_some_and(|all| all.iter().all(|axis| axis.kind != Kind::Space)) {
+                    let message = "without `space` there is no spatial mean to remove";
+                    return fail("bad-option", entry.key.span, message, "remove the option");
+                }
+                mark_constants(entry, quantities)?;
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+fn mark_constants(entry: &Entry, quantities: &mut [Quantity]) -> Check<()> {
+    let example = format!("[{}]", quantities.last().map_or("p", |last| &last.name));
+    let items = match &entry.value {
+        Some(Value::List(items, _)) if !items.is_empty() => items,
+        _ => return wrong_value(entry, "a list of names", &example),
+    };
+    for item in items {
+        let Some(name) = word(item) else {
+            return wrong_value(entry, "a list of names", &example);
+        };
+        let Some(quantity) = quantities.iter_mut().find(|quantity| quantity.name == name) else {
+            let known: Vec<&str> = quantities.iter().map(|known| known.name.as_str()).collect();
+            let message = format!("this statement gives no truth for `{name}`");
+            return fail(
+                "bad-option",
+                item.span(),
+                message,
+                format!("choose from {}", list(&known)),
+            );
+        };
+        quantity.up_to_constant = true;
+    }
+    Ok(())
+}
+
+fn word(value: &Value) -> Option<String> {
+    match value {
+        Value::Expr(e) => e.word(),
+        _ => None,
+    }
+}
