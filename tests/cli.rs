@@ -93,16 +93,16 @@ fn rows(csv: &str) -> Vec<Vec<f64>> {
 #[test]
 fn a_run_learns_the_solution_and_fills_its_folder() {
     let folder = Folder::new();
-    let summary = folder.train("--optimizer adam --lr 0.01 --steps 2000");
+    let summary = folder.train("--optimizer scaled-muon --lr 0.01 --steps 4000");
     assert_eq!(summary["status"], "finished");
     assert_eq!(summary["stopped_by"], "steps");
-    assert_eq!(summary["steps"], 2000);
+    assert_eq!(summary["steps"], 4000);
     assert_eq!(
         summary["parameters"],
         (2 * 12 + 12) + (12 * 12 + 12) + (12 + 1)
     );
     assert!(
-        summary["errors"]["u"]["rel_l2"].as_f64().unwrap() < 0.15,
+        summary["errors"]["u"]["rel_l2"].as_f64().unwrap() < 0.01,
         "{summary}"
     );
 
@@ -123,7 +123,7 @@ fn a_run_learns_the_solution_and_fills_its_folder() {
     for row in rows(&table) {
         let pi = std::f64::consts::PI;
         let exact = (pi * row[1]).sin() * (-0.5 * pi * pi * row[0]).exp();
-        assert!((row[2] - exact).abs() < 0.2, "{row:?}");
+        assert!((row[2] - exact).abs() < 0.02, "{row:?}");
     }
 }
 

@@ -59,11 +59,7 @@ impl Watch {
                 ));
                 Exit::Interrupted
             }
-            Status::Diverged => {
-                let error = Diagnostic::error("diverged", "the training diverged")
-                    .help("the best model before that is saved; try a lower `--lr`");
-                return Err(error.into());
-            }
+            Status::Diverged => Exit::Failed,
         })
     }
 }

@@ -64,7 +64,14 @@ impl Stage {
         Self::read(&Value::table(options))
     }
 
+    /// Reads an optimizer alone or a table of options.
     pub(super) fn read(options: &Value) -> Result<Self> {
+        if let Kind::Word(_) = options.kind {
+            return Ok(Self {
+                optimizer: options.read_as("optimizer")?,
+                ..Self::default()
+            });
+        }
         // The optimizer comes first: one that is not built makes its options beside the point.
         if let Some(entry) = options.entry("optimizer") {
             entry.value.read_as::<Optimizer>("optimizer")?;

@@ -127,6 +127,13 @@ fn optimizer_keeps_only_its_own_stage() {
 }
 
 #[test]
+fn a_stage_may_be_a_name_alone() {
+    let named = layered(&["train: [adam, muon]"]).unwrap();
+    let spelt = layered(&["train: [{optimizer: adam}, {optimizer: muon}]"]).unwrap();
+    assert_eq!(named, spelt);
+}
+
+#[test]
 fn steps_are_shared_in_proportion() {
     let steps = |layer| -> Vec<_> {
         let stages = layered(&[TWO_STAGES, layer]).unwrap().stages;
