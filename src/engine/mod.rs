@@ -8,6 +8,8 @@ mod plain;
 mod runner;
 mod sampling;
 mod start;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 

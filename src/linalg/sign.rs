@@ -20,7 +20,7 @@ use crate::diagnostic::Result;
 #[derive(Debug, Clone, Copy)]
 pub enum SignIteration {
     /// Halley steps, until all above [`FLOOR`] are within [`TOLERANCE`] of 1. That takes five. A
-    /// step costs no more than a quintic's, and lifts small values 160 times where no safe quintic
+    /// step costs no more than a quintic's, and lifts small values 190 times where no safe quintic
     /// lifts them 5 times.
     Converged,
     /// So many Newton-Schulz steps with one quintic.
@@ -36,8 +36,8 @@ const FLOOR: f64 = 4e-9;
 const TOLERANCE: f64 = 1e-3;
 
 /// No step is fitted to an interval that starts under this. A steeper one would factorise a
-/// matrix of condition number over 6,000, and rounding in f32 would exceed the tolerance.
-const CUSHION: f64 = 2e-3;
+/// matrix of condition number over 10,000, and rounding in f32 would exceed the tolerance.
+const CUSHION: f64 = 1.5e-3;
 
 /// The sign of each matrix. That of zero is zero, and that of one not finite is NaN.
 ///
@@ -313,6 +313,12 @@ mod tests {
             assert!((&sign * vectors.1.col(0) - vectors.0.col(0)).norm_l2() < 2.0 * TOLERANCE);
             assert!(spectral_norm(sign) < 1.0 + 2.0 * TOLERANCE);
         }
+    }
+
+    #[test]
+    fn five_steps_converge() {
+        let low = (0..5).fold(FLOOR, |low, _| Halley::best_from(low.max(CUSHION)).at(low));
+        assert!(low > 1.0 - TOLERANCE, "{low}");
     }
 
     #[test]
