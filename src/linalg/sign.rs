@@ -20,7 +20,7 @@ use crate::diagnostic::Result;
 #[derive(Debug, Clone, Copy)]
 pub enum SignIteration {
     /// Halley steps, until all above [`FLOOR`] are within [`TOLERANCE`] of 1. That takes five. A
-    /// step costs no more than a quintic's, and lifts small values 190 times where no safe quintic
+    /// step costs no more than a quintic's, and lifts small values 200 times where no safe quintic
     /// lifts them 5 times.
     Converged,
     /// So many Newton-Schulz steps with one quintic.
@@ -37,7 +37,7 @@ const TOLERANCE: f64 = 1e-3;
 
 /// No step is fitted to an interval that starts under this. A steeper one would factorise a
 /// matrix of condition number over 10,000, and rounding in f32 would exceed the tolerance.
-const CUSHION: f64 = 1.5e-3;
+const CUSHION: f64 = 1.4e-3;
 
 /// The sign of each matrix. That of zero is zero, and that of one not finite is NaN.
 ///
