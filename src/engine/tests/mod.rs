@@ -155,7 +155,7 @@ fn collapsed_operators() {
 #[test]
 fn variable_coefficients() {
     check(&format!(
-        "{PLANE}equation div((1 + x*y^2)*grad(u)) = 1\nboundary dn(u) + x*u = y"
+        "{PLANE}equation diff((1 + x*y^2)*u_x, x) + diff(x*u_y, y) = 1\nboundary dn(u) + x*u = y"
     ));
     check(&format!(
         "{PLANE}equation (1 + x)*u_xxxx + y*u_xxyy = u*u_xy\nboundary dn(dn(u)) = u"
