@@ -6,6 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::expression::{Lowering, agree};
 use super::fault::{Check, Fault, fail, unsupported};
+use super::options::refused;
 use super::{Checker, Term, TermKind};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::geometry::{Coordinate, Region, Side};
@@ -114,7 +115,7 @@ impl Checker<'_> {
         let parts = self.parts(condition, kind, coordinates);
         let options = self
             .entries(&statement.options)
-            .and_then(|entries| Ok(TermSettings::from_spec(entries)?));
+            .and_then(|entries| TermSettings::from_spec(entries).map_err(refused));
         // The four clauses are independent, so each reports its own fault.
         let (Some(residuals), Some((sides, rest)), Some(filter), Some(options), Some(coordinates)) = (
             self.faults.keep(residuals),

@@ -26,7 +26,12 @@ impl Checker<'_> {
         {
             self.scope.lost_exact |= matches!(broken.keyword, Some("exact") | None);
             for name in &broken.names {
-                if self.scope.id(&name.text).is_none() {
+                // Without a keyword, `u_t = u_xx` looks like a declaration of `u_t`.
+                let known = match broken.keyword {
+                    Some(_) => self.scope.id(&name.text).is_some(),
+                    None => self.scope.meaning(&name.text).is_some(),
+                };
+                if !known {
                     self.scope.declare(name.clone(), Kind::Broken, None);
                 }
             }
@@ -46,8 +51,15 @@ impl Checker<'_> {
 
     /// Whether a statement that did not parse may have been one with this keyword.
     pub(super) fn lost(&self, keyword: &str) -> bool {
-        let mut broken = self.spec.broken.iter();
-        broken.any(|broken| broken.keyword.is_none_or(|intended| intended == keyword))
+        let intends = |intended| {
+            self.spec
+                .broken
+                .iter()
+                .any(|broken| broken.keyword == intended)
+        };
+        let mut statements = self.spec.statements.iter();
+        intends(Some(keyword))
+            || (intends(None) && statements.all(|statement| statement.keyword.text != keyword))
     }
 
     fn enter(&mut self, name: Name, kind: Kind, definition: Option<Definition>) -> Check<()> {

@@ -162,7 +162,7 @@ fn value_of<'a>(
     definition: &'a Definition,
 ) -> Check<Value> {
     if symbol.kind == Kind::Exact {
-        let value = lowering.scalar(&definition.body, "a scalar field's exact solution")?;
+        let value = lowering.scalar(&definition.body, "the exact solution")?;
         return Ok(Value::scalar(value));
     }
     let value = lowering.value(&definition.body)?;

@@ -27,7 +27,7 @@ impl Checker<'_> {
                 StatementKind::Train { optimizer } => {
                     let options = self.entries(&statement.options);
                     let stage = options.and_then(|options| {
-                        Ok(Stage::from_spec(&optimizer.text, optimizer.span, options)?)
+                        Stage::from_spec(&optimizer.text, optimizer.span, options).map_err(refused)
                     });
                     settings.stages.extend(self.faults.keep(stage));
                 }
@@ -48,7 +48,7 @@ impl Checker<'_> {
             return fail("duplicate", span, "the network is already stated", help);
         }
         let options = self.entries(&statement.options)?;
-        Ok(NetworkSettings::from_spec(&kind.text, kind.span, options)?)
+        NetworkSettings::from_spec(&kind.text, kind.span, options).map_err(refused)
     }
 
     /// Options with their constant expressions evaluated, for `settings` to read.
@@ -83,6 +83,16 @@ impl Checker<'_> {
         };
         Ok(settings::Value::new(kind, Some(value.span())))
     }
+}
+
+/// An error from `settings`, with a way out if it has none.
+pub fn refused(mut error: Diagnostic) -> Fault {
+    let help = match error.code {
+        "bad-option" => "change the value, or remove the option to get its default",
+        _ => "remove this option",
+    };
+    error.help.get_or_insert_with(|| help.to_owned());
+    error.into()
 }
 
 /// Refuses every option but the `known`; the `planned` are in the language but not built.

@@ -181,7 +181,7 @@ impl Checker<'_> {
                 Path::new(&file.text).with_file_name(near).display()
             ),
             None => format!(
-                "files are found relative to the spec, so this one should be `{}`",
+                "paths start from the spec's folder; `{}` was tried",
                 path.display()
             ),
         };
