@@ -121,13 +121,12 @@ impl<'a> Lowering<'a> {
             );
         }
         let count = (i128::from(last) - i128::from(first) + 1).max(0);
-        let terms = self.terms as i128 + count;
-        if terms > MAX_TERMS as i128 {
-            let message =
-                format!("the sums here have {terms} terms or more; the limit is 1 million");
+        let all = self.terms as i128 + count;
+        if all > MAX_TERMS as i128 {
+            let message = format!("the sums here have {all} terms or more; the limit is 1 million");
             return fail("limit", range.span, message, "use a shorter range");
         }
-        let mut total: Option<Value> = None;
+        let mut terms: Vec<Value> = Vec::new();
         for i in first..=last {
             let counted = self.terms;
             let position = Value::scalar(self.graph.number(i as f64));
@@ -139,19 +138,32 @@ impl<'a> Lowering<'a> {
             self.locals.pop();
             // A term that holds a sum counts as the terms of that sum.
             self.terms = self.terms.max(counted + 1);
-            total = Some(match total {
-                None => next?,
-                Some(total) => {
-                    let (a, b) = agree((total, term), (next?, term), "the terms of a sum")?;
-                    a.zip(&b, |a, b| match function {
-                        Function::Product => self.graph.mul(a, b),
-                        _ => self.graph.add(a, b),
-                    })
-                }
-            });
+            let next = next?;
+            self.check_size(terms.len() * next.parts.len(), range.span)?;
+            if let Some(first) = terms.first() {
+                agree(
+                    (first.clone(), term),
+                    (next.clone(), term),
+                    "the terms of a sum",
+                )?;
+            }
+            terms.push(next);
         }
-        let empty = f64::from(function == Function::Product);
-        Ok(total.unwrap_or_else(|| Value::scalar(self.graph.number(empty))))
+        if function == Function::Sum {
+            return Ok(self.total(&terms));
+        }
+        let one = self.graph.number(1.0);
+        let product = terms.iter().fold(one, |product, factor| {
+            self.graph.mul(product, factor.parts[0])
+        });
+        Ok(Value::scalar(product))
+    }
+
+    /// Adds values of one rank. The sum is a shallow tree, which keeps its derivatives cheap.
+    fn total(&mut self, terms: &[Value]) -> Value {
+        let rank = terms.first().map_or(Rank::Scalar, |first| first.rank);
+        let component = |i: usize| self.graph.sum(terms.iter().map(|term| term.parts[i]));
+        Value::new(rank, (0..rank.size()).map(component))
     }
 
     /// The space coordinates, for a built-in that needs some.
@@ -243,45 +255,45 @@ impl<'a> Lowering<'a> {
 
     fn laplacian(&mut self, e: &'a ast::Expr, name: &Name) -> Check<Value> {
         let (value, space) = (self.numeric(e)?, self.space(&name.text, name.span)?);
-        self.check_order(&value, 2, name.span)?;
-        let mut total = value.map(|_| self.graph.number(0.0));
-        for axis in space {
-            let curvature = self.differentiate(&value, &[axis, axis], name.span)?;
-            total = total.zip(&curvature, |a, b| self.graph.add(a, b));
-        }
-        Ok(total)
+        let (leaves, order) = self.check_order(&value, 2, name.span)?;
+        // A derivative in the result comes from at most `order/2` of those in `value`.
+        let coming = (leaves * space.len() / (order / 2)).max(value.parts.len() * space.len());
+        self.check_size(coming, name.span)?;
+        let curvatures = space.map(|axis| self.differentiate(&value, &[axis, axis], name.span));
+        let curvatures = curvatures.collect::<Check<Vec<_>>>()?;
+        Ok(self.total(&curvatures))
     }
 
     fn normal_derivative(&mut self, e: &'a ast::Expr, name: &Name) -> Check<Value> {
         let (value, space) = (self.numeric(e)?, self.space(&name.text, name.span)?);
         self.check_order(&value, 1, name.span)?;
-        let mut total = value.map(|_| self.graph.number(0.0));
+        self.check_size(value.parts.len() * space.len(), name.span)?;
+        let mut terms = Vec::new();
         for axis in space {
             let slope = self.differentiate(&value, &[axis], name.span)?;
             let normal = self.graph.normal(axis);
-            total = total.zip(&slope, |total, slope| {
-                let term = self.graph.mul(normal, slope);
-                self.graph.add(total, term)
-            });
+            terms.push(slope.map(|slope| self.graph.mul(normal, slope)));
         }
-        Ok(total)
+        Ok(self.total(&terms))
     }
 
-    fn check_order(&self, value: &Value, more: usize, span: Span) -> Check<()> {
+    /// Gives the number of field derivatives in `value`, and their highest order after `more`.
+    fn check_order(&self, value: &Value, more: usize, span: Span) -> Check<(usize, usize)> {
         let graph = &*self.graph;
         let order_of = |e: Expr| match graph.node(e) {
-            Node::Field(_, derivative) => derivative.order(),
-            _ => 0,
+            Node::Field(_, derivative) => Some(derivative.order()),
+            _ => None,
         };
         let inside = graph.reachable_through(&value.parts, |e| graph.holds_field(e));
-        let order = more.saturating_add(inside.into_iter().map(order_of).max().unwrap_or(0));
+        let orders: Vec<usize> = inside.into_iter().filter_map(order_of).collect();
+        let order = more.saturating_add(orders.iter().copied().max().unwrap_or(0));
         if order > MAX_ORDER {
             let message =
                 format!("this is a derivative of order {order}; the limit is {MAX_ORDER}");
             let help = "give a lower derivative a field and an equation of its own";
             return fail("limit", span, message, help);
         }
-        Ok(())
+        Ok((orders.len(), order))
     }
 
     fn differentiate(&mut self, value: &Value, axes: &[usize], span: Span) -> Check<Value> {

@@ -12,6 +12,9 @@ use super::value::Value;
 use crate::diagnostic::{Diagnostic, Span, nearest};
 use crate::syntax::ast::{self, Name};
 
+/// Bounds the search for a near name, so that a huge spec full of unknown names is refused quickly.
+const MOST_CANDIDATES: usize = 256;
+
 /// An index into [`Scope::symbols`], which are in the order written.
 pub type Id = usize;
 
@@ -221,11 +224,10 @@ impl Scope {
                 "declare it with `const {name} = ...`, `let {name} = ...` or `field {name}`"
             ),
         };
-        // The search is bounded so that a huge spec full of unknown names is still refused quickly.
         let declared = self
             .symbols
             .iter()
-            .take(2000)
+            .take(MOST_CANDIDATES)
             .map(|symbol| symbol.name.text.as_str());
         let mut candidates: Vec<&str> = locals.iter().copied().chain(declared).collect();
         for builtin in builtins::names() {
@@ -271,7 +273,7 @@ impl Scope {
             }
             (None, Spelling::Unique(_)) => {
                 let bases = self.names_of(Kind::Field).chain(self.names_of(Kind::Let));
-                Some(match nearest(base, bases.take(2000)) {
+                Some(match nearest(base, bases.take(MOST_CANDIDATES)) {
                     Some(near) => format!("did you mean `{near}_{suffix}`?"),
                     None => format!("for a derivative, declare `field {base}`"),
                 })
