@@ -195,7 +195,7 @@ fn nan_at_the_first_step_names_term_operation_and_point() {
             "initial start: u = log(u - 50)",
             "`start` is not finite at the first step: `log(u - 50)` is NaN at t = 0",
         ),
-        ("equation huge: u_t = 1e30", "overflows f32"),
+        ("equation huge: u_t = 1e40", "overflows f32"),
     ] {
         let job = job(
             &format!("{DECAY}{statement}"),
