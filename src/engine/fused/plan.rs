@@ -16,6 +16,8 @@ use crate::compile::{
 
 /// The bytes of one neuron in a tile, over its channels.
 const TILE_BYTES: usize = 768;
+/// Beyond this, every tile fetches the weights and their gradient from the last-level cache.
+const CACHED_WEIGHT_BYTES: usize = 1 << 20;
 
 /// A step on rows of the arena.
 pub enum Action {
@@ -218,12 +220,16 @@ impl Plan {
 
 /// A tile is as small as can be, to stay in the cache, while each weight that it fetches still serves many columns.
 fn tile_blocks<T>(pass: &Pass, lanes: usize) -> usize {
-    let channels = pass.forward.iter().filter_map(|step| match step {
-        Step::Product(dense) => Some(dense.links.len()),
-        _ => None,
-    });
-    let channels = channels.max().unwrap_or(1).max(3);
-    (TILE_BYTES / (size_of::<T>() * channels * lanes)).max(1)
+    let (mut channels, mut weights) = (3, 0);
+    for step in &pass.forward {
+        if let Step::Product(Dense { matrix, links, .. }) = step {
+            channels = links.len().max(channels);
+            weights += matrix.rows * matrix.columns;
+        }
+    }
+    let cached = weights * size_of::<T>() <= CACHED_WEIGHT_BYTES;
+    let bytes = if cached { TILE_BYTES } else { 2 * TILE_BYTES };
+    (bytes / (size_of::<T>() * channels * lanes)).max(1)
 }
 
 /// The rows of each array, and their total. An array holds its rows from the first step that touches it to the last.

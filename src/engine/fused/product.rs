@@ -3,15 +3,15 @@
 use std::ops::Range;
 
 use super::arena::Tile;
-use super::simd::Job;
+use super::simd::{Job, prefetch};
 use super::vector::{MAX_SPAN, Real, Vector};
 
 /// Rows of the register tile.
 pub const PANEL: usize = 6;
-/// The most bytes of a channel that are swept at once, to stay in the first-level cache.
-const CHANNEL_BYTES: usize = 32 << 10;
+/// The most columns of a matrix that go into the sums before they are stored.
+const COLUMNS: usize = 256;
 /// The most bytes of a matrix that are swept at once, to stay in the second-level cache.
-pub const MATRIX_BYTES: usize = 192 << 10;
+pub const MATRIX_BYTES: usize = 256 << 10;
 
 /// Repeats the body for each index below a constant. Sums stay in registers only if every index is a literal.
 macro_rules! unroll {
@@ -153,8 +153,7 @@ impl<T: Real> Job<T> for Product<'_, T> {
             .max()
             .unwrap_or(0)
             .max(1);
-        let deepest = (CHANNEL_BYTES / (V::LANES * size_of::<T>())).min(256);
-        let depth = longest.div_ceil(longest.div_ceil(deepest));
+        let depth = longest.div_ceil(longest.div_ceil(COLUMNS));
         let height = (MATRIX_BYTES / (depth * size_of::<T>())).next_multiple_of(PANEL);
         for top in (0..self.rows).step_by(height) {
             let bottom = (top + height).min(self.rows);
@@ -181,7 +180,7 @@ impl<T: Real> Job<T> for Product<'_, T> {
                             let to = self.tile.row(block, channel.to + row);
                             // SAFETY: `ROWS` and `count` stay within the shape, which the job's terms cover.
                             with_rows!(ROWS = bottom - row => unsafe {
-                                multiply::<V, ROWS>(panel, from, count, start, to)
+                                multiply::<V, ROWS>(panel, self.columns * PANEL, from, count, start, to)
                             });
                             row += PANEL;
                         }
@@ -197,6 +196,7 @@ impl<T: Real> Job<T> for Product<'_, T> {
 #[inline(always)]
 unsafe fn multiply<V: Vector, const ROWS: usize>(
     mut panel: *const V::Real,
+    panel_stride: usize,
     mut from: *const V::Real,
     count: usize,
     start: Start<V::Real>,
@@ -220,6 +220,10 @@ unsafe fn multiply<V: Vector, const ROWS: usize>(
         }
         let end = from.wrapping_add(count * V::LANES);
         while from != end {
+            // A narrower register tile has no instruction to spare, and gives the hardware time to fetch.
+            if V::SPAN == MAX_SPAN {
+                prefetch(panel.wrapping_add(panel_stride));
+            }
             rank_one::<V, ROWS, 1>(&mut sums, panel, 1, from);
             panel = panel.wrapping_add(PANEL);
             from = from.wrapping_add(V::LANES);
