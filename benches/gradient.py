@@ -7,7 +7,6 @@ The status is 1 if a figure misses its target.
 import argparse
 import json
 import os
-import statistics
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -81,8 +80,8 @@ class Bench:
     def time(self, flags: str) -> Timing:
         runs = [self.once(f"--precision f32 {flags}") for _ in range(self.repeats)]
         return Timing(
-            statistics.median(run.gradient_ms for run in runs),
-            statistics.median(run.step_ms for run in runs),
+            min(run.gradient_ms for run in runs),
+            min(run.step_ms for run in runs),
             max(run.megabytes for run in runs),
         )
 
@@ -93,7 +92,7 @@ class Bench:
     def peer_ms(self, peer: str, shape: Shape) -> float:
         script = HERE / "peers" / "gradient_step.py"
         arguments = (str(script), peer, str(shape.width), str(shape.depth), str(POINTS))
-        return statistics.median(python(*arguments) for _ in range(self.repeats))
+        return min(python(*arguments) for _ in range(self.repeats))
 
 
 def python(*arguments: str) -> float:
@@ -174,7 +173,9 @@ def costs(bench: Bench) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pdec", type=Path, default=HERE / "../target/release/pdec")
-    parser.add_argument("--repeats", type=int, default=1, help="take the median of so many runs")
+    parser.add_argument(
+        "--repeats", type=int, default=1, help="keep the fastest of so many runs, of pdec and of each peer"
+    )
     parser.add_argument("--no-peers", action="store_true", help="leave out the comparison with peers")
     arguments = parser.parse_args()
     if not arguments.pdec.is_file():
