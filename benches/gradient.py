@@ -17,15 +17,15 @@ POINTS = 2048
 CHANNELS = 3  # u, u_x and u_t - c*u_xx
 PEERS = ("jax", "jax-jets", "deepxde")
 
-# Prints the best GFLOP/s of NumPy's f32 product. It has its own process, like the
-# peers, so that no idle thread pool spins while something else is timed.
+# Prints the best GFLOP/s of an f32 product; which library reaches it depends on the processor.
+# It has its own process, like the peers, so that no idle thread pool spins while something else is timed.
 PEAK = """
-import timeit, numpy
-def rate(n):
-    a, b, c = numpy.ones((3, n, n), numpy.float32)
-    times = timeit.repeat(lambda: numpy.matmul(a, b, out=c), number=1, repeat=12)
+import timeit, jax.numpy, numpy
+def rate(library, n):
+    a = library.ones((n, n), "float32")
+    times = timeit.repeat(lambda: jax.block_until_ready(a @ a), number=1, repeat=15)
     return 2e-9 * n**3 / min(times)
-print(max(rate(n) for n in (1024, 2048, 3072)))
+print(max(rate(library, n) for library in (jax.numpy, numpy) for n in (1024, 2048)))
 """
 
 
@@ -128,7 +128,7 @@ def mark(met: bool) -> str:
 def against_peers(bench: Bench) -> bool:
     avx512, peak = uses_avx512(), python("-c", PEAK)
     print(f"Targets for {'AVX-512' if avx512 else 'AVX2'}; times in ms.")
-    print(f"NumPy's best f32 matrix product: {peak:.0f} GFLOP/s.")
+    print(f"Peak, the best f32 matrix product of JAX and NumPy: {peak:.0f} GFLOP/s.")
     header("depth × width", *PEERS, "pdec", "ratio", "target", "share of peak")
     all_met = True
     for shape in SHAPES:
