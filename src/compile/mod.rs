@@ -3,6 +3,7 @@
 mod ansatz;
 mod builder;
 mod forward;
+mod jacobian;
 mod jets;
 mod planner;
 mod program;
@@ -16,6 +17,7 @@ use crate::symbolic::{Derivative, Evaluator, Expr, Graph, Node};
 use builder::{Builder, Draft};
 
 pub use ansatz::{Ansatz, Scale};
+pub use jacobian::{Derived, Factor, FactorChannel, Reading, derive};
 pub use program::*;
 
 /// The residuals of every term, with reverse steps.

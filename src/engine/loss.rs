@@ -2,18 +2,23 @@
 
 use candle_core::{DType, Tensor};
 
+use super::jacobian::{self, Jacobian, Rows};
 use super::runner::{Batch, Runner};
-use super::{Objective, Seed};
-use crate::compile::{Group, Program};
+use super::{FactorVisitor, KernelCost, Objective, Seed};
+use crate::compile::{Derived, Group, Pass, Program, Reading};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::geometry::Points;
+use crate::linalg::Symmetric;
 use crate::network::Block;
 use crate::settings::{EngineKind, Precision};
 
 pub struct Loss {
     runner: Runner,
+    jacobian: Jacobian,
     /// One for each group.
     batches: Vec<Option<Batch>>,
+    /// For each group, its points' weights in the mean; none where all are 1.
+    point_weights: Vec<Option<Vec<f64>>>,
     term_weights: Vec<f64>,
     term_losses: Vec<f64>,
 }
@@ -24,7 +29,9 @@ impl Loss {
         let terms = program.groups.iter().map(|group| group.terms.len()).sum();
         Ok(Self {
             batches: vec![None; program.groups.len()],
+            point_weights: vec![None; program.groups.len()],
             runner: Runner::new(program, kind, precision)?,
+            jacobian: Jacobian::default(),
             term_weights: vec![1.0; terms],
             term_losses: vec![f64::NAN; terms],
         })
@@ -34,14 +41,24 @@ impl Loss {
         &self.runner.program
     }
 
+    /// The points start with equal weights.
     pub fn set_points(&mut self, group: usize, points: &Points) -> Result<()> {
-        self.batches[group] = None;
-        self.batches[group] = Some(self.runner.batch(self.program().groups[group].pass, points, Vec::new())?);
+        (self.batches[group], self.point_weights[group]) = (None, None);
+        self.batches[group] = Some(self.prepare(group, points)?);
         Ok(())
+    }
+
+    /// What each point's squared residual is multiplied by before the mean is taken.
+    pub fn set_point_weights(&mut self, group: usize, weights: Vec<f64>) {
+        self.point_weights[group] = Some(weights);
     }
 
     pub fn set_weights(&mut self, weights: &[f64]) {
         self.term_weights.copy_from_slice(weights);
+    }
+
+    pub fn weights(&self) -> &[f64] {
+        &self.term_weights
     }
 
     /// Each term's loss without its weight, as of the last evaluation.
@@ -49,17 +66,19 @@ impl Loss {
         &self.term_losses
     }
 
-    pub fn value(&mut self, weights: &Tensor) -> Result<f64> {
-        for group in 0..self.batches.len() {
-            let residuals = self.residuals_of(group, weights)?;
-            self.record(group, &residuals)?;
-        }
-        Ok(self.total())
-    }
-
     /// A group's residuals without weights, `outputs × points`.
     pub fn residuals_of(&mut self, group: usize, weights: &Tensor) -> Result<Tensor> {
         self.runner.forward(&self.batch(group)?, weights)
+    }
+
+    /// A group's residuals without weights at other points than its own, a column for each output.
+    pub fn residuals_at(&mut self, group: usize, points: &Points, weights: &Tensor) -> Result<Vec<Vec<f64>>> {
+        let batch = self.prepare(group, points)?;
+        Ok(self.runner.forward(&batch, weights)?.to_dtype(DType::F64)?.to_vec2()?)
+    }
+
+    fn prepare(&self, group: usize, points: &Points) -> Result<Batch> {
+        self.runner.batch(self.program().groups[group].pass, points, Vec::new())
     }
 
     fn batch(&self, group: usize) -> Result<Batch> {
@@ -67,14 +86,32 @@ impl Loss {
         batch.ok_or_else(|| Diagnostic::error("internal", "a term has no points"))
     }
 
+    /// `shape` of each squared residual's weight in the loss, `outputs × points`.
+    fn spread(&self, group: usize, shape: impl Fn(f64) -> f64) -> Result<Tensor> {
+        let (count, terms) = (self.batch(group)?.count, &self.program().groups[group].output_terms);
+        let mut values = Vec::with_capacity(terms.len() * count);
+        for &term in terms {
+            let share = self.term_weights[term] / count as f64;
+            match &self.point_weights[group] {
+                Some(weights) => values.extend(weights.iter().map(|weight| shape(share * weight))),
+                None => values.extend(std::iter::repeat_n(shape(share), count)),
+            }
+        }
+        self.runner.tensor(values, (terms.len(), count))
+    }
+
     fn record(&mut self, group: usize, residuals: &Tensor) -> Result<()> {
         let Group { terms, output_terms, .. } = &self.runner.program.groups[group];
-        let means = residuals.to_dtype(DType::F64)?.sqr()?.mean(1)?.to_vec1::<f64>()?;
         for &term in terms {
             self.term_losses[term] = 0.0;
         }
-        for (&term, mean) in output_terms.iter().zip(means) {
-            self.term_losses[term] += mean;
+        for (&term, row) in output_terms.iter().zip(residuals.to_dtype(DType::F64)?.to_vec2::<f64>()?) {
+            let squares = row.iter().map(|r| r * r);
+            let sum: f64 = match &self.point_weights[group] {
+                Some(weights) => squares.zip(weights).map(|(square, weight)| square * weight).sum(),
+                None => squares.sum(),
+            };
+            self.term_losses[term] += sum / row.len() as f64;
         }
         Ok(())
     }
@@ -82,6 +119,34 @@ impl Loss {
     fn total(&self) -> f64 {
         self.term_losses.iter().zip(&self.term_weights).map(|(loss, weight)| loss * weight).sum()
     }
+
+    /// Reads all rows of the Jacobian in order; `visit` also learns each chunk's group.
+    fn read(
+        &mut self,
+        reading: Reading,
+        weights: [&Tensor; 2],
+        visit: &mut dyn FnMut(usize, &Derived, Tensor) -> Result<()>,
+    ) -> Result<()> {
+        for group in 0..self.batches.len() {
+            let (batch, scales) = (self.batch(group)?, self.spread(group, f64::sqrt)?);
+            for output in 0..scales.dim(0)? {
+                let rows = Rows { batch: &batch, output, scale: scales.narrow(0, output, 1)? };
+                let mut visit = |derived: &Derived, chunk| visit(group, derived, chunk);
+                self.jacobian.read(&mut self.runner, reading, weights, &rows, &mut visit)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether `JJᵀ` costs less from factors than from whole rows.
+    fn factors_pay(&self) -> bool {
+        let passes = &self.program().passes;
+        passes.iter().all(|pass| pass.joins.is_empty() && pass.factor_products() < self.program().size())
+    }
+}
+
+fn add(sum: Option<Tensor>, part: Tensor) -> Result<Option<Tensor>> {
+    Ok(Some(sum.map_or(Ok(part.clone()), |sum| sum + part)?))
 }
 
 impl Objective for Loss {
@@ -89,21 +154,93 @@ impl Objective for Loss {
         &self.program().blocks
     }
 
-    fn gradient(&mut self, weights: &Tensor) -> Result<(f64, Tensor)> {
-        let mut sum: Option<Tensor> = None;
+    fn rows(&self) -> usize {
+        let groups = self.program().groups.iter().zip(&self.batches);
+        groups.map(|(group, batch)| group.output_terms.len() * batch.as_ref().map_or(0, |batch| batch.count)).sum()
+    }
+
+    fn value(&mut self, weights: &Tensor) -> Result<f64> {
         for group in 0..self.batches.len() {
-            let batch = self.batch(group)?;
-            let terms = &self.program().groups[group].output_terms;
-            let factors = terms.iter().map(|&term| 2.0 * self.term_weights[term] / batch.count as f64);
-            let factors = factors.flat_map(|factor| std::iter::repeat_n(factor, batch.count)).collect();
-            let factors = self.runner.tensor(factors, (terms.len(), batch.count))?;
-            let reverse = self.runner.backward(&batch, weights, Seed::TimesOutput(&factors))?;
+            let residuals = self.residuals_of(group, weights)?;
+            self.record(group, &residuals)?;
+        }
+        Ok(self.total())
+    }
+
+    fn gradient(&mut self, weights: &Tensor) -> Result<(f64, Tensor)> {
+        let mut sum = None;
+        for group in 0..self.batches.len() {
+            let factors = self.spread(group, |weight| 2.0 * weight)?;
+            let reverse = self.runner.backward(&self.batch(group)?, weights, Seed::TimesOutput(&factors))?;
             self.record(group, &reverse.output)?;
-            sum = Some(match sum {
-                Some(sum) => (sum + reverse.gradient)?,
-                None => reverse.gradient,
-            });
+            sum = add(sum, reverse.gradient)?;
         }
         Ok((self.total(), sum.map_or_else(|| weights.zeros_like(), Ok)?))
+    }
+
+    fn residuals(&mut self, weights: &Tensor) -> Result<Tensor> {
+        let mut parts = Vec::new();
+        for group in 0..self.batches.len() {
+            let residuals = self.residuals_of(group, weights)?;
+            self.record(group, &residuals)?;
+            parts.push((residuals * self.spread(group, f64::sqrt)?)?.flatten_all()?);
+        }
+        Ok(Tensor::cat(&parts, 0)?)
+    }
+
+    fn pullback(&mut self, weights: &Tensor, vector: &Tensor) -> Result<Tensor> {
+        let (mut sum, mut start) = (None, 0);
+        for group in 0..self.batches.len() {
+            let scales = self.spread(group, f64::sqrt)?;
+            let seed = (vector.narrow(0, start, scales.elem_count())?.reshape(scales.shape())? * &scales)?;
+            start += scales.elem_count();
+            sum = add(sum, self.runner.backward(&self.batch(group)?, weights, Seed::Given(&seed))?.gradient)?;
+        }
+        Ok(sum.map_or_else(|| weights.zeros_like(), Ok)?)
+    }
+
+    fn pushforward(&mut self, weights: &Tensor, direction: &Tensor) -> Result<Tensor> {
+        let (extended, mut parts) = (Tensor::cat(&[weights, direction], 0)?, Vec::new());
+        self.read(Reading::Along, [weights, &extended], &mut |_, _, chunk| {
+            parts.push(chunk.flatten_all()?);
+            Ok(())
+        })?;
+        Ok(Tensor::cat(&parts, 0)?)
+    }
+
+    fn gram(&mut self, weights: &Tensor) -> Result<Symmetric> {
+        let mut gram = Symmetric::zeros(weights.elem_count())?;
+        self.read(Reading::Row, [weights; 2], &mut |_, _, chunk| gram.add_square(&chunk))?;
+        Ok(gram)
+    }
+
+    fn kernel(&mut self, weights: &Tensor) -> Result<Symmetric> {
+        if self.factors_pay() {
+            let mut chunks = Vec::new();
+            self.read(Reading::Factors, [weights; 2], &mut |_, derived, chunk| {
+                chunks.push((chunk.dim(1)?, jacobian::factors(derived, &chunk.to_dtype(DType::F64)?)?));
+                Ok(())
+            })?;
+            return jacobian::kernel_of_factors(&chunks);
+        }
+        let mut chunks = Vec::new();
+        self.read(Reading::Row, [weights; 2], &mut |_, _, chunk| {
+            chunks.push(chunk.to_dtype(DType::F64)?);
+            Ok(())
+        })?;
+        jacobian::kernel_of_rows(&chunks)
+    }
+
+    fn kernel_cost(&self) -> KernelCost {
+        let size = self.program().size();
+        let most = |of: fn(&Pass) -> usize| self.program().passes.iter().map(of).max().unwrap_or(0);
+        match self.factors_pay() {
+            true => KernelCost { products: most(Pass::factor_products), values: most(Pass::factor_values) },
+            false => KernelCost { products: size, values: size },
+        }
+    }
+
+    fn factors(&mut self, weights: &Tensor, visit: &mut FactorVisitor) -> Result<()> {
+        self.read(Reading::Factors, [weights; 2], &mut |group, derived, chunk| visit(group, &jacobian::factors(derived, &chunk)?))
     }
 }

@@ -1,7 +1,9 @@
 //! Runs a Program on Candle tensors.
 
 mod fused;
+mod jacobian;
 mod loss;
+mod objective;
 #[cfg(test)]
 mod oracle;
 mod plain;
@@ -17,20 +19,12 @@ use candle_core::{DType, Tensor};
 
 use crate::compile::Program;
 use crate::diagnostic::Result;
-use crate::network::Block;
 use crate::settings::{EngineKind, Precision};
 
 pub use loss::Loss;
+pub use objective::{FactorVisitor, KernelCost, Objective};
 pub use sampling::Sampling;
 pub use start::fit_last_layer;
-
-/// All that an optimizer sees of a problem. Weights are one flat tensor.
-pub trait Objective {
-    /// The layout and roles of the weights.
-    fn blocks(&self) -> &[Block];
-    /// The loss and its gradient.
-    fn gradient(&mut self, weights: &Tensor) -> Result<(f64, Tensor)>;
-}
 
 /// Runs single passes of one Program. Every tensor is contiguous and of the engine's precision;
 /// `input` is the pass's `INPUT` array, `rows × points`, with at least one point.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use candle_core::{DType, Device, Tensor};
+use candle_core::{Device, Shape, Tensor};
 
 use super::{Backend, Reverse, Seed, backend, dtype};
 use crate::compile::Program;
@@ -23,30 +23,82 @@ pub struct Batch {
     pub joins: Vec<Gather>,
 }
 
-/// How a join sums its pass's points: entry `i` adds `weight[i]` times the output at `from[i]` to
-/// the joined value at `to[i]`.
+/// The points that a join sums over: a run of `nodes` of them for each point of the joining pass,
+/// or one run that serves all.
 #[derive(Clone)]
 pub struct Gather {
     pub batch: Batch,
-    pub from: Tensor,
-    pub to: Tensor,
+    pub nodes: usize,
+    /// `1 × points`.
     pub weight: Tensor,
+}
+
+/// Sums runs of columns that arrive in chunks of any length.
+pub struct Sums {
+    nodes: usize,
+    done: Vec<Tensor>,
+    /// The sum of the run that the last chunk ended in, and how many columns it has.
+    open: Option<(Tensor, usize)>,
+}
+
+impl Gather {
+    pub fn sums(&self) -> Sums {
+        Sums { nodes: self.nodes, done: Vec::new(), open: None }
+    }
+
+    /// The adjoint of the joined output, from that of the sums. Both are one row.
+    fn spread(&self, adjoint: &Tensor) -> Result<Tensor> {
+        let runs = self.batch.count / self.nodes;
+        let adjoint = if runs == 1 { adjoint.sum_keepdim(1)? } else { adjoint.t()? };
+        Ok(self.weight.reshape((runs, self.nodes))?.broadcast_mul(&adjoint)?.reshape((1, ()))?)
+    }
+}
+
+impl Sums {
+    pub fn add(&mut self, chunk: &Tensor) -> Result<()> {
+        let (rows, mut left) = chunk.dims2()?;
+        while left > 0 {
+            let rest = chunk.narrow(1, chunk.dim(1)? - left, left)?;
+            let whole = if self.open.is_none() { left / self.nodes } else { 0 };
+            if whole > 0 {
+                self.done.push(rest.narrow(1, 0, whole * self.nodes)?.reshape((rows, whole, self.nodes))?.sum(2)?);
+                left -= whole * self.nodes;
+                continue;
+            }
+            let (earlier, count) = self.open.take().map_or((None, 0), |(sum, count)| (Some(sum), count));
+            let taken = left.min(self.nodes - count);
+            let sum = rest.narrow(1, 0, taken)?.contiguous()?.sum_keepdim(1)?;
+            let sum = earlier.map_or(Ok(sum.clone()), |earlier| earlier + sum)?;
+            left -= taken;
+            if count + taken == self.nodes {
+                self.done.push(sum);
+            } else {
+                self.open = Some((sum, count + taken));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn finish(self) -> Result<Tensor> {
+        Ok(Tensor::cat(&self.done, 1)?)
+    }
 }
 
 pub struct Runner {
     pub program: Arc<Program>,
-    pub(super) backend: Box<dyn Backend>,
-    dtype: DType,
+    pub kind: EngineKind,
+    pub precision: Precision,
+    backend: Box<dyn Backend>,
 }
 
 impl Runner {
     pub fn new(program: Program, kind: EngineKind, precision: Precision) -> Result<Self> {
         let program = Arc::new(program);
-        Ok(Self { backend: backend(&program, kind, precision)?, program, dtype: dtype(precision) })
+        Ok(Self { backend: backend(&program, kind, precision)?, program, kind, precision })
     }
 
-    pub fn tensor(&self, values: Vec<f64>, shape: impl Into<candle_core::Shape>) -> Result<Tensor> {
-        Ok(Tensor::from_vec(values, shape.into(), &Device::Cpu)?.to_dtype(self.dtype)?)
+    pub fn tensor(&self, values: Vec<f64>, shape: impl Into<Shape>) -> Result<Tensor> {
+        Ok(Tensor::from_vec(values, shape.into(), &Device::Cpu)?.to_dtype(dtype(self.precision))?)
     }
 
     pub fn batch(&self, pass: usize, points: &Points, joins: Vec<Gather>) -> Result<Batch> {
@@ -78,28 +130,24 @@ impl Runner {
         let Some(adjoints) = reverse.join_adjoint.take() else { return Ok(reverse) };
         for (index, gather) in batch.joins.iter().enumerate() {
             let join = self.program.passes[batch.pass].joins[index];
-            let spread = weighted_sum(&adjoints.get(index)?, &gather.to, &gather.from, &gather.weight, gather.batch.count)?;
             let after = self.program.passes[join.pass].outputs() - join.output - 1;
-            let seed = spread.pad_with_zeros(0, join.output, after)?.contiguous()?;
+            let seed = gather.spread(&adjoints.narrow(0, index, 1)?)?;
+            let seed = seed.pad_with_zeros(0, join.output, after)?.contiguous()?;
             let joined = self.backward(&gather.batch, weights, Seed::Given(&seed))?;
             reverse.gradient = (reverse.gradient + joined.gradient)?;
         }
         Ok(reverse)
     }
 
-    fn input(&mut self, batch: &Batch, weights: &Tensor) -> Result<Tensor> {
+    /// The `INPUT` array.
+    pub fn input(&mut self, batch: &Batch, weights: &Tensor) -> Result<Tensor> {
         let mut rows = vec![batch.known.clone()];
         for (index, gather) in batch.joins.iter().enumerate() {
             let output = self.program.passes[batch.pass].joins[index].output;
-            let values = self.forward(&gather.batch, weights)?.get(output)?;
-            rows.push(weighted_sum(&values, &gather.from, &gather.to, &gather.weight, batch.count)?);
+            let mut sums = gather.sums();
+            sums.add(&(self.forward(&gather.batch, weights)?.narrow(0, output, 1)? * &gather.weight)?)?;
+            rows.push(sums.finish()?.broadcast_as((1, batch.count))?.contiguous()?);
         }
         Ok(Tensor::cat(&rows, 0)?)
     }
-}
-
-/// One row of `count` sums.
-fn weighted_sum(values: &Tensor, from: &Tensor, to: &Tensor, weight: &Tensor, count: usize) -> Result<Tensor> {
-    let terms = (values.index_select(from, 0)? * weight)?;
-    Ok(Tensor::zeros(count, values.dtype(), values.device())?.index_add(to, &terms, 0)?.unsqueeze(0)?)
 }

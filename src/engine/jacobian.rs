@@ -1,0 +1,145 @@
+//! The Jacobian of a batch, read off derived passes a chunk of points at a time.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::ops::Range;
+use std::sync::Arc;
+
+use candle_core::Tensor;
+
+use super::runner::{Batch, Runner};
+use super::{Backend, backend};
+use crate::compile::{Derived, Factor, FactorChannel, Reading, derive};
+use crate::diagnostic::Result;
+use crate::linalg::{Symmetric, product};
+
+/// A chunk is about this many numbers, so that it stays in the last cache,
+const CHUNK_VALUES: usize = 1 << 20;
+/// but has at least this many points, so that a product with it runs at full speed.
+const CHUNK_POINTS: usize = 256;
+
+/// The derived passes, each kind compiled when it is first needed.
+#[derive(Default)]
+pub struct Jacobian {
+    readers: HashMap<Reading, (Box<dyn Backend>, Vec<Vec<Derived>>)>,
+}
+
+/// The rows of the Jacobian that belong to one output of one batch.
+pub struct Rows<'a> {
+    pub batch: &'a Batch,
+    pub output: usize,
+    /// What each point's row is multiplied by, `1 × points`.
+    pub scale: Tensor,
+}
+
+impl Jacobian {
+    /// Calls `visit` with consecutive chunks of points, each `reading × points`. For
+    /// [`Reading::Along`], `direction` follows `weights` in `extended`; else the two are the same.
+    ///
+    /// Factors leave out what the joined passes add.
+    pub fn read(
+        &mut self,
+        runner: &mut Runner,
+        reading: Reading,
+        [weights, extended]: [&Tensor; 2],
+        rows: &Rows,
+        visit: &mut dyn FnMut(&Derived, Tensor) -> Result<()>,
+    ) -> Result<()> {
+        let Rows { batch, output, scale } = rows;
+        let input = Tensor::cat(&[&runner.input(batch, weights)?, scale], 0)?;
+        let mut joined = Vec::new();
+        for (index, gather) in batch.joins.iter().enumerate().filter(|_| reading != Reading::Factors) {
+            let output = runner.program.passes[batch.pass].joins[index].output;
+            let rows = Rows { batch: &gather.batch, output, scale: gather.weight.clone() };
+            let mut sums = gather.sums();
+            self.read(runner, reading, [weights, extended], &rows, &mut |_, chunk| sums.add(&chunk))?;
+            joined.push(sums.finish()?);
+        }
+
+        let (backend, derived) = match self.readers.entry(reading) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => {
+                let (program, derived) = derive(&runner.program, reading);
+                entry.insert((backend(&Arc::new(program), runner.kind, runner.precision)?, derived))
+            }
+        };
+        let derived = &derived[batch.pass][*output];
+        for points in chunks(batch.count, derived.rows) {
+            let of_chunk = |all: &Tensor| all.narrow(1, points.start, points.len());
+            let all = backend.forward(derived.pass, extended, &of_chunk(&input)?.contiguous()?)?;
+            let mut chunk = all.narrow(0, 0, derived.rows)?;
+            for (index, sums) in joined.iter().enumerate() {
+                let sums = if sums.dim(1)? == 1 { sums.clone() } else { of_chunk(sums)? };
+                chunk = (chunk + sums.broadcast_mul(&all.narrow(0, derived.rows + index, 1)?)?)?;
+            }
+            visit(derived, chunk)?;
+        }
+        Ok(())
+    }
+}
+
+/// Nearly equal runs of points.
+fn chunks(count: usize, rows: usize) -> impl Iterator<Item = Range<usize>> {
+    let most = (CHUNK_VALUES / rows.max(1)).max(CHUNK_POINTS);
+    let size = count.div_ceil(count.div_ceil(most)).next_multiple_of(64);
+    (0..count).step_by(size).map(move |start| start..count.min(start + size))
+}
+
+/// Views of a chunk of [`Reading::Factors`].
+pub fn factors(derived: &Derived, chunk: &Tensor) -> Result<Vec<Factor<Tensor>>> {
+    let view = |rows: &Range<usize>| chunk.narrow(0, rows.start, rows.len());
+    let channel = |channel: &FactorChannel<Range<usize>>| {
+        Ok(FactorChannel { adjoint: view(&channel.adjoint)?, input: view(&channel.input)?, columns: channel.columns.clone() })
+    };
+    let layer = |layer: &Factor<Range<usize>>| {
+        let channels = layer.channels.iter().map(channel).collect::<Result<_>>()?;
+        Ok(Factor { matrix: layer.matrix, bias: layer.bias, channels })
+    };
+    derived.layers.iter().map(layer).collect()
+}
+
+/// `JJᵀ` from the rows of `J`, in chunks of `weights × points`.
+pub fn kernel_of_rows(chunks: &[Tensor]) -> Result<Symmetric> {
+    let counts = chunks.iter().map(|chunk| chunk.dim(1)).collect::<candle_core::Result<Vec<_>>>()?;
+    by_blocks(&counts, |kernel, [a, b], corner| kernel.add_block(corner, &product(&chunks[a].t()?, &chunks[b])?, None))
+}
+
+/// `JJᵀ = Σ_layers Σ_c,c' (G_cᵀG_c') ∘ (H_cᵀH_c') + G₀ᵀG₀`, which never forms a row.
+pub fn kernel_of_factors(chunks: &[(usize, Vec<Factor<Tensor>>)]) -> Result<Symmetric> {
+    let counts: Vec<usize> = chunks.iter().map(|(count, _)| *count).collect();
+    by_blocks(&counts, |kernel, [a, b], corner| {
+        for left in &chunks[a].1 {
+            let Some(right) = chunks[b].1.iter().find(|right| right.matrix == left.matrix) else { continue };
+            for (i, p) in left.channels.iter().enumerate() {
+                for (j, q) in right.channels.iter().enumerate() {
+                    let shared = p.columns.start.max(q.columns.start)..p.columns.end.min(q.columns.end);
+                    let biased = i + j == 0 && left.bias.is_some() && right.bias.is_some();
+                    if shared.is_empty() && !biased {
+                        continue;
+                    }
+                    let adjoints = product(&p.adjoint.t()?, &q.adjoint)?;
+                    if biased {
+                        kernel.add_block(corner, &adjoints, None)?;
+                    }
+                    if !shared.is_empty() {
+                        let input = |c: &FactorChannel<Tensor>| c.input.narrow(0, shared.start - c.columns.start, shared.len());
+                        kernel.add_block(corner, &adjoints, Some(&product(&input(p)?.t()?, &input(q)?)?))?;
+                    }
+                }
+            }
+        }
+        Ok(())
+    })
+}
+
+/// Visits each pair of chunks on or above the diagonal, with its corner in the matrix.
+fn by_blocks(counts: &[usize], mut add: impl FnMut(&mut Symmetric, [usize; 2], [usize; 2]) -> Result<()>) -> Result<Symmetric> {
+    let start = |chunk: usize| counts[..chunk].iter().sum();
+    let mut kernel = Symmetric::zeros(start(counts.len()))?;
+    for a in 0..counts.len() {
+        for b in a..counts.len() {
+            add(&mut kernel, [a, b], [start(a), start(b)])?;
+        }
+    }
+    Ok(kernel)
+}
