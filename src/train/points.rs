@@ -1,12 +1,19 @@
-//! Where the loss is evaluated: new points for every group of terms at every step.
+//! Where the loss is evaluated: the points of every group of terms at every step.
 
+use candle_core::{Device, Tensor};
+
+use super::adaptive::{POOL, Pool};
 use super::plan::Stream;
 use crate::compile::Program;
 use crate::diagnostic::Result;
 use crate::engine::Loss;
 use crate::geometry::Points;
+use crate::optim;
 use crate::problem::{Problem, Term};
-use crate::settings::Sampler;
+use crate::settings::{Optimizer, Sampler, Stage};
+
+const SCORED: &str = "points.scored";
+const ROUND: &str = "points.round";
 
 pub struct PointSource {
     seed: u64,
@@ -14,57 +21,162 @@ pub struct PointSource {
     leaders: Vec<Term>,
     /// The group of each term.
     groups: Vec<usize>,
-    /// Whether the loss has points yet.
-    filled: bool,
+    /// The steps that one draw serves.
+    hold: usize,
+    /// The steps that one adaptive pool serves, a multiple of `hold`.
+    pool_steps: usize,
+    /// The share of each group's points that one step sees.
+    share: f64,
+    /// The first step of the draw that the loss has.
+    drawn: Option<usize>,
+    /// The first step that the pools serve, and the weights that score them.
+    round: Option<(usize, Tensor)>,
+    pools: Vec<Option<Pool>>,
 }
 
 impl PointSource {
-    pub fn new(problem: &Problem, program: &Program, seed: u64) -> Self {
+    pub fn new(problem: &Problem, program: &Program, stage: &Stage, seed: u64) -> Self {
         let mut groups = vec![0; problem.terms.len()];
         for (index, group) in program.groups.iter().enumerate() {
             group.terms.iter().for_each(|&term| groups[term] = index);
         }
-        let leaders = program
-            .groups
-            .iter()
-            .map(|group| problem.terms[group.terms[0]].clone())
-            .collect();
+        let leaders: Vec<Term> = program.groups.iter().map(|group| problem.terms[group.terms[0]].clone()).collect();
+        let most = leaders.iter().map(count).max().unwrap_or(1);
+        let every = crate::knob("EVERY", 2.0) as usize;
+        let (hold, pool_steps) = match stage.optimizer {
+            // Points that never change are overfitted, but each draw spoils some learnt curvature.
+            Optimizer::Lbfgs | Optimizer::Ssbroyden => (500, 500),
+            Optimizer::Lm => (if stage.batch.is_some() { 1 } else { every }, every),
+            _ => (1, 100),
+        };
         Self {
             seed,
+            pools: leaders.iter().map(|_| None).collect(),
             leaders,
             groups,
-            filled: false,
+            hold,
+            pool_steps,
+            share: stage.batch.map_or(1.0, |batch| (batch as f64 / most as f64).min(1.0)),
+            drawn: None,
+            round: None,
         }
     }
 
-    /// Gives the loss the points of `step`.
-    pub fn fill(&mut self, loss: &mut Loss, step: usize) -> Result<()> {
-        for (group, leader) in self.leaders.iter().enumerate() {
-            if !(self.filled && stays(leader)) {
-                loss.set_points(group, &self.draw(group, step)?)?;
+    /// Gives the loss the points of `step`, and says whether they are other than it had.
+    pub fn fill(&mut self, loss: &mut Loss, step: usize, weights: &Tensor) -> Result<bool> {
+        let (first, round) = (step - step % self.hold, step - step % self.pool_steps);
+        if self.drawn == Some(first) {
+            return Ok(false);
+        }
+        let scored = match self.round.take() {
+            Some((held, scored)) if held == round => scored,
+            _ => {
+                self.pools.fill_with(|| None);
+                weights.clone()
+            }
+        };
+        let mut changed = false;
+        for group in 0..self.leaders.len() {
+            let term = &self.leaders[group];
+            if self.drawn.is_some() && stays(term) && self.share == 1.0 {
+                continue;
+            }
+            changed = true;
+            let wanted = (self.share * count(term) as f64).ceil() as usize;
+            let mut random = Stream::Choice { step: first, group }.open(self.seed);
+            if adapts(term) {
+                let pool = match self.pools[group].take() {
+                    Some(pool) => pool,
+                    None => self.score(loss, group, round, &scored)?,
+                };
+                let (points, weights) = self.pools[group].insert(pool).draw(wanted, &mut random);
+                loss.set_points(group, &points)?;
+                loss.set_point_weights(group, weights);
+            } else if self.share < 1.0 && term.region.dimension() > 0 {
+                let points = self.draw(group, first)?;
+                let zeros = vec![0.0; points.count];
+                loss.set_points(group, &Pool::new(points, &zeros).draw(wanted, &mut random).0)?;
+            } else {
+                loss.set_points(group, &self.draw(group, first)?)?;
             }
         }
-        self.filled = true;
+        (self.drawn, self.round) = (Some(first), Some((round, scored)));
+        Ok(changed)
+    }
+
+    /// Gives the loss points that no step sees, `times` as many as a step has.
+    pub fn fill_fresh(&self, loss: &mut Loss, stream: fn(usize) -> Stream, times: usize) -> Result<()> {
+        for (group, term) in self.leaders.iter().enumerate() {
+            let points = term.region.sample(enlarged(term, times), Sampler::Lhs, &mut stream(group).open(self.seed));
+            loss.set_points(group, &points.map_err(|error| error.at(term.span))?)?;
+        }
         Ok(())
     }
 
-    /// The points that a term has at `step`.
+    /// Points that hold all those that a term has at `step`.
     pub fn of_term(&self, term: usize, step: usize) -> Result<Points> {
-        self.draw(self.groups[term], step)
+        let group = self.groups[term];
+        self.draw(group, step - step % if adapts(&self.leaders[group]) { self.pool_steps } else { self.hold })
     }
 
+    /// What a resumed run needs to score the same pools again.
+    pub fn save(&self) -> Result<Vec<(String, Tensor)>> {
+        let Some((round, scored)) = self.round.clone().filter(|_| self.leaders.iter().any(adapts)) else {
+            return Ok(Vec::new());
+        };
+        Ok(vec![(ROUND.to_owned(), Tensor::new(&[round as f64], &Device::Cpu)?), (SCORED.to_owned(), scored)])
+    }
+
+    pub fn load(&mut self, state: &[(String, Tensor)], weights: &Tensor) -> Result<()> {
+        if state.iter().any(|(name, _)| name == ROUND) {
+            let (mut round, mut scored) = (Tensor::new(&[0.0], &Device::Cpu)?, weights.clone());
+            optim::restore(state, ROUND, &mut round)?;
+            optim::restore(state, SCORED, &mut scored)?;
+            self.round = Some((round.to_vec1::<f64>()?[0] as usize, scored));
+        }
+        Ok(())
+    }
+
+    fn score(&self, loss: &mut Loss, group: usize, round: usize, weights: &Tensor) -> Result<Pool> {
+        let points = self.draw(group, round)?;
+        let mut squares = vec![0.0; points.count];
+        let residuals = loss.residuals_at(group, &points, weights)?;
+        for (column, &term) in residuals.iter().zip(&loss.program().groups[group].output_terms) {
+            squares.iter_mut().zip(column).for_each(|(sum, r)| *sum += loss.weights()[term] * r * r);
+        }
+        Ok(Pool::new(points, &squares))
+    }
+
+    /// A step's points or, for an adaptive term, its pool.
     fn draw(&self, group: usize, step: usize) -> Result<Points> {
         let term = &self.leaders[group];
         let step = if stays(term) { 0 } else { step };
-        let mut random = Stream::Points { step, group }.open(self.seed);
-        let sampler = term.sampler.unwrap_or(Sampler::Uniform);
-        let points = term
-            .region
-            .sample(term.points.unwrap_or(1), sampler, &mut random);
+        let (count, sampler) = match term.sampler.unwrap_or(Sampler::Uniform) {
+            Sampler::Adaptive => (enlarged(term, crate::knob("POOL", POOL as f64) as usize), Sampler::Lhs),
+            sampler => (count(term), sampler),
+        };
+        let points = term.region.sample(count, sampler, &mut Stream::Points { step, group }.open(self.seed));
         points.map_err(|error| error.at(term.span))
+    }
+}
+
+fn count(term: &Term) -> usize {
+    term.points.unwrap_or(1)
+}
+
+/// `times` as many points as the term has. A line gets more still, since it has few and they cost
+/// little, and very many points are enough as they are.
+fn enlarged(term: &Term, times: usize) -> usize {
+    match term.region.dimension() {
+        0 => count(term),
+        dimension => (count(term) * times * if dimension == 1 { crate::knob("LINE", 3.0) as usize } else { 1 }).min(count(term).max(1 << 19) * times.min(2)),
     }
 }
 
 fn stays(term: &Term) -> bool {
     term.sampler == Some(Sampler::Grid)
+}
+
+fn adapts(term: &Term) -> bool {
+    term.sampler == Some(Sampler::Adaptive) && term.region.dimension() > 0
 }

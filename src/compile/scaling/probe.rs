@@ -1,0 +1,86 @@
+//! One residual on a few of its points, for estimates of size.
+
+use crate::diagnostic::Result;
+use crate::geometry::Points;
+use crate::problem::{Problem, TermKind};
+use crate::random::Random;
+use crate::settings::Sampler;
+use crate::symbolic::{Derivative, Evaluator, Expr, Graph, Node};
+
+const POINTS: usize = 512;
+
+pub struct Probe {
+    pub term: usize,
+    pub kind: TermKind,
+    pub residual: Expr,
+    pub points: Points,
+    /// The derivatives that the residual reads.
+    pub phi: Vec<(usize, Derivative)>,
+    /// The residual, then its slope in each of `phi`.
+    evaluator: Evaluator,
+}
+
+impl Probe {
+    /// The points never depend on `--seed`, so neither do the scales.
+    pub fn all(problem: &Problem, graph: &mut Graph) -> Result<Vec<Self>> {
+        let mut probes = Vec::new();
+        for (index, term) in problem.terms.iter().enumerate() {
+            let points = term.region.sample(POINTS, Sampler::Lhs, &mut Random::new(0));
+            let points = points.map_err(|error| error.at(term.span))?;
+            for residual in graph.fold_constants(&term.residuals) {
+                let leaf = |e| match graph.node(e) {
+                    Node::Field(field, derivative) => Some((e, (*field, derivative.clone()))),
+                    _ => None,
+                };
+                let (leaves, phi): (Vec<Expr>, Vec<_>) = graph.reachable(&[residual]).into_iter().filter_map(leaf).unzip();
+                let one = graph.number(1.0);
+                let roots = [vec![residual], graph.adjoints(&[(residual, one)], &leaves)].concat();
+                let evaluator = Evaluator::new(graph, &roots);
+                probes.push(Self { term: index, kind: term.kind, residual, points: points.clone(), phi, evaluator });
+            }
+        }
+        Ok(probes)
+    }
+
+    /// The residual and its slopes at each point, where `value` gives each derivative.
+    pub fn at(&self, mut value: impl FnMut(usize, &Derivative) -> f64) -> (Vec<f64>, Vec<Vec<f64>>) {
+        let count = self.points.count;
+        let column = |(field, derivative): &(usize, Derivative)| (0..count).map(|_| value(*field, derivative)).collect();
+        let columns: Vec<Vec<f64>> = self.phi.iter().map(column).collect();
+        let mut results = self.evaluator.run(count, |leaf| match leaf {
+            Node::Field(field, derivative) => {
+                let place = self.phi.iter().position(|read| read.0 == *field && read.1 == *derivative);
+                place.map_or(&[][..], |place| &columns[place])
+            }
+            leaf => self.points.column(leaf),
+        });
+        (results.remove(0), results)
+    }
+}
+
+/// The mean of the values that are finite, or 0.
+pub fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
+    let finite = values.into_iter().filter(|value| value.is_finite());
+    let (count, sum) = finite.fold((0.0, 0.0), |(count, sum), value| (count + 1.0, sum + value));
+    if count > 0.0 { sum / count } else { 0.0 }
+}
+
+pub fn rms(values: &[f64]) -> f64 {
+    mean(values.iter().map(|value| value * value)).sqrt()
+}
+
+/// The field that `residual = 0` gives a value, and that value, if the residual is linear in the
+/// field and reads no other and no derivative.
+pub fn stated_value(graph: &mut Graph, residual: Expr) -> Option<(usize, Expr)> {
+    let mut read = graph.reachable(&[residual]);
+    read.retain(|&e| matches!(graph.node(e), Node::Field(..)));
+    let [leaf] = read[..] else { return None };
+    let slope = graph.partial(residual, leaf);
+    let &Node::Field(field, ref derivative) = graph.node(leaf) else { return None };
+    if derivative.order() > 0 || graph.holds_field(slope) {
+        return None;
+    }
+    let at_zero = graph.substitute(&[residual], |graph, e| (e == leaf).then(|| graph.number(0.0)))[0];
+    let ratio = graph.div(at_zero, slope);
+    Some((field, graph.neg(ratio)))
+}

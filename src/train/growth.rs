@@ -1,0 +1,88 @@
+//! When a network should grow, and how it does so without changing its function.
+//!
+//! A step of Levenberg-Marquardt costs the cube of the network's size. So the coarse shape of a
+//! solution is learnt by a small network, and a larger one only refines it.
+
+use candle_core::{DType, Device, Tensor};
+
+use super::judge::Record;
+use super::model::Window;
+use crate::compile::Ansatz;
+use crate::diagnostic::Result;
+use crate::network::{Design, Network};
+use crate::problem::Problem;
+use crate::random::Random;
+
+/// Steps between reviews.
+pub const REVIEW: usize = 20;
+/// Two matrices of this size squared fit in the solver's memory.
+const MOST_WEIGHTS: usize = 8000;
+/// A step budget does not say how long its user will wait.
+const MOST_WEIGHTS_UNTIMED: usize = 2500;
+
+pub enum Verdict {
+    GoOn,
+    Grow(Design),
+    Converged,
+}
+
+/// What a review knows.
+pub struct Review<'a> {
+    pub record: Record,
+    /// The factor by which the best loss fell since the last one.
+    pub gain: f64,
+    pub tolerance: Option<f64>,
+    /// The network, if it may grow.
+    pub network: Option<&'a Network>,
+    /// None where steps bound the stage, whose course must then not depend on a clock.
+    pub seconds_left: Option<f64>,
+}
+
+impl Review<'_> {
+    pub fn verdict(&self, problem: &Problem) -> Verdict {
+        let Record { residual, steps, seconds, .. } = self.record;
+        if self.tolerance.is_some_and(|tolerance| residual <= tolerance) {
+            // Digits that come this cheaply are worth having.
+            return if self.gain < 4.0 { Verdict::Converged } else { Verdict::GoOn };
+        }
+        let Some(network) = self.network else { return Verdict::GoOn };
+        let larger = larger(&network.design);
+        let size = larger.size(&problem.coordinates, problem.fields.len());
+        let step_seconds = seconds / steps as f64 * (size as f64 / network.size() as f64).powf(2.5);
+        let (most, steps_left) = match self.seconds_left {
+            Some(seconds) => (MOST_WEIGHTS, seconds / step_seconds),
+            None => (MOST_WEIGHTS_UNTIMED, f64::INFINITY),
+        };
+        let stalled = self.gain < crate::knob("STALL", 1.5) && steps as f64 >= crate::knob("MINSTEPS", 40.0);
+        let affordable = stalled && steps_left >= crate::knob("LEFT", 100.0);
+        let cheap = steps as f64 >= crate::knob("MAXSTEPS", 120.0) && steps_left >= crate::knob("PLENTY", 400.0);
+        if size <= most && (affordable || cheap) { Verdict::Grow(larger) } else { Verdict::GoOn }
+    }
+}
+
+/// About 1.6 times the weights.
+fn larger(design: &Design) -> Design {
+    let wider = |width: usize| (width as f64 * crate::knob("WIDER", 1.27)).ceil() as usize;
+    let mut design = design.clone();
+    design.width = wider(design.width);
+    if let Some(sines) = &mut design.sines {
+        sines.width = wider(sines.width);
+    }
+    design
+}
+
+/// New neurons read the layer below with random weights, and no old neuron reads them yet.
+pub fn grow(problem: &Problem, window: &Window, design: &Design, random: &mut Random) -> Result<Window> {
+    let old = &window.ansatz.network;
+    let mut network = Network::new(design, &problem.coordinates, problem.fields.len(), random);
+    network.frequencies.clone_from(&old.frequencies);
+    let (mut weights, known) = (network.initial_weights(random), window.weights.to_dtype(DType::F64)?.to_vec1::<f64>()?);
+    for (new, old) in network.blocks.iter().zip(&old.blocks) {
+        for (row, values) in weights[new.range()].chunks_mut(new.columns).zip(known[old.range()].chunks(old.columns)) {
+            row[..old.columns].copy_from_slice(values);
+            row[old.columns..].fill(0.0);
+        }
+    }
+    let ansatz = Ansatz { network, ..window.ansatz.clone() };
+    Ok(Window { ansatz, weights: Tensor::new(weights, &Device::Cpu)?, until: window.until })
+}
