@@ -21,3 +21,10 @@ mod train;
 
 #[doc(hidden)]
 pub use cli::main;
+
+fn knob(name: &str, default: f64) -> f64 {
+    std::env::var(name)
+        .ok()
+        .and_then(|value| value.parse().ok())
+        .unwrap_or(default)
+}

@@ -49,6 +49,8 @@ struct Explained {
     channels: usize,
     channel_names: Vec<String>,
     weight: f64,
+    /// What a run measures the term's residual against.
+    scale: f64,
 }
 
 /// A field is `offset + scale * (the network's output)`.
@@ -67,18 +69,23 @@ pub fn explain(args: &Args) -> Result<Exit> {
     let spec::Loaded {
         source, problem, ..
     } = spec::load(&args.spec, args.constants.by_name())?;
-    let terms = problem
-        .terms
-        .iter()
-        .map(|term| explain_term(&problem, term));
+    let scaling = compile::Scaling::choose(&problem).map_err(Failure::within(&source))?;
+    let stated: Vec<_> = problem.terms.iter().map(|term| term.weight).collect();
+    let weights = scaling.weights(&problem, &stated);
+    let terms = (problem.terms.iter().zip(weights).zip(&scaling.terms))
+        .map(|((term, weight), &scale)| explain_term(&problem, term, weight, scale));
     let terms: Vec<_> = terms
         .collect::<diagnostic::Result<_>>()
         .map_err(Failure::within(&source))?;
-    let fields = problem.fields.iter().map(|field| Scaled {
-        name: &field.name,
-        offset: field.offset.unwrap_or(0.0),
-        scale: field.scale.unwrap_or(1.0),
-    });
+    let fields = problem
+        .fields
+        .iter()
+        .zip(&scaling.fields)
+        .map(|(field, chosen)| Scaled {
+            name: &field.name,
+            offset: chosen.offset,
+            scale: chosen.scale,
+        });
     let fields: Vec<_> = fields.collect();
     if args.json {
         console::json(&json!({ "terms": terms, "fields": fields }))?;
@@ -88,7 +95,12 @@ pub fn explain(args: &Args) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-fn explain_term(problem: &Problem, term: &Term) -> diagnostic::Result<Explained> {
+fn explain_term(
+    problem: &Problem,
+    term: &Term,
+    weight: f64,
+    scale: f64,
+) -> diagnostic::Result<Explained> {
     let channel_names = compile::channels(problem, term)?;
     let split = problem.split(term);
     let space = |coordinate| {
@@ -116,8 +128,14 @@ fn explain_term(problem: &Problem, term: &Term) -> diagnostic::Result<Explained>
         grad_r: split.grad_r.iter().map(|slopes| print(slopes)).collect(),
         channels: channel_names.len(),
         channel_names,
-        weight: term.weight.unwrap_or(1.0),
+        weight,
+        scale,
     })
+}
+
+/// Four significant digits.
+fn rounded(value: f64) -> f64 {
+    format!("{value:.3e}").parse().unwrap_or(value)
 }
 
 fn write_text(out: &mut dyn Write, terms: &[Explained], fields: &[Scaled]) -> io::Result<()> {
@@ -129,8 +147,10 @@ fn write_text(out: &mut dyn Write, terms: &[Explained], fields: &[Scaled]) -> io
             .unwrap_or_default();
         writeln!(
             out,
-            "{}: {class}{degree}, weight {}",
-            term.label, term.weight
+            "{}: {class}{degree}, weight {}, scale {}",
+            term.label,
+            rounded(term.weight),
+            rounded(term.scale)
         )?;
         let phi = term
             .phi

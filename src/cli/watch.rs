@@ -179,8 +179,18 @@ fn write_summary(out: &mut dyn Write, summary: &Summary) -> io::Result<()> {
         .map(|(label, _)| label.chars().count())
         .max()
         .unwrap_or(0);
-    for (label, loss) in &summary.losses.0 {
-        writeln!(out, "  {label:width$}  {loss:.2e}")?;
+    for ((label, loss), (_, residual)) in summary.losses.0.iter().zip(&summary.residuals.0) {
+        writeln!(
+            out,
+            "  {label:width$}  {loss:.2e}  (residual {residual:.1e} of its scale)"
+        )?;
+    }
+    if !summary.converged {
+        writeln!(
+            out,
+            "not converged: on fresh points a residual is above {:.0e} of its scale",
+            crate::train::CONVERGED
+        )?;
     }
     for (name, errors) in &summary.errors.0 {
         writeln!(

@@ -6,7 +6,10 @@ use super::program::{Array, Dense, INPUT, Instruction, Kernel, Operand, Slice};
 use crate::symbolic::{Expr, Graph, Node};
 
 pub enum Draft {
-    Kernel { rows: usize, stores: Vec<(Expr, Slice)> },
+    Kernel {
+        rows: usize,
+        stores: Vec<(Expr, Slice)>,
+    },
     Product(Dense),
 }
 
@@ -58,8 +61,18 @@ impl Builder {
         if graph.value(e).is_some() {
             return e;
         }
-        let first = self.known_rows.get(&e).copied().unwrap_or_else(|| self.known_rows(&[e]).first);
-        self.load(graph, Operand::Row(Slice { array: INPUT, first }))
+        let first = self
+            .known_rows
+            .get(&e)
+            .copied()
+            .unwrap_or_else(|| self.known_rows(&[e]).first);
+        self.load(
+            graph,
+            Operand::Row(Slice {
+                array: INPUT,
+                first,
+            }),
+        )
     }
 
     /// Adds neighbouring rows to `INPUT`.
@@ -67,7 +80,10 @@ impl Builder {
         let first = self.known.len();
         self.known.extend(rows);
         self.known_rows.extend(rows.iter().copied().zip(first..));
-        Slice { array: INPUT, first }
+        Slice {
+            array: INPUT,
+            first,
+        }
     }
 
     /// Makes a tape. What `stored` holds is loaded rather than computed.
@@ -107,7 +123,9 @@ impl Builder {
                     Node::Neg(a) => Instruction::Neg(place[&a]),
                     Node::Powi(a, exponent) => whole_power(&mut tape, place[&a], exponent),
                     Node::Unary(function, a) => Instruction::Unary(function, place[&a]),
-                    Node::Binary(function, a, b) => Instruction::Binary(function, place[&a], place[&b]),
+                    Node::Binary(function, a, b) => {
+                        Instruction::Binary(function, place[&a], place[&b])
+                    }
                     Node::Select(c, a, b) => Instruction::Select(place[&c], place[&a], place[&b]),
                     ref node => unreachable!("{node:?} is known before a kernel runs"),
                 }
@@ -115,7 +133,11 @@ impl Builder {
             place.insert(e, tape.len());
             tape.push(instruction);
         }
-        Kernel { rows, tape, stores: stores.iter().map(|(e, slice)| (place[e], *slice)).collect() }
+        Kernel {
+            rows,
+            tape,
+            stores: stores.iter().map(|(e, slice)| (place[e], *slice)).collect(),
+        }
     }
 }
 

@@ -32,11 +32,30 @@ pub fn network(
             Layer::Features => features(graph, builder, network, coordinates, channels),
             Layer::Phases { input } => {
                 let (rows, columns) = (network.design.frequencies(), values[*input].rows);
-                product(builder, Matrix { fixed: true, offset: 0, rows, columns }, None, &values[*input])
+                product(
+                    builder,
+                    Matrix {
+                        fixed: true,
+                        offset: 0,
+                        rows,
+                        columns,
+                    },
+                    None,
+                    &values[*input],
+                )
             }
-            Layer::Dense { input, matrix, bias } => {
+            Layer::Dense {
+                input,
+                matrix,
+                bias,
+            } => {
                 let (block, bias) = (&network.blocks[*matrix], network.blocks[*bias].offset);
-                let matrix = Matrix { fixed: false, offset: block.offset, rows: block.rows, columns: block.columns };
+                let matrix = Matrix {
+                    fixed: false,
+                    offset: block.offset,
+                    rows: block.rows,
+                    columns: block.columns,
+                };
                 product(builder, matrix, Some(bias), &values[*input])
             }
             Layer::Map { inputs, parts } => {
@@ -58,7 +77,11 @@ fn features(
     coordinates: &[Coordinate],
     channels: &[Channel],
 ) -> Value {
-    let formulas: Vec<Expr> = network.features.iter().map(|feature| feature.formula(graph, coordinates)).collect();
+    let formulas: Vec<Expr> = network
+        .features
+        .iter()
+        .map(|feature| feature.formula(graph, coordinates))
+        .collect();
     let mut on_axis = vec![Vec::new(); coordinates.len()];
     for (row, feature) in network.features.iter().enumerate() {
         on_axis[feature.axis()].push(row);
@@ -81,10 +104,18 @@ fn features(
                 rows[row] = graph.add(rows[row], term);
             }
         }
-        let span = rows.iter().position(|&row| row != zero).zip(rows.iter().rposition(|&row| row != zero));
-        slices.push(span.map(|(first, last)| (first..last + 1, builder.known_rows(&rows[first..=last]))));
+        let span = rows
+            .iter()
+            .position(|&row| row != zero)
+            .zip(rows.iter().rposition(|&row| row != zero));
+        slices.push(
+            span.map(|(first, last)| (first..last + 1, builder.known_rows(&rows[first..=last]))),
+        );
     }
-    Value { rows: formulas.len(), channels: slices }
+    Value {
+        rows: formulas.len(),
+        channels: slices,
+    }
 }
 
 fn product(builder: &mut Builder, matrix: Matrix, bias: Option<usize>, input: &Value) -> Value {
@@ -92,12 +123,23 @@ fn product(builder: &mut Builder, matrix: Matrix, bias: Option<usize>, input: &V
     let each = |channel: &Option<_>| {
         let (columns, inner) = channel.clone()?;
         let outer = builder.array(matrix.rows);
-        links.push(Link { inner, columns, outer });
+        links.push(Link {
+            inner,
+            columns,
+            outer,
+        });
         Some((0..matrix.rows, Slice::whole(outer)))
     };
     let channels = input.channels.iter().map(each).collect();
-    builder.drafts.push(Draft::Product(Dense { matrix, bias, links }));
-    Value { rows: matrix.rows, channels }
+    builder.drafts.push(Draft::Product(Dense {
+        matrix,
+        bias,
+        links,
+    }));
+    Value {
+        rows: matrix.rows,
+        channels,
+    }
 }
 
 fn map(
@@ -126,23 +168,45 @@ fn map(
     let values: Vec<Expr> = leaves.iter().map(|(leaf, _)| *leaf).collect();
     let mut jets = Vec::new();
     for part in parts {
-        let scalar = |graph: &mut Graph, block: usize| builder.load(graph, Operand::Weight(network.blocks[block].offset));
+        let scalar = |graph: &mut Graph, block: usize| {
+            builder.load(graph, Operand::Weight(network.blocks[block].offset))
+        };
         let formula = part.formula(graph, &values, scalar);
         jets.push(algebra.apply(graph, formula, &leaves));
     }
     let (mut stores, all) = (Vec::new(), rows * parts.len());
     let each = |channel: usize| {
-        let array = jets.iter().any(|jet| jet[channel] != zero).then(|| builder.array(all))?;
-        stores.extend(jets.iter().enumerate().map(|(part, jet)| (jet[channel], Slice { array, first: part * rows })));
+        let array = jets
+            .iter()
+            .any(|jet| jet[channel] != zero)
+            .then(|| builder.array(all))?;
+        stores.extend(jets.iter().enumerate().map(|(part, jet)| {
+            (
+                jet[channel],
+                Slice {
+                    array,
+                    first: part * rows,
+                },
+            )
+        }));
         Some((0..all, Slice::whole(array)))
     };
     let channels = (0..inputs[0].channels.len()).map(each).collect();
     builder.drafts.push(Draft::Kernel { rows, stores });
-    Value { rows: all, channels }
+    Value {
+        rows: all,
+        channels,
+    }
 }
 
 /// All rows of a channel of the features, whose zero rows were left out.
-fn fill_out(graph: &mut Graph, builder: &mut Builder, rows: usize, span: &std::ops::Range<usize>, slice: Slice) -> Slice {
+fn fill_out(
+    graph: &mut Graph,
+    builder: &mut Builder,
+    rows: usize,
+    span: &std::ops::Range<usize>,
+    slice: Slice,
+) -> Slice {
     if span.len() == rows {
         return slice;
     }
@@ -154,12 +218,29 @@ fn fill_out(graph: &mut Graph, builder: &mut Builder, rows: usize, span: &std::o
 /// R: the outputs, from the network's channels, the known columns and the joins.
 ///
 /// `joins` are the placeholders, unread fields past the network's own, that stand for the joins.
-pub fn outputs(graph: &mut Graph, builder: &mut Builder, plan: &Plan, network: Option<&Value>, joins: &[Expr]) {
-    let index: FxHashMap<&Derivative, usize> =
-        plan.channels.iter().enumerate().map(|(i, channel)| (&channel.pivot, i)).collect();
-    let nodes: Vec<Expr> = graph.reachable(&plan.outputs).into_iter().filter(|&e| graph.holds_field(e)).collect();
+pub fn outputs(
+    graph: &mut Graph,
+    builder: &mut Builder,
+    plan: &Plan,
+    network: Option<&Value>,
+    joins: &[Expr],
+) {
+    let index: FxHashMap<&Derivative, usize> = plan
+        .channels
+        .iter()
+        .enumerate()
+        .map(|(i, channel)| (&channel.pivot, i))
+        .collect();
+    let nodes: Vec<Expr> = graph
+        .reachable(&plan.outputs)
+        .into_iter()
+        .filter(|&e| graph.holds_field(e))
+        .collect();
     let mut read: FxHashMap<Expr, Expr> = FxHashMap::default();
-    let mut operands: Vec<Expr> = nodes.iter().flat_map(|&node| graph.children(node)).collect();
+    let mut operands: Vec<Expr> = nodes
+        .iter()
+        .flat_map(|&node| graph.children(node))
+        .collect();
     operands.extend(&plan.outputs);
     for e in operands {
         if !graph.holds_field(e) {
@@ -167,24 +248,54 @@ pub fn outputs(graph: &mut Graph, builder: &mut Builder, plan: &Plan, network: O
         }
     }
     for node in nodes {
-        let rewritten = match (joins.iter().position(|&join| join == node), graph.node(node)) {
+        let rewritten = match (
+            joins.iter().position(|&join| join == node),
+            graph.node(node),
+        ) {
             (Some(join), _) => {
                 let first = builder.known.len() + join;
-                builder.load(graph, Operand::Row(Slice { array: INPUT, first }))
+                builder.load(
+                    graph,
+                    Operand::Row(Slice {
+                        array: INPUT,
+                        first,
+                    }),
+                )
             }
             (None, &Node::Field(first, ref derivative)) => {
                 match network.and_then(|value| value.channels[index[derivative]].as_ref()) {
-                    Some((_, slice)) => builder.load(graph, Operand::Row(Slice { array: slice.array, first })),
+                    Some((_, slice)) => builder.load(
+                        graph,
+                        Operand::Row(Slice {
+                            array: slice.array,
+                            first,
+                        }),
+                    ),
                     None => graph.number(0.0),
                 }
             }
             _ => {
-                let children: Vec<Expr> = graph.children(node).into_iter().map(|child| read[&child]).collect();
+                let children: Vec<Expr> = graph
+                    .children(node)
+                    .into_iter()
+                    .map(|child| read[&child])
+                    .collect();
                 graph.rebuild(node, &children)
             }
         };
         read.insert(node, rewritten);
     }
-    let stores = plan.outputs.iter().enumerate().map(|(first, e)| (read[e], Slice { array: OUTPUT, first }));
-    builder.drafts.push(Draft::Kernel { rows: 1, stores: stores.collect() });
+    let stores = plan.outputs.iter().enumerate().map(|(first, e)| {
+        (
+            read[e],
+            Slice {
+                array: OUTPUT,
+                first,
+            },
+        )
+    });
+    builder.drafts.push(Draft::Kernel {
+        rows: 1,
+        stores: stores.collect(),
+    });
 }

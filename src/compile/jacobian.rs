@@ -49,7 +49,12 @@ pub struct FactorChannel<T> {
 /// A Program of derived passes, and their list by original pass and output.
 pub fn derive(program: &Program, reading: Reading) -> (Program, Vec<Vec<Derived>>) {
     let mut fixed = program.fixed.clone();
-    let widest = program.blocks.iter().map(|block| block.rows.max(block.columns)).max().unwrap_or(1);
+    let widest = program
+        .blocks
+        .iter()
+        .map(|block| block.rows.max(block.columns))
+        .max()
+        .unwrap_or(1);
     fixed.extend(std::iter::repeat_n(1.0, widest));
     let mut passes = Vec::new();
     let mut derive = |pass: &Pass, output| {
@@ -63,12 +68,43 @@ pub fn derive(program: &Program, reading: Reading) -> (Program, Vec<Vec<Derived>
             layers: Vec::new(),
         };
         let rows = deriver.run(pass, output, reading);
-        let Deriver { arrays, steps, layers, .. } = deriver;
-        passes.push(Pass { known: pass.known.clone(), joins: Vec::new(), arrays, forward: steps, reverse: Vec::new() });
-        Derived { pass: passes.len() - 1, rows, layers }
+        let Deriver {
+            arrays,
+            steps,
+            layers,
+            ..
+        } = deriver;
+        passes.push(Pass {
+            known: pass.known.clone(),
+            joins: Vec::new(),
+            arrays,
+            forward: steps,
+            reverse: Vec::new(),
+        });
+        Derived {
+            pass: passes.len() - 1,
+            rows,
+            layers,
+        }
     };
-    let derived = program.passes.iter().map(|pass| (0..pass.outputs()).map(|output| derive(pass, output)).collect()).collect();
-    (Program { passes, groups: Vec::new(), blocks: program.blocks.clone(), fixed }, derived)
+    let derived = program
+        .passes
+        .iter()
+        .map(|pass| {
+            (0..pass.outputs())
+                .map(|output| derive(pass, output))
+                .collect()
+        })
+        .collect();
+    (
+        Program {
+            passes,
+            groups: Vec::new(),
+            blocks: program.blocks.clone(),
+            fixed,
+        },
+        derived,
+    )
 }
 
 struct Deriver {
@@ -93,17 +129,38 @@ fn rows(array: Array) -> Operand {
 }
 
 fn output(first: usize) -> Slice {
-    Slice { array: OUTPUT, first }
+    Slice {
+        array: OUTPUT,
+        first,
+    }
 }
 
 impl Deriver {
     /// Returns the number of outputs before those of the joins.
     fn run(&mut self, pass: &Pass, seeded: usize, reading: Reading) -> usize {
         let moved = [OUTPUT, SEED, JOIN_ADJOINT].map(|port| self.array(pass.arrays[port]));
-        let rename = |array| [OUTPUT, SEED, JOIN_ADJOINT].iter().position(|&port| port == array).map_or(array, |port| moved[port]);
-        let seed = Operand::Row(Slice { array: INPUT, first: pass.arrays[INPUT] });
+        let rename = |array| {
+            [OUTPUT, SEED, JOIN_ADJOINT]
+                .iter()
+                .position(|&port| port == array)
+                .map_or(array, |port| moved[port])
+        };
+        let seed = Operand::Row(Slice {
+            array: INPUT,
+            first: pass.arrays[INPUT],
+        });
         let seeds = (0..pass.outputs()).map(|first| {
-            (if first == seeded { vec![vec![seed]] } else { Vec::new() }, Slice { array: rename(SEED), first })
+            (
+                if first == seeded {
+                    vec![vec![seed]]
+                } else {
+                    Vec::new()
+                },
+                Slice {
+                    array: rename(SEED),
+                    first,
+                },
+            )
         });
         self.kernel(1, seeds.collect());
 
@@ -111,9 +168,18 @@ impl Deriver {
             let layer = match step.renamed(rename) {
                 Step::WeightGradient(dense) => dense,
                 Step::ScalarGradient { weight, adjoint } => Dense {
-                    matrix: Matrix { fixed: false, offset: weight, rows: 1, columns: 0 },
+                    matrix: Matrix {
+                        fixed: false,
+                        offset: weight,
+                        rows: 1,
+                        columns: 0,
+                    },
                     bias: Some(weight),
-                    links: vec![Link { inner: Slice::whole(INPUT), columns: 0..0, outer: self.sum_rows(adjoint) }],
+                    links: vec![Link {
+                        inner: Slice::whole(INPUT),
+                        columns: 0..0,
+                        outer: self.sum_rows(adjoint),
+                    }],
                 },
                 step => {
                     self.steps.push(step);
@@ -130,32 +196,64 @@ impl Deriver {
         let count = match reading {
             Reading::Row => self.zero_the_rest(),
             Reading::Along => {
-                let sum = self.summands.iter().map(|&array| vec![rows(array)]).collect();
+                let sum = self
+                    .summands
+                    .iter()
+                    .map(|&array| vec![rows(array)])
+                    .collect();
                 self.write(1, vec![(sum, 0)]);
                 1
             }
             Reading::Factors => self.end(),
         };
-        self.write(pass.joins.len(), vec![(vec![vec![rows(rename(JOIN_ADJOINT))]], count)]);
+        self.write(
+            pass.joins.len(),
+            vec![(vec![vec![rows(rename(JOIN_ADJOINT))]], count)],
+        );
         self.arrays[..4].copy_from_slice(&[pass.arrays[INPUT] + 1, count + pass.joins.len(), 0, 0]);
         count
     }
 
-    fn row(&mut self, Dense { matrix, bias, links }: &Dense) {
+    fn row(
+        &mut self,
+        Dense {
+            matrix,
+            bias,
+            links,
+        }: &Dense,
+    ) {
         if let &Some(bias) = bias {
             self.write(matrix.rows, vec![(vec![vec![rows(links[0].outer)]], bias)]);
         }
-        let mut cuts: Vec<usize> = links.iter().flat_map(|link| [link.columns.start, link.columns.end]).collect();
+        let mut cuts: Vec<usize> = links
+            .iter()
+            .flat_map(|link| [link.columns.start, link.columns.end])
+            .collect();
         cuts.sort_unstable();
         cuts.dedup();
         for cut in cuts.windows(2) {
-            let meeting: Vec<&Link> = links.iter().filter(|link| link.columns.contains(&cut[0])).collect();
+            let meeting: Vec<&Link> = links
+                .iter()
+                .filter(|link| link.columns.contains(&cut[0]))
+                .collect();
             let entries = (0..matrix.rows).map(|row| {
                 let product = |link: &&Link| {
                     let first = link.inner.first + cut[0] - link.columns.start;
-                    vec![Operand::Row(Slice { array: link.outer, first: row }), Operand::Rows(Slice { first, ..link.inner })]
+                    vec![
+                        Operand::Row(Slice {
+                            array: link.outer,
+                            first: row,
+                        }),
+                        Operand::Rows(Slice {
+                            first,
+                            ..link.inner
+                        }),
+                    ]
                 };
-                (meeting.iter().map(product).collect(), matrix.offset + row * matrix.columns + cut[0])
+                (
+                    meeting.iter().map(product).collect(),
+                    matrix.offset + row * matrix.columns + cut[0],
+                )
             });
             self.write(cut[1] - cut[0], entries.collect());
         }
@@ -175,14 +273,34 @@ impl Deriver {
 
     /// `Σ_c G_c · (V H_c)`, where `V` is the direction's part for this layer.
     fn along(&mut self, dense: &Dense) {
-        let Dense { matrix, bias, links } = dense;
+        let Dense {
+            matrix,
+            bias,
+            links,
+        } = dense;
         let sum = match *bias {
-            Some(scalar) if matrix.columns == 0 => vec![vec![rows(links[0].outer), Operand::Weight(self.size + scalar)]],
+            Some(scalar) if matrix.columns == 0 => vec![vec![
+                rows(links[0].outer),
+                Operand::Weight(self.size + scalar),
+            ]],
             _ => {
-                let changes: Vec<Link> = links.iter().map(|link| Link { outer: self.array(matrix.rows), ..link.clone() }).collect();
-                let sum = links.iter().zip(&changes).map(|(link, change)| vec![rows(link.outer), rows(change.outer)]).collect();
+                let changes: Vec<Link> = links
+                    .iter()
+                    .map(|link| Link {
+                        outer: self.array(matrix.rows),
+                        ..link.clone()
+                    })
+                    .collect();
+                let sum = links
+                    .iter()
+                    .zip(&changes)
+                    .map(|(link, change)| vec![rows(link.outer), rows(change.outer)])
+                    .collect();
                 self.steps.push(Step::Product(Dense {
-                    matrix: Matrix { offset: self.size + matrix.offset, ..*matrix },
+                    matrix: Matrix {
+                        offset: self.size + matrix.offset,
+                        ..*matrix
+                    },
                     bias: bias.map(|bias| self.size + bias),
                     links: changes,
                 }));
@@ -207,15 +325,28 @@ impl Deriver {
             columns: link.columns.clone(),
         });
         let channels = channels.collect();
-        self.layers.push(Factor { matrix: dense.matrix, bias: dense.bias, channels });
+        self.layers.push(Factor {
+            matrix: dense.matrix,
+            bias: dense.bias,
+            channels,
+        });
     }
 
     fn sum_rows(&mut self, array: Array) -> Array {
         let (columns, sum) = (self.arrays[array], self.array(1));
         self.steps.push(Step::Product(Dense {
-            matrix: Matrix { fixed: true, offset: self.ones, rows: 1, columns },
+            matrix: Matrix {
+                fixed: true,
+                offset: self.ones,
+                rows: 1,
+                columns,
+            },
             bias: None,
-            links: vec![Link { inner: Slice::whole(array), columns: 0..columns, outer: sum }],
+            links: vec![Link {
+                inner: Slice::whole(array),
+                columns: 0..columns,
+                outer: sum,
+            }],
         }));
         sum
     }
@@ -232,8 +363,15 @@ impl Deriver {
     /// Writes `count` output rows from each of the given rows on.
     fn write(&mut self, count: usize, entries: Vec<(Polynomial, usize)>) {
         if count > 0 {
-            self.written.extend(entries.iter().map(|&(_, first)| first..first + count));
-            self.kernel(count, entries.into_iter().map(|(sum, first)| (sum, output(first))).collect());
+            self.written
+                .extend(entries.iter().map(|&(_, first)| first..first + count));
+            self.kernel(
+                count,
+                entries
+                    .into_iter()
+                    .map(|(sum, first)| (sum, output(first)))
+                    .collect(),
+            );
         }
     }
 
@@ -247,9 +385,17 @@ impl Deriver {
         for (polynomial, slice) in entries {
             let mut sum = None;
             for factors in polynomial {
-                let loads: Vec<usize> = factors.into_iter().map(|operand| push(Instruction::Load(operand))).collect();
-                let product = loads.into_iter().reduce(|a, b| push(Instruction::Mul(a, b)));
-                sum = sum.into_iter().chain(product).reduce(|a, b| push(Instruction::Add(a, b)));
+                let loads: Vec<usize> = factors
+                    .into_iter()
+                    .map(|operand| push(Instruction::Load(operand)))
+                    .collect();
+                let product = loads
+                    .into_iter()
+                    .reduce(|a, b| push(Instruction::Mul(a, b)));
+                sum = sum
+                    .into_iter()
+                    .chain(product)
+                    .reduce(|a, b| push(Instruction::Add(a, b)));
             }
             stores.push((sum.unwrap_or_else(|| push(Instruction::Number(0.0))), slice));
         }
@@ -272,13 +418,18 @@ impl Pass {
 
     /// The multiplications in the inner product of two rows, when it is taken from their factors.
     pub fn factor_products(&self) -> usize {
-        self.weight_gradients().map(|dense| dense.links.len() * dense.factor_values()).sum()
+        self.weight_gradients()
+            .map(|dense| dense.links.len() * dense.factor_values())
+            .sum()
     }
 }
 
 impl Dense {
     fn factor_values(&self) -> usize {
-        self.links.iter().map(|link| self.matrix.rows + link.columns.len()).sum()
+        self.links
+            .iter()
+            .map(|link| self.matrix.rows + link.columns.len())
+            .sum()
     }
 }
 
@@ -290,13 +441,20 @@ impl Step {
             Step::Kernel(Kernel { tape, stores, .. }) => {
                 arrays.extend(stores.iter_mut().map(|(_, slice)| &mut slice.array));
                 for instruction in tape {
-                    if let Instruction::Load(Operand::Row(slice) | Operand::Rows(slice)) = instruction {
+                    if let Instruction::Load(Operand::Row(slice) | Operand::Rows(slice)) =
+                        instruction
+                    {
                         arrays.push(&mut slice.array);
                     }
                 }
             }
             Step::Product(dense) | Step::Pullback(dense) | Step::WeightGradient(dense) => {
-                arrays.extend(dense.links.iter_mut().flat_map(|link| [&mut link.inner.array, &mut link.outer]));
+                arrays.extend(
+                    dense
+                        .links
+                        .iter_mut()
+                        .flat_map(|link| [&mut link.inner.array, &mut link.outer]),
+                );
             }
             Step::ScalarGradient { adjoint, .. } => arrays.push(adjoint),
         }

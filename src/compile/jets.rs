@@ -19,9 +19,16 @@ pub struct Algebra {
 
 impl Algebra {
     /// `load` turns a coefficient into what a kernel can read.
-    pub fn new(graph: &mut Graph, channels: &[Channel], mut load: impl FnMut(&mut Graph, Expr) -> Expr) -> Self {
-        let index: FxHashMap<&Derivative, usize> =
-            channels.iter().enumerate().map(|(i, channel)| (&channel.pivot, i)).collect();
+    pub fn new(
+        graph: &mut Graph,
+        channels: &[Channel],
+        mut load: impl FnMut(&mut Graph, Expr) -> Expr,
+    ) -> Self {
+        let index: FxHashMap<&Derivative, usize> = channels
+            .iter()
+            .enumerate()
+            .map(|(i, channel)| (&channel.pivot, i))
+            .collect();
         let mut cross = vec![Vec::new(); channels.len()];
         for (channel, terms) in channels.iter().zip(&mut cross) {
             for (derivative, &coefficient) in &channel.operator {
@@ -34,14 +41,20 @@ impl Algebra {
             }
         }
         let derivatives = channels.iter().flat_map(|channel| channel.operator.keys());
-        Self { cross, order: derivatives.map(Derivative::order).max().unwrap_or(0) }
+        Self {
+            cross,
+            order: derivatives.map(Derivative::order).max().unwrap_or(0),
+        }
     }
 
     /// The jet of `formula`, given the jets of those of its leaves that vary. The formula is a
     /// sum or product of functions of one such leaf each.
     pub fn apply(&self, graph: &mut Graph, formula: Expr, leaves: &[(Expr, Jet)]) -> Jet {
         let nodes = graph.reachable(&[formula]);
-        let varying: Vec<_> = leaves.iter().filter(|(leaf, _)| nodes.contains(leaf)).collect();
+        let varying: Vec<_> = leaves
+            .iter()
+            .filter(|(leaf, _)| nodes.contains(leaf))
+            .collect();
         match (&varying[..], graph.node(formula).clone()) {
             ([], _) => {
                 let mut jet = vec![graph.number(0.0); self.cross.len()];
@@ -55,7 +68,10 @@ impl Algebra {
             }
             (_, Node::Add(a, b) | Node::Sub(a, b)) => {
                 let (a, b) = (self.apply(graph, a, leaves), self.apply(graph, b, leaves));
-                a.iter().zip(b).map(|(&a, b)| graph.rebuild(formula, &[a, b])).collect()
+                a.iter()
+                    .zip(b)
+                    .map(|(&a, b)| graph.rebuild(formula, &[a, b]))
+                    .collect()
             }
             (_, node) => unreachable!("no layer applies {node:?} to two inputs"),
         }
@@ -75,7 +91,8 @@ impl Algebra {
 
     /// `f(z + ε) = Σ f⁽ᵏ⁾(z)·εᵏ/k!`, where ε is the jet less its value.
     fn compose(&self, graph: &mut Graph, formula: Expr, leaf: Expr, jet: &Jet) -> Jet {
-        let at_value = |graph: &mut Graph, e| graph.substitute(&[e], |_, e| (e == leaf).then_some(jet[0]))[0];
+        let at_value =
+            |graph: &mut Graph, e| graph.substitute(&[e], |_, e| (e == leaf).then_some(jet[0]))[0];
         let mut result = vec![graph.number(0.0); jet.len()];
         result[0] = at_value(graph, formula);
         let (mut derivative, mut power) = (formula, jet.clone());
@@ -100,9 +117,16 @@ impl Algebra {
         for terms in &self.cross {
             let mut by_coefficient: BTreeMap<Expr, Vec<Expr>> = BTreeMap::new();
             for &(coefficient, i, j) in terms.iter().filter(|&&(_, i, j)| a != b || i <= j) {
-                let factor = graph.number(if a == b && i < j { 2.0 * factor } else { factor });
+                let factor = graph.number(if a == b && i < j {
+                    2.0 * factor
+                } else {
+                    factor
+                });
                 let coefficient = graph.mul(factor, coefficient);
-                by_coefficient.entry(coefficient).or_default().push(graph.mul(a[i], b[j]));
+                by_coefficient
+                    .entry(coefficient)
+                    .or_default()
+                    .push(graph.mul(a[i], b[j]));
             }
             let mut total = graph.number(0.0);
             for (coefficient, products) in by_coefficient {
@@ -121,8 +145,18 @@ fn splits(derivative: &Derivative) -> BTreeMap<(Derivative, Derivative), f64> {
     let axes = derivative.axes();
     let mut splits = BTreeMap::new();
     for subset in 1..(1usize << axes.len()) - 1 {
-        let side = |bit| (0..axes.len()).filter(|i| subset >> i & 1 == bit).map(|i| axes[i]).collect::<Vec<_>>();
-        *splits.entry((Derivative::from_axes(side(1)), Derivative::from_axes(side(0)))).or_insert(0.0) += 1.0;
+        let side = |bit| {
+            (0..axes.len())
+                .filter(|i| subset >> i & 1 == bit)
+                .map(|i| axes[i])
+                .collect::<Vec<_>>()
+        };
+        *splits
+            .entry((
+                Derivative::from_axes(side(1)),
+                Derivative::from_axes(side(0)),
+            ))
+            .or_insert(0.0) += 1.0;
     }
     splits
 }

@@ -8,6 +8,7 @@ mod jets;
 mod planner;
 mod program;
 mod reverse;
+mod scaling;
 
 use rustc_hash::FxHashMap;
 
@@ -19,15 +20,28 @@ use builder::{Builder, Draft};
 pub use ansatz::{Ansatz, Scale};
 pub use jacobian::{Derived, Factor, FactorChannel, Reading, derive};
 pub use program::*;
+pub use scaling::{Scaling, stated_value};
 
 /// The residuals of every term, with reverse steps.
 pub fn training(problem: &Problem, ansatz: &Ansatz) -> Result<Program> {
     let mut compiler = Compiler::new(problem, ansatz);
     for terms in groups(problem) {
-        let each = |&term: &usize| problem.terms[term].residuals.iter().map(move |&residual| (term, residual));
-        let (output_terms, residuals): (Vec<usize>, Vec<Expr>) = terms.iter().flat_map(each).unzip();
-        let pass = compiler.pass(&residuals, &[], true).map_err(|error| error.at(problem.terms[terms[0]].span))?;
-        compiler.program.groups.push(Group { pass, terms, output_terms });
+        let each = |&term: &usize| {
+            problem.terms[term]
+                .residuals
+                .iter()
+                .map(move |&residual| (term, residual))
+        };
+        let (output_terms, residuals): (Vec<usize>, Vec<Expr>) =
+            terms.iter().flat_map(each).unzip();
+        let pass = compiler
+            .pass(&residuals, &[], true)
+            .map_err(|error| error.at(problem.terms[terms[0]].span))?;
+        compiler.program.groups.push(Group {
+            pass,
+            terms,
+            output_terms,
+        });
     }
     Ok(compiler.program)
 }
@@ -43,8 +57,15 @@ pub fn evaluation(problem: &Problem, ansatz: &Ansatz, expressions: &[Expr]) -> R
 pub fn groups(problem: &Problem) -> Vec<Vec<usize>> {
     let mut groups: Vec<Vec<usize>> = Vec::new();
     for (index, term) in problem.terms.iter().enumerate() {
-        let alike = |other: &Term| other.region == term.region && other.points == term.points && other.sampler == term.sampler;
-        match groups.iter_mut().find(|group| alike(&problem.terms[group[0]])) {
+        let alike = |other: &Term| {
+            other.region == term.region
+                && other.points == term.points
+                && other.sampler == term.sampler
+        };
+        match groups
+            .iter_mut()
+            .find(|group| alike(&problem.terms[group[0]]))
+        {
             Some(group) => group.push(index),
             None => groups.push(vec![index]),
         }
@@ -56,9 +77,21 @@ pub fn groups(problem: &Problem) -> Vec<Vec<usize>> {
 pub fn channels(problem: &Problem, term: &Term) -> Result<Vec<String>> {
     let mut graph = problem.graph.clone();
     let residuals = graph.fold_constants(&term.residuals);
-    let plan = planner::plan(&mut graph, &residuals, problem.coordinates.len()).map_err(|error| error.at(term.span))?;
-    let field_of = |e| if let Node::Field(field, _) = graph.node(e) { Some(*field) } else { None };
-    let field = graph.reachable(&residuals).into_iter().filter_map(field_of).min().unwrap_or(0);
+    let plan = planner::plan(&mut graph, &residuals, problem.coordinates.len())
+        .map_err(|error| error.at(term.span))?;
+    let field_of = |e| {
+        if let Node::Field(field, _) = graph.node(e) {
+            Some(*field)
+        } else {
+            None
+        }
+    };
+    let field = graph
+        .reachable(&residuals)
+        .into_iter()
+        .filter_map(field_of)
+        .min()
+        .unwrap_or(0);
     let name = |node: &Node| match node {
         Node::Field(field, derivative) => problem.derivative_name(*field, derivative),
         Node::Coordinate(axis) => problem.coordinates[*axis].name.clone(),
@@ -88,14 +121,28 @@ pub struct Compiler<'a> {
 
 impl<'a> Compiler<'a> {
     pub fn new(problem: &'a Problem, ansatz: &'a Ansatz) -> Self {
-        let (blocks, fixed) = (ansatz.network.blocks.clone(), ansatz.network.frequencies.clone());
-        let program = Program { passes: Vec::new(), groups: Vec::new(), blocks, fixed };
-        Self { problem, ansatz, graph: problem.graph.clone(), program }
+        let (blocks, fixed) = (
+            ansatz.network.blocks.clone(),
+            ansatz.network.frequencies.clone(),
+        );
+        let program = Program {
+            passes: Vec::new(),
+            groups: Vec::new(),
+            blocks,
+            fixed,
+        };
+        Self {
+            problem,
+            ansatz,
+            graph: problem.graph.clone(),
+            program,
+        }
     }
 
     /// The leaf that stands for a pass's join of the given index: a field past the problem's own.
     pub fn joined(&mut self, join: usize) -> Expr {
-        self.graph.field(self.problem.fields.len() + join, Derivative::default())
+        self.graph
+            .field(self.problem.fields.len() + join, Derivative::default())
     }
 
     /// Compiles one pass and returns its index.
@@ -108,18 +155,37 @@ impl<'a> Compiler<'a> {
 
         let mut builder = Builder::new(outputs.len(), joins.len());
         let is_output = |e: &Expr| matches!(graph.node(*e), Node::Field(..)) && !joined.contains(e);
-        let network = (graph.reachable(&plan.outputs).iter().any(is_output))
-            .then(|| forward::network(graph, &mut builder, &self.ansatz.network, coordinates, &plan.channels));
+        let network = (graph.reachable(&plan.outputs).iter().any(is_output)).then(|| {
+            forward::network(
+                graph,
+                &mut builder,
+                &self.ansatz.network,
+                coordinates,
+                &plan.channels,
+            )
+        });
         forward::outputs(graph, &mut builder, &plan, network.as_ref(), &joined);
         builder.arrays[INPUT] = builder.known.len() + joins.len();
 
-        let reverse = if with_reverse { reverse::steps(graph, &mut builder) } else { Vec::new() };
+        let reverse = if with_reverse {
+            reverse::steps(graph, &mut builder)
+        } else {
+            Vec::new()
+        };
         let forward = builder.drafts.iter().map(|draft| match draft {
-            Draft::Kernel { rows, stores } => Step::Kernel(builder.kernel(graph, *rows, stores, &FxHashMap::default())),
+            Draft::Kernel { rows, stores } => {
+                Step::Kernel(builder.kernel(graph, *rows, stores, &FxHashMap::default()))
+            }
             Draft::Product(dense) => Step::Product(dense.clone()),
         });
         let (forward, known) = (forward.collect(), Evaluator::new(graph, &builder.known));
-        self.program.passes.push(Pass { known, joins: joins.to_vec(), arrays: builder.arrays, forward, reverse });
+        self.program.passes.push(Pass {
+            known,
+            joins: joins.to_vec(),
+            arrays: builder.arrays,
+            forward,
+            reverse,
+        });
         Ok(self.program.passes.len() - 1)
     }
 }

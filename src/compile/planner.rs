@@ -39,7 +39,9 @@ pub struct Plan {
 pub fn plan(graph: &mut Graph, outputs: &[Expr], axes: usize) -> Result<Plan> {
     let constant = plan_with(graph, outputs, axes, false);
     match (constant, plan_with(graph, outputs, axes, true)) {
-        (Ok(constant), Ok(variable)) if constant.channels.len() <= variable.channels.len() => Ok(constant),
+        (Ok(constant), Ok(variable)) if constant.channels.len() <= variable.channels.len() => {
+            Ok(constant)
+        }
         (_, Ok(variable)) => Ok(variable),
         (constant, Err(_)) => constant,
     }
@@ -62,7 +64,10 @@ fn plan_with(graph: &mut Graph, outputs: &[Expr], axes: usize, variable: bool) -
     let mut varying = Vec::new();
     for root in roots {
         for (field, operator) in linear_part(graph, root, variable) {
-            if operator.values().all(|&coefficient| graph.value(coefficient).is_some()) {
+            if operator
+                .values()
+                .all(|&coefficient| graph.value(coefficient).is_some())
+            {
                 basis.close(graph, &operator)?;
                 continue;
             }
@@ -83,12 +88,20 @@ fn plan_with(graph: &mut Graph, outputs: &[Expr], axes: usize, variable: bool) -
         if rest.is_empty() {
             continue;
         }
-        let known = channels[constants..].iter().position(|channel| channel.operator == rest);
+        let known = channels[constants..]
+            .iter()
+            .position(|channel| channel.operator == rest);
         let index = known.unwrap_or(channels.len() - constants);
         let pivot = Derivative::default().with(axes + index);
-        made_up.entry(root).or_default().push(graph.field(field, pivot.clone()));
+        made_up
+            .entry(root)
+            .or_default()
+            .push(graph.field(field, pivot.clone()));
         if known.is_none() {
-            channels.push(Channel { pivot, operator: rest });
+            channels.push(Channel {
+                pivot,
+                operator: rest,
+            });
         }
     }
 
@@ -106,14 +119,21 @@ fn plan_with(graph: &mut Graph, outputs: &[Expr], axes: usize, variable: bool) -
                 let linear = is_linear(graph, node, variable);
                 let mut children: Vec<Expr> = graph.children(node).into_iter().collect();
                 for child in &mut children {
-                    *child = if linear { plain[child] } else { read(graph, &plain, *child) };
+                    *child = if linear {
+                        plain[child]
+                    } else {
+                        read(graph, &plain, *child)
+                    };
                 }
                 graph.rebuild(node, &children)
             }
         };
         plain.insert(node, rewritten);
     }
-    let outputs = outputs.iter().map(|&output| read(graph, &plain, output)).collect();
+    let outputs = outputs
+        .iter()
+        .map(|&output| read(graph, &plain, output))
+        .collect();
     Ok(Plan { channels, outputs })
 }
 
@@ -138,7 +158,10 @@ fn linear_part(graph: &mut Graph, root: Expr, variable: bool) -> BTreeMap<usize,
         }
         let parts = match graph.node(node).clone() {
             Node::Field(field, derivative) => {
-                operators.entry(field).or_default().insert(derivative, factor);
+                operators
+                    .entry(field)
+                    .or_default()
+                    .insert(derivative, factor);
                 continue;
             }
             Node::Add(a, b) => vec![(a, factor), (b, factor)],
@@ -151,7 +174,9 @@ fn linear_part(graph: &mut Graph, root: Expr, variable: bool) -> BTreeMap<usize,
         };
         for (child, factor) in parts {
             if graph.holds_field(child) {
-                let sum = pending.get(&child).map_or(factor, |&earlier| graph.add(earlier, factor));
+                let sum = pending
+                    .get(&child)
+                    .map_or(factor, |&earlier| graph.add(earlier, factor));
                 pending.insert(child, sum);
             }
         }
@@ -179,13 +204,19 @@ impl Basis {
         }
         let mut rest = reduce(graph, operator, &self.channels, &self.pivots);
         let size = |e: Expr| graph.value(e).map_or(0.0, f64::abs);
-        let largest = rest.iter().rev().max_by(|a, b| size(*a.1).total_cmp(&size(*b.1)));
+        let largest = rest
+            .iter()
+            .rev()
+            .max_by(|a, b| size(*a.1).total_cmp(&size(*b.1)));
         let Some((pivot, lead)) = largest.map(|(pivot, &lead)| (pivot.clone(), lead)) else {
             return Ok(());
         };
         if self.channels.len() == MAX_CHANNELS {
-            let message = format!("this needs more than the limit of {MAX_CHANNELS} derivative channels");
-            return Err(Diagnostic::error("limit", message).help("lower the order or the dimension"));
+            let message =
+                format!("this needs more than the limit of {MAX_CHANNELS} derivative channels");
+            return Err(
+                Diagnostic::error("limit", message).help("lower the order or the dimension")
+            );
         }
         for coefficient in rest.values_mut() {
             *coefficient = graph.div(*coefficient, lead);
@@ -197,9 +228,16 @@ impl Basis {
                 }
             }
         }
-        self.followers.extend(rest.keys().filter(|&derivative| *derivative != pivot).cloned());
+        self.followers.extend(
+            rest.keys()
+                .filter(|&derivative| *derivative != pivot)
+                .cloned(),
+        );
         self.pivots.insert(pivot.clone(), self.channels.len());
-        self.channels.push(Channel { pivot, operator: rest });
+        self.channels.push(Channel {
+            pivot,
+            operator: rest,
+        });
         Ok(())
     }
 }
@@ -238,9 +276,16 @@ fn symbol_derivatives(graph: &mut Graph, operator: &Operator) -> BTreeMap<usize,
     let mut lower: BTreeMap<usize, Operator> = BTreeMap::new();
     for (derivative, &coefficient) in operator {
         for axis in distinct(derivative) {
-            let power = derivative.axes().iter().filter(|&&other| other == axis).count();
+            let power = derivative
+                .axes()
+                .iter()
+                .filter(|&&other| other == axis)
+                .count();
             let power = graph.number(power as f64);
-            lower.entry(axis).or_default().insert(without(derivative, axis), graph.mul(power, coefficient));
+            lower
+                .entry(axis)
+                .or_default()
+                .insert(without(derivative, axis), graph.mul(power, coefficient));
         }
     }
     lower

@@ -98,7 +98,10 @@ pub enum Step {
     /// `dW[:, columns] += outer · innerᵀ` for each link; `db +=` the first link's row sums of `outer`.
     WeightGradient(Dense),
     /// The gradient of one trained scalar grows by the sum of `adjoint` over rows and points.
-    ScalarGradient { weight: usize, adjoint: Array },
+    ScalarGradient {
+        weight: usize,
+        adjoint: Array,
+    },
 }
 
 /// One matrix applied to several channels.

@@ -45,14 +45,33 @@ impl Jacobian {
         rows: &Rows,
         visit: &mut dyn FnMut(&Derived, Tensor) -> Result<()>,
     ) -> Result<()> {
-        let Rows { batch, output, scale } = rows;
+        let Rows {
+            batch,
+            output,
+            scale,
+        } = rows;
         let input = Tensor::cat(&[&runner.input(batch, weights)?, scale], 0)?;
         let mut joined = Vec::new();
-        for (index, gather) in batch.joins.iter().enumerate().filter(|_| reading != Reading::Factors) {
+        for (index, gather) in batch
+            .joins
+            .iter()
+            .enumerate()
+            .filter(|_| reading != Reading::Factors)
+        {
             let output = runner.program.passes[batch.pass].joins[index].output;
-            let rows = Rows { batch: &gather.batch, output, scale: gather.weight.clone() };
+            let rows = Rows {
+                batch: &gather.batch,
+                output,
+                scale: gather.weight.clone(),
+            };
             let mut sums = gather.sums();
-            self.read(runner, reading, [weights, extended], &rows, &mut |_, chunk| sums.add(&chunk))?;
+            self.read(
+                runner,
+                reading,
+                [weights, extended],
+                &rows,
+                &mut |_, chunk| sums.add(&chunk),
+            )?;
             joined.push(sums.finish()?);
         }
 
@@ -60,7 +79,10 @@ impl Jacobian {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => {
                 let (program, derived) = derive(&runner.program, reading);
-                entry.insert((backend(&Arc::new(program), runner.kind, runner.precision)?, derived))
+                entry.insert((
+                    backend(&Arc::new(program), runner.kind, runner.precision)?,
+                    derived,
+                ))
             }
         };
         let derived = &derived[batch.pass][*output];
@@ -69,8 +91,13 @@ impl Jacobian {
             let all = backend.forward(derived.pass, extended, &of_chunk(&input)?.contiguous()?)?;
             let mut chunk = all.narrow(0, 0, derived.rows)?;
             for (index, sums) in joined.iter().enumerate() {
-                let sums = if sums.dim(1)? == 1 { sums.clone() } else { of_chunk(sums)? };
-                chunk = (chunk + sums.broadcast_mul(&all.narrow(0, derived.rows + index, 1)?)?)?;
+                let sums = if sums.dim(1)? == 1 {
+                    sums.clone()
+                } else {
+                    of_chunk(sums)?
+                };
+                chunk =
+                    (chunk + sums.broadcast_mul(&all.narrow(0, derived.rows + index, 1)?)?)?;
             }
             visit(derived, chunk)?;
         }
@@ -82,26 +109,41 @@ impl Jacobian {
 fn chunks(count: usize, rows: usize) -> impl Iterator<Item = Range<usize>> {
     let most = (CHUNK_VALUES / rows.max(1)).max(CHUNK_POINTS);
     let size = count.div_ceil(count.div_ceil(most)).next_multiple_of(64);
-    (0..count).step_by(size).map(move |start| start..count.min(start + size))
+    (0..count)
+        .step_by(size)
+        .map(move |start| start..count.min(start + size))
 }
 
 /// Views of a chunk of [`Reading::Factors`].
 pub fn factors(derived: &Derived, chunk: &Tensor) -> Result<Vec<Factor<Tensor>>> {
     let view = |rows: &Range<usize>| chunk.narrow(0, rows.start, rows.len());
     let channel = |channel: &FactorChannel<Range<usize>>| {
-        Ok(FactorChannel { adjoint: view(&channel.adjoint)?, input: view(&channel.input)?, columns: channel.columns.clone() })
+        Ok(FactorChannel {
+            adjoint: view(&channel.adjoint)?,
+            input: view(&channel.input)?,
+            columns: channel.columns.clone(),
+        })
     };
     let layer = |layer: &Factor<Range<usize>>| {
         let channels = layer.channels.iter().map(channel).collect::<Result<_>>()?;
-        Ok(Factor { matrix: layer.matrix, bias: layer.bias, channels })
+        Ok(Factor {
+            matrix: layer.matrix,
+            bias: layer.bias,
+            channels,
+        })
     };
     derived.layers.iter().map(layer).collect()
 }
 
 /// `JJᵀ` from the rows of `J`, in chunks of `weights × points`.
 pub fn kernel_of_rows(chunks: &[Tensor]) -> Result<Symmetric> {
-    let counts = chunks.iter().map(|chunk| chunk.dim(1)).collect::<candle_core::Result<Vec<_>>>()?;
-    by_blocks(&counts, |kernel, [a, b], corner| kernel.add_block(corner, &product(&chunks[a].t()?, &chunks[b])?, None))
+    let counts = chunks
+        .iter()
+        .map(|chunk| chunk.dim(1))
+        .collect::<candle_core::Result<Vec<_>>>()?;
+    by_blocks(&counts, |kernel, [a, b], corner| {
+        kernel.add_block(corner, &product(&chunks[a].t()?, &chunks[b])?, None)
+    })
 }
 
 /// `JJᵀ = Σ_layers Σ_c,c' (G_cᵀG_c') ∘ (H_cᵀH_c') + G₀ᵀG₀`, which never forms a row.
@@ -109,10 +151,13 @@ pub fn kernel_of_factors(chunks: &[(usize, Vec<Factor<Tensor>>)]) -> Result<Symm
     let counts: Vec<usize> = chunks.iter().map(|(count, _)| *count).collect();
     by_blocks(&counts, |kernel, [a, b], corner| {
         for left in &chunks[a].1 {
-            let Some(right) = chunks[b].1.iter().find(|right| right.matrix == left.matrix) else { continue };
+            let Some(right) = chunks[b].1.iter().find(|right| right.matrix == left.matrix) else {
+                continue;
+            };
             for (i, p) in left.channels.iter().enumerate() {
                 for (j, q) in right.channels.iter().enumerate() {
-                    let shared = p.columns.start.max(q.columns.start)..p.columns.end.min(q.columns.end);
+                    let shared =
+                        p.columns.start.max(q.columns.start)..p.columns.end.min(q.columns.end);
                     let biased = i + j == 0 && left.bias.is_some() && right.bias.is_some();
                     if shared.is_empty() && !biased {
                         continue;
@@ -122,8 +167,15 @@ pub fn kernel_of_factors(chunks: &[(usize, Vec<Factor<Tensor>>)]) -> Result<Symm
                         kernel.add_block(corner, &adjoints, None)?;
                     }
                     if !shared.is_empty() {
-                        let input = |c: &FactorChannel<Tensor>| c.input.narrow(0, shared.start - c.columns.start, shared.len());
-                        kernel.add_block(corner, &adjoints, Some(&product(&input(p)?.t()?, &input(q)?)?))?;
+                        let input = |c: &FactorChannel<Tensor>| {
+                            c.input
+                                .narrow(0, shared.start - c.columns.start, shared.len())
+                        };
+                        kernel.add_block(
+                            corner,
+                            &adjoints,
+                            Some(&product(&input(p)?.t()?, &input(q)?)?),
+                        )?;
                     }
                 }
             }
@@ -133,7 +185,10 @@ pub fn kernel_of_factors(chunks: &[(usize, Vec<Factor<Tensor>>)]) -> Result<Symm
 }
 
 /// Visits each pair of chunks on or above the diagonal, with its corner in the matrix.
-fn by_blocks(counts: &[usize], mut add: impl FnMut(&mut Symmetric, [usize; 2], [usize; 2]) -> Result<()>) -> Result<Symmetric> {
+fn by_blocks(
+    counts: &[usize],
+    mut add: impl FnMut(&mut Symmetric, [usize; 2], [usize; 2]) -> Result<()>,
+) -> Result<Symmetric> {
     let start = |chunk: usize| counts[..chunk].iter().sum();
     let mut kernel = Symmetric::zeros(start(counts.len()))?;
     for a in 0..counts.len() {

@@ -72,13 +72,23 @@ impl Loss {
     }
 
     /// A group's residuals without weights at other points than its own, a column for each output.
-    pub fn residuals_at(&mut self, group: usize, points: &Points, weights: &Tensor) -> Result<Vec<Vec<f64>>> {
+    pub fn residuals_at(
+        &mut self,
+        group: usize,
+        points: &Points,
+        weights: &Tensor,
+    ) -> Result<Vec<Vec<f64>>> {
         let batch = self.prepare(group, points)?;
-        Ok(self.runner.forward(&batch, weights)?.to_dtype(DType::F64)?.to_vec2()?)
+        Ok(self
+            .runner
+            .forward(&batch, weights)?
+            .to_dtype(DType::F64)?
+            .to_vec2()?)
     }
 
     fn prepare(&self, group: usize, points: &Points) -> Result<Batch> {
-        self.runner.batch(self.program().groups[group].pass, points, Vec::new())
+        self.runner
+            .batch(self.program().groups[group].pass, points, Vec::new())
     }
 
     fn batch(&self, group: usize) -> Result<Batch> {
@@ -88,7 +98,10 @@ impl Loss {
 
     /// `shape` of each squared residual's weight in the loss, `outputs × points`.
     fn spread(&self, group: usize, shape: impl Fn(f64) -> f64) -> Result<Tensor> {
-        let (count, terms) = (self.batch(group)?.count, &self.program().groups[group].output_terms);
+        let (count, terms) = (
+            self.batch(group)?.count,
+            &self.program().groups[group].output_terms,
+        );
         let mut values = Vec::with_capacity(terms.len() * count);
         for &term in terms {
             let share = self.term_weights[term] / count as f64;
@@ -101,14 +114,24 @@ impl Loss {
     }
 
     fn record(&mut self, group: usize, residuals: &Tensor) -> Result<()> {
-        let Group { terms, output_terms, .. } = &self.runner.program.groups[group];
+        let Group {
+            terms,
+            output_terms,
+            ..
+        } = &self.runner.program.groups[group];
         for &term in terms {
             self.term_losses[term] = 0.0;
         }
-        for (&term, row) in output_terms.iter().zip(residuals.to_dtype(DType::F64)?.to_vec2::<f64>()?) {
+        for (&term, row) in output_terms
+            .iter()
+            .zip(residuals.to_dtype(DType::F64)?.to_vec2::<f64>()?)
+        {
             let squares = row.iter().map(|r| r * r);
             let sum: f64 = match &self.point_weights[group] {
-                Some(weights) => squares.zip(weights).map(|(square, weight)| square * weight).sum(),
+                Some(weights) => squares
+                    .zip(weights)
+                    .map(|(square, weight)| square * weight)
+                    .sum(),
                 None => squares.sum(),
             };
             self.term_losses[term] += sum / row.len() as f64;
@@ -117,7 +140,11 @@ impl Loss {
     }
 
     fn total(&self) -> f64 {
-        self.term_losses.iter().zip(&self.term_weights).map(|(loss, weight)| loss * weight).sum()
+        self.term_losses
+            .iter()
+            .zip(&self.term_weights)
+            .map(|(loss, weight)| loss * weight)
+            .sum()
     }
 
     /// Reads all rows of the Jacobian in order; `visit` also learns each chunk's group.
@@ -130,9 +157,14 @@ impl Loss {
         for group in 0..self.batches.len() {
             let (batch, scales) = (self.batch(group)?, self.spread(group, f64::sqrt)?);
             for output in 0..scales.dim(0)? {
-                let rows = Rows { batch: &batch, output, scale: scales.narrow(0, output, 1)? };
+                let rows = Rows {
+                    batch: &batch,
+                    output,
+                    scale: scales.narrow(0, output, 1)?,
+                };
                 let mut visit = |derived: &Derived, chunk| visit(group, derived, chunk);
-                self.jacobian.read(&mut self.runner, reading, weights, &rows, &mut visit)?;
+                self.jacobian
+                    .read(&mut self.runner, reading, weights, &rows, &mut visit)?;
             }
         }
         Ok(())
@@ -141,7 +173,9 @@ impl Loss {
     /// Whether `JJᵀ` costs less from factors than from whole rows.
     fn factors_pay(&self) -> bool {
         let passes = &self.program().passes;
-        passes.iter().all(|pass| pass.joins.is_empty() && pass.factor_products() < self.program().size())
+        passes
+            .iter()
+            .all(|pass| pass.joins.is_empty() && pass.factor_products() < self.program().size())
     }
 }
 
@@ -156,7 +190,11 @@ impl Objective for Loss {
 
     fn rows(&self) -> usize {
         let groups = self.program().groups.iter().zip(&self.batches);
-        groups.map(|(group, batch)| group.output_terms.len() * batch.as_ref().map_or(0, |batch| batch.count)).sum()
+        groups
+            .map(|(group, batch)| {
+                group.output_terms.len() * batch.as_ref().map_or(0, |batch| batch.count)
+            })
+            .sum()
     }
 
     fn value(&mut self, weights: &Tensor) -> Result<f64> {
@@ -171,7 +209,9 @@ impl Objective for Loss {
         let mut sum = None;
         for group in 0..self.batches.len() {
             let factors = self.spread(group, |weight| 2.0 * weight)?;
-            let reverse = self.runner.backward(&self.batch(group)?, weights, Seed::TimesOutput(&factors))?;
+            let reverse =
+                self.runner
+                    .backward(&self.batch(group)?, weights, Seed::TimesOutput(&factors))?;
             self.record(group, &reverse.output)?;
             sum = add(sum, reverse.gradient)?;
         }
@@ -192,9 +232,17 @@ impl Objective for Loss {
         let (mut sum, mut start) = (None, 0);
         for group in 0..self.batches.len() {
             let scales = self.spread(group, f64::sqrt)?;
-            let seed = (vector.narrow(0, start, scales.elem_count())?.reshape(scales.shape())? * &scales)?;
+            let seed = (vector
+                .narrow(0, start, scales.elem_count())?
+                .reshape(scales.shape())?
+                * &scales)?;
             start += scales.elem_count();
-            sum = add(sum, self.runner.backward(&self.batch(group)?, weights, Seed::Given(&seed))?.gradient)?;
+            sum = add(
+                sum,
+                self.runner
+                    .backward(&self.batch(group)?, weights, Seed::Given(&seed))?
+                    .gradient,
+            )?;
         }
         Ok(sum.map_or_else(|| weights.zeros_like(), Ok)?)
     }
@@ -210,7 +258,9 @@ impl Objective for Loss {
 
     fn gram(&mut self, weights: &Tensor) -> Result<Symmetric> {
         let mut gram = Symmetric::zeros(weights.elem_count())?;
-        self.read(Reading::Row, [weights; 2], &mut |_, _, chunk| gram.add_square(&chunk))?;
+        self.read(Reading::Row, [weights; 2], &mut |_, _, chunk| {
+            gram.add_square(&chunk)
+        })?;
         Ok(gram)
     }
 
@@ -218,7 +268,10 @@ impl Objective for Loss {
         if self.factors_pay() {
             let mut chunks = Vec::new();
             self.read(Reading::Factors, [weights; 2], &mut |_, derived, chunk| {
-                chunks.push((chunk.dim(1)?, jacobian::factors(derived, &chunk.to_dtype(DType::F64)?)?));
+                chunks.push((
+                    chunk.dim(1)?,
+                    jacobian::factors(derived, &chunk.to_dtype(DType::F64)?)?,
+                ));
                 Ok(())
             })?;
             return jacobian::kernel_of_factors(&chunks);
@@ -235,12 +288,22 @@ impl Objective for Loss {
         let size = self.program().size();
         let most = |of: fn(&Pass) -> usize| self.program().passes.iter().map(of).max().unwrap_or(0);
         match self.factors_pay() {
-            true => KernelCost { products: most(Pass::factor_products), values: most(Pass::factor_values) },
-            false => KernelCost { products: size, values: size },
+            true => KernelCost {
+                products: most(Pass::factor_products),
+                values: most(Pass::factor_values),
+            },
+            false => KernelCost {
+                products: size,
+                values: size,
+            },
         }
     }
 
     fn factors(&mut self, weights: &Tensor, visit: &mut FactorVisitor) -> Result<()> {
-        self.read(Reading::Factors, [weights; 2], &mut |group, derived, chunk| visit(group, &jacobian::factors(derived, &chunk)?))
+        self.read(
+            Reading::Factors,
+            [weights; 2],
+            &mut |group, derived, chunk| visit(group, &jacobian::factors(derived, &chunk)?),
+        )
     }
 }

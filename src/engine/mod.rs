@@ -32,7 +32,13 @@ trait Backend: Send {
     /// The `OUTPUT` array.
     fn forward(&mut self, pass: usize, weights: &Tensor, input: &Tensor) -> Result<Tensor>;
     /// The forward steps, then the reverse steps.
-    fn backward(&mut self, pass: usize, weights: &Tensor, input: &Tensor, seed: Seed) -> Result<Reverse>;
+    fn backward(
+        &mut self,
+        pass: usize,
+        weights: &Tensor,
+        input: &Tensor,
+        seed: Seed,
+    ) -> Result<Reverse>;
 }
 
 /// The `SEED` array, `outputs × points`.
@@ -51,7 +57,11 @@ struct Reverse {
     join_adjoint: Option<Tensor>,
 }
 
-fn backend(program: &Arc<Program>, kind: EngineKind, precision: Precision) -> Result<Box<dyn Backend>> {
+fn backend(
+    program: &Arc<Program>,
+    kind: EngineKind,
+    precision: Precision,
+) -> Result<Box<dyn Backend>> {
     match kind {
         EngineKind::Fused => fused::backend(program.clone(), precision),
         EngineKind::Plain => plain::backend(program.clone(), precision),

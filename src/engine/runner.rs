@@ -43,14 +43,26 @@ pub struct Sums {
 
 impl Gather {
     pub fn sums(&self) -> Sums {
-        Sums { nodes: self.nodes, done: Vec::new(), open: None }
+        Sums {
+            nodes: self.nodes,
+            done: Vec::new(),
+            open: None,
+        }
     }
 
     /// The adjoint of the joined output, from that of the sums. Both are one row.
     fn spread(&self, adjoint: &Tensor) -> Result<Tensor> {
         let runs = self.batch.count / self.nodes;
-        let adjoint = if runs == 1 { adjoint.sum_keepdim(1)? } else { adjoint.t()? };
-        Ok(self.weight.reshape((runs, self.nodes))?.broadcast_mul(&adjoint)?.reshape((1, ()))?)
+        let adjoint = if runs == 1 {
+            adjoint.sum_keepdim(1)?
+        } else {
+            adjoint.t()?
+        };
+        Ok(self
+            .weight
+            .reshape((runs, self.nodes))?
+            .broadcast_mul(&adjoint)?
+            .reshape((1, ()))?)
     }
 }
 
@@ -59,13 +71,24 @@ impl Sums {
         let (rows, mut left) = chunk.dims2()?;
         while left > 0 {
             let rest = chunk.narrow(1, chunk.dim(1)? - left, left)?;
-            let whole = if self.open.is_none() { left / self.nodes } else { 0 };
+            let whole = if self.open.is_none() {
+                left / self.nodes
+            } else {
+                0
+            };
             if whole > 0 {
-                self.done.push(rest.narrow(1, 0, whole * self.nodes)?.reshape((rows, whole, self.nodes))?.sum(2)?);
+                self.done.push(
+                    rest.narrow(1, 0, whole * self.nodes)?
+                        .reshape((rows, whole, self.nodes))?
+                        .sum(2)?,
+                );
                 left -= whole * self.nodes;
                 continue;
             }
-            let (earlier, count) = self.open.take().map_or((None, 0), |(sum, count)| (Some(sum), count));
+            let (earlier, count) = self
+                .open
+                .take()
+                .map_or((None, 0), |(sum, count)| (Some(sum), count));
             let taken = left.min(self.nodes - count);
             let sum = rest.narrow(1, 0, taken)?.contiguous()?.sum_keepdim(1)?;
             let sum = earlier.map_or(Ok(sum.clone()), |earlier| earlier + sum)?;
@@ -94,11 +117,19 @@ pub struct Runner {
 impl Runner {
     pub fn new(program: Program, kind: EngineKind, precision: Precision) -> Result<Self> {
         let program = Arc::new(program);
-        Ok(Self { backend: backend(&program, kind, precision)?, program, kind, precision })
+        Ok(Self {
+            backend: backend(&program, kind, precision)?,
+            program,
+            kind,
+            precision,
+        })
     }
 
     pub fn tensor(&self, values: Vec<f64>, shape: impl Into<Shape>) -> Result<Tensor> {
-        Ok(Tensor::from_vec(values, shape.into(), &Device::Cpu)?.to_dtype(dtype(self.precision))?)
+        Ok(
+            Tensor::from_vec(values, shape.into(), &Device::Cpu)?
+                .to_dtype(dtype(self.precision))?,
+        )
     }
 
     pub fn batch(&self, pass: usize, points: &Points, joins: Vec<Gather>) -> Result<Batch> {
@@ -111,10 +142,17 @@ impl Runner {
             known(points)?
         } else {
             let starts = (0..points.count).step_by(CHUNK);
-            let chunk = |start: usize| known(&points.select(&(start..points.count.min(start + CHUNK)).collect::<Vec<_>>()));
+            let chunk = |start: usize| {
+                known(&points.select(&(start..points.count.min(start + CHUNK)).collect::<Vec<_>>()))
+            };
             Tensor::cat(&starts.map(chunk).collect::<Result<Vec<_>>>()?, 1)?.contiguous()?
         };
-        Ok(Batch { pass, count: points.count, known, joins })
+        Ok(Batch {
+            pass,
+            count: points.count,
+            known,
+            joins,
+        })
     }
 
     /// The outputs, `outputs × points`.
@@ -124,10 +162,17 @@ impl Runner {
     }
 
     /// Joined passes run forward first, and once more on the way back.
-    pub(super) fn backward(&mut self, batch: &Batch, weights: &Tensor, seed: Seed) -> Result<Reverse> {
+    pub(super) fn backward(
+        &mut self,
+        batch: &Batch,
+        weights: &Tensor,
+        seed: Seed,
+    ) -> Result<Reverse> {
         let input = self.input(batch, weights)?;
         let mut reverse = self.backend.backward(batch.pass, weights, &input, seed)?;
-        let Some(adjoints) = reverse.join_adjoint.take() else { return Ok(reverse) };
+        let Some(adjoints) = reverse.join_adjoint.take() else {
+            return Ok(reverse);
+        };
         for (index, gather) in batch.joins.iter().enumerate() {
             let join = self.program.passes[batch.pass].joins[index];
             let after = self.program.passes[join.pass].outputs() - join.output - 1;
@@ -145,8 +190,14 @@ impl Runner {
         for (index, gather) in batch.joins.iter().enumerate() {
             let output = self.program.passes[batch.pass].joins[index].output;
             let mut sums = gather.sums();
-            sums.add(&(self.forward(&gather.batch, weights)?.narrow(0, output, 1)? * &gather.weight)?)?;
-            rows.push(sums.finish()?.broadcast_as((1, batch.count))?.contiguous()?);
+            sums.add(
+                &(self.forward(&gather.batch, weights)?.narrow(0, output, 1)? * &gather.weight)?,
+            )?;
+            rows.push(
+                sums.finish()?
+                    .broadcast_as((1, batch.count))?
+                    .contiguous()?,
+            );
         }
         Ok(Tensor::cat(&rows, 0)?)
     }

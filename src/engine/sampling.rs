@@ -17,9 +17,18 @@ pub struct Sampling {
 }
 
 impl Sampling {
-    pub fn new(problem: &Problem, ansatz: &Ansatz, expressions: &[Expr], kind: EngineKind, precision: Precision) -> Result<Self> {
+    pub fn new(
+        problem: &Problem,
+        ansatz: &Ansatz,
+        expressions: &[Expr],
+        kind: EngineKind,
+        precision: Precision,
+    ) -> Result<Self> {
         let program = compile::evaluation(problem, ansatz, expressions)?;
-        Ok(Self { runner: Runner::new(program, kind, precision)?, dtype: dtype(precision) })
+        Ok(Self {
+            runner: Runner::new(program, kind, precision)?,
+            dtype: dtype(precision),
+        })
     }
 
     /// One column for each expression.
@@ -29,6 +38,10 @@ impl Sampling {
             return Ok(vec![Vec::new(); outputs]);
         }
         let batch = self.runner.batch(0, points, Vec::new())?;
-        Ok(self.runner.forward(&batch, &weights.to_dtype(self.dtype)?)?.to_dtype(DType::F64)?.to_vec2()?)
+        Ok(self
+            .runner
+            .forward(&batch, &weights.to_dtype(self.dtype)?)?
+            .to_dtype(DType::F64)?
+            .to_vec2()?)
     }
 }

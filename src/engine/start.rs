@@ -3,7 +3,7 @@
 use candle_core::{Device, Tensor};
 
 use super::Sampling;
-use crate::compile::{Ansatz, Scale};
+use crate::compile::{Ansatz, Scale, stated_value};
 use crate::diagnostic::Result;
 use crate::geometry::Kind;
 use crate::linalg::least_squares;
@@ -11,37 +11,71 @@ use crate::network::Layer;
 use crate::problem::{Problem, TermKind};
 use crate::random::Random;
 use crate::settings::{EngineKind, Precision, Sampler};
-use crate::symbolic::{Derivative, Evaluator, Expr, Graph, Node};
+use crate::symbolic::{Derivative, Evaluator, Expr};
 
 const POINTS: usize = 4096;
 /// Fourier features are nearly dependent, and an exact fit would start from huge weights.
 const RCOND: f64 = 1e-3;
 
 /// Fields without initial values keep their weights.
-pub fn fit_last_layer(problem: &Problem, ansatz: &Ansatz, weights: &mut [f64], random: &mut Random) -> Result<()> {
-    let mut trunk = Ansatz { scales: Vec::new(), ..ansatz.clone() };
-    let time = problem.coordinates.iter().position(|coordinate| coordinate.kind == Kind::Time);
-    let (Some(time), Some(Layer::Dense { matrix, bias, .. })) = (time, trunk.network.layers.pop()) else {
+pub fn fit_last_layer(
+    problem: &Problem,
+    ansatz: &Ansatz,
+    weights: &mut [f64],
+    random: &mut Random,
+) -> Result<()> {
+    let mut trunk = Ansatz {
+        scales: Vec::new(),
+        ..ansatz.clone()
+    };
+    let time = problem
+        .coordinates
+        .iter()
+        .position(|coordinate| coordinate.kind == Kind::Time);
+    let (Some(time), Some(Layer::Dense { matrix, bias, .. })) = (time, trunk.network.layers.pop())
+    else {
         return Ok(());
     };
     let (matrix, bias) = (&ansatz.network.blocks[matrix], &ansatz.network.blocks[bias]);
     let mut problem = problem.clone();
-    let neurons: Vec<Expr> = (0..matrix.columns).map(|row| problem.graph.field(row, Derivative::default())).collect();
-    let mut sampling = Sampling::new(&problem, &trunk, &neurons, EngineKind::Fused, Precision::F64)?;
+    let neurons: Vec<Expr> = (0..matrix.columns)
+        .map(|row| problem.graph.field(row, Derivative::default()))
+        .collect();
+    let mut sampling = Sampling::new(
+        &problem,
+        &trunk,
+        &neurons,
+        EngineKind::Fused,
+        Precision::F64,
+    )?;
     let tensor = Tensor::from_slice(weights, weights.len(), &Device::Cpu)?;
 
     for (field, &Scale { offset, scale }) in ansatz.scales.iter().enumerate() {
         let (mut rows, mut targets) = (Vec::new(), Vec::new());
-        for term in problem.terms.iter().filter(|term| term.kind == TermKind::Initial) {
+        for term in problem
+            .terms
+            .iter()
+            .filter(|term| term.kind == TermKind::Initial)
+        {
             for &residual in &term.residuals {
-                let Some(value) = stated_value(&mut problem.graph, residual, field) else { continue };
+                let Some((_, value)) =
+                    stated_value(&mut problem.graph, residual).filter(|stated| stated.0 == field)
+                else {
+                    continue;
+                };
                 let mut points = term.region.sample(POINTS, Sampler::Uniform, random)?;
-                let values = points.evaluate(&Evaluator::new(&problem.graph, &[value])).concat();
+                let values = points
+                    .evaluate(&Evaluator::new(&problem.graph, &[value]))
+                    .concat();
                 let (start, end) = (problem.coordinates[time].lo, problem.coordinates[time].hi);
                 points.coordinates[time].fill_with(|| start + (end - start) * random.uniform());
                 let columns = sampling.at(&tensor, &points)?;
                 // The first training step reports data that are not finite.
-                for (point, value) in values.iter().enumerate().filter(|(_, value)| value.is_finite()) {
+                for (point, value) in values
+                    .iter()
+                    .enumerate()
+                    .filter(|(_, value)| value.is_finite())
+                {
                     rows.extend(columns.iter().map(|column| column[point]).chain([1.0]));
                     targets.push((value - offset) / scale);
                 }
@@ -49,23 +83,10 @@ pub fn fit_last_layer(problem: &Problem, ansatz: &Ansatz, weights: &mut [f64], r
         }
         if !targets.is_empty() {
             let fit = least_squares(&rows, matrix.columns + 1, &[targets], RCOND)?.concat();
-            weights[matrix.offset + field * matrix.columns..][..matrix.columns].copy_from_slice(&fit[..matrix.columns]);
+            weights[matrix.offset + field * matrix.columns..][..matrix.columns]
+                .copy_from_slice(&fit[..matrix.columns]);
             weights[bias.offset + field] = fit[matrix.columns];
         }
     }
     Ok(())
-}
-
-/// The value that `residual = 0` gives the field, if it is linear in that value and reads no other.
-fn stated_value(graph: &mut Graph, residual: Expr, field: usize) -> Option<Expr> {
-    let leaf = graph.field(field, Derivative::default());
-    let mut read = graph.reachable(&[residual]);
-    read.retain(|&e| matches!(graph.node(e), Node::Field(..)));
-    let slope = graph.partial(residual, leaf);
-    if read != [leaf] || graph.holds_field(slope) {
-        return None;
-    }
-    let at_zero = graph.substitute(&[residual], |graph, e| (e == leaf).then(|| graph.number(0.0)))[0];
-    let ratio = graph.div(at_zero, slope);
-    Some(graph.neg(ratio))
 }

@@ -185,7 +185,8 @@ impl Region {
                 Sampler::Uniform => {
                     column.extend((0..count).map(|_| lo + length * random.uniform()))
                 }
-                Sampler::Lhs => {
+                // Before there is a residual to follow, adaptive points are spread evenly.
+                Sampler::Lhs | Sampler::Adaptive => {
                     let step = length / count as f64;
                     column.extend((0..count).map(|k| lo + step * (k as f64 + random.uniform())));
                     random.shuffle(&mut column[start..]);

@@ -2,15 +2,15 @@
 
 mod halley;
 mod least_squares;
-mod sign;
 mod product;
+mod sign;
 mod storage;
 mod symmetric;
 mod vector;
 
 pub use least_squares::least_squares;
-pub use sign::{Quintic, SignIteration, matrix_sign};
 pub use product::{dot, product};
+pub use sign::{Quintic, SignIteration, matrix_sign};
 pub use symmetric::{Cholesky, Symmetric};
 pub use vector::{unit_rms_columns, unit_rms_rows, weighted_sum};
 

@@ -18,18 +18,31 @@ pub(super) fn parallelism() -> Par {
 }
 
 /// Lends a matrix, without a copy if its rows or its columns are runs of numbers.
-pub(super) fn with_matrix<T: Real, R>(tensor: &Tensor, read: impl FnOnce(MatRef<T>) -> R) -> Result<R> {
+pub(super) fn with_matrix<T: Real, R>(
+    tensor: &Tensor,
+    read: impl FnOnce(MatRef<T>) -> R,
+) -> Result<R> {
     let (rows, columns) = tensor.dims2()?;
     let (storage, layout) = tensor.storage_and_layout();
     if let Storage::Cpu(storage) = &*storage {
         let values = &storage.as_slice::<T>()?[layout.start_offset()..];
         match *layout.stride() {
-            [stride, 1] if stride >= columns => return Ok(read(MatRef::from_row_major_slice_with_stride(values, rows, columns, stride))),
-            [1, stride] if stride >= rows => return Ok(read(MatRef::from_column_major_slice_with_stride(values, rows, columns, stride))),
+            [stride, 1] if stride >= columns => {
+                return Ok(read(MatRef::from_row_major_slice_with_stride(
+                    values, rows, columns, stride,
+                )));
+            }
+            [1, stride] if stride >= rows => {
+                return Ok(read(MatRef::from_column_major_slice_with_stride(
+                    values, rows, columns, stride,
+                )));
+            }
             _ => {}
         }
     }
-    with_slice(tensor, |values| read(MatRef::from_row_major_slice(values, rows, columns)))
+    with_slice(tensor, |values| {
+        read(MatRef::from_row_major_slice(values, rows, columns))
+    })
 }
 
 /// `a · b`. Transposed and narrowed views are read in place.
@@ -37,9 +50,17 @@ pub fn product(a: &Tensor, b: &Tensor) -> Result<Tensor> {
     fn typed<T: Real>(a: &Tensor, b: &Tensor) -> Result<Tensor> {
         let ((rows, inner), columns) = (a.dims2()?, b.dim(1)?);
         let mut values = vec![T::from_f64(0.0); rows * columns];
-        let par = if rows * inner * columns < PARALLEL_WORK { Par::Seq } else { parallelism() };
+        let par = if rows * inner * columns < PARALLEL_WORK {
+            Par::Seq
+        } else {
+            parallelism()
+        };
         let result = MatMut::from_row_major_slice_mut(&mut values, rows, columns);
-        with_matrix(a, |a: MatRef<T>| with_matrix(b, |b: MatRef<T>| matmul(result, Accum::Replace, a, b, T::from_f64(1.0), par)))??;
+        with_matrix(a, |a: MatRef<T>| {
+            with_matrix(b, |b: MatRef<T>| {
+                matmul(result, Accum::Replace, a, b, T::from_f64(1.0), par)
+            })
+        })??;
         Ok(Tensor::from_vec(values, (rows, columns), a.device())?)
     }
     by_precision!(a, typed(a, b))
@@ -48,7 +69,11 @@ pub fn product(a: &Tensor, b: &Tensor) -> Result<Tensor> {
 /// The inner product of two vectors, summed in f64.
 pub fn dot(a: &Tensor, b: &Tensor) -> Result<f64> {
     fn typed<T: Real>(a: &Tensor, b: &Tensor) -> Result<f64> {
-        with_slice(a, |a: &[T]| with_slice(b, |b: &[T]| a.iter().zip(b).map(|(a, b)| a.to_f64() * b.to_f64()).sum()))?
+        with_slice(a, |a: &[T]| {
+            with_slice(b, |b: &[T]| {
+                a.iter().zip(b).map(|(a, b)| a.to_f64() * b.to_f64()).sum()
+            })
+        })?
     }
     by_precision!(a, typed(a, b))
 }

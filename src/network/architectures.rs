@@ -19,12 +19,24 @@ struct Builder<'a> {
 }
 
 pub fn build(design: &Design, features: usize, outputs: usize) -> (Vec<Layer>, Vec<Block>) {
-    let mut net = Builder { design, layers: Vec::new(), blocks: Vec::new(), embedding: 0 };
+    let mut net = Builder {
+        design,
+        layers: Vec::new(),
+        blocks: Vec::new(),
+        embedding: 0,
+    };
     let mut x = net.push(Layer::Features, features);
     if design.frequencies() > 0 {
         let phases = net.push(Layer::Phases { input: x.layer }, design.frequencies());
-        x = net.map(&[phases], &[Pointwise::Cos, Pointwise::Activate(Activation::Sin)]);
+        x = net.map(
+            &[phases],
+            &[Pointwise::Cos, Pointwise::Activate(Activation::Sin)],
+        );
         net.embedding = x.layer;
+    }
+    if let Some(sines) = &design.sines {
+        let phases = net.affine("sines", x, sines.width, Role::Input);
+        x = net.map(&[phases], &[Pointwise::Activate(Activation::Sin)]);
     }
     let last = match design.kind {
         NetworkKind::Mlp => net.mlp(x),
@@ -68,16 +80,26 @@ impl Builder<'_> {
     fn gates(&mut self, x: Value) -> [Value; 2] {
         let (u, v) = (self.hidden("gate_u", x), self.hidden("gate_v", x));
         let v = self.map(&[v], &[Pointwise::Activate(self.design.activation)]);
-        [v, self.map(&[u, v], &[Pointwise::ActivateLess(self.design.activation)])]
+        [
+            v,
+            self.map(&[u, v], &[Pointwise::ActivateLess(self.design.activation)]),
+        ]
     }
 
     fn gated(&mut self, name: &str, x: Value, [v, difference]: [Value; 2]) -> Value {
         let z = self.hidden(name, x);
-        self.map(&[z, v, difference], &[Pointwise::Gate(self.design.activation)])
+        self.map(
+            &[z, v, difference],
+            &[Pointwise::Gate(self.design.activation)],
+        )
     }
 
     fn hidden(&mut self, name: &str, x: Value) -> Value {
-        let role = if x.layer == self.embedding { Role::Input } else { Role::Hidden };
+        let role = if x.layer == self.embedding {
+            Role::Input
+        } else {
+            Role::Hidden
+        };
         self.dense(name, x, self.design.width, role)
     }
 
@@ -85,25 +107,51 @@ impl Builder<'_> {
         if self.design.init == Init::Ntk {
             x = self.map(&[x], &[Pointwise::Scale((x.rows as f64).sqrt().recip())]);
         }
+        self.affine(name, x, rows, role)
+    }
+
+    fn affine(&mut self, name: &str, x: Value, rows: usize, role: Role) -> Value {
         let matrix = self.block(format!("{name}.weight"), role, rows, x.rows);
         let bias = self.block(format!("{name}.bias"), Role::Bias, rows, 1);
-        self.push(Layer::Dense { input: x.layer, matrix, bias }, rows)
+        self.push(
+            Layer::Dense {
+                input: x.layer,
+                matrix,
+                bias,
+            },
+            rows,
+        )
     }
 
     fn map(&mut self, inputs: &[Value], parts: &[Pointwise]) -> Value {
         let rows = inputs[0].rows * parts.len();
         let inputs = inputs.iter().map(|value| value.layer).collect();
-        self.push(Layer::Map { inputs, parts: parts.to_vec() }, rows)
+        self.push(
+            Layer::Map {
+                inputs,
+                parts: parts.to_vec(),
+            },
+            rows,
+        )
     }
 
     fn push(&mut self, layer: Layer, rows: usize) -> Value {
         self.layers.push(layer);
-        Value { layer: self.layers.len() - 1, rows }
+        Value {
+            layer: self.layers.len() - 1,
+            rows,
+        }
     }
 
     fn block(&mut self, name: String, role: Role, rows: usize, columns: usize) -> usize {
         let offset = self.blocks.last().map_or(0, |block| block.range().end);
-        self.blocks.push(Block { name, role, offset, rows, columns });
+        self.blocks.push(Block {
+            name,
+            role,
+            offset,
+            rows,
+            columns,
+        });
         self.blocks.len() - 1
     }
 }

@@ -50,10 +50,19 @@ impl Feature {
 pub enum Layer {
     Features,
     /// The fixed frequencies times the input.
-    Phases { input: usize },
-    Dense { input: usize, matrix: usize, bias: usize },
+    Phases {
+        input: usize,
+    },
+    Dense {
+        input: usize,
+        matrix: usize,
+        bias: usize,
+    },
     /// Each part maps the inputs entry by entry; the parts' rows are stacked.
-    Map { inputs: Vec<usize>, parts: Vec<Pointwise> },
+    Map {
+        inputs: Vec<usize>,
+        parts: Vec<Pointwise>,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

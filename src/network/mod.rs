@@ -21,7 +21,17 @@ pub struct Design {
     pub activation: Activation,
     /// `pirate` always has `width`/2 frequencies, rounded up, and takes only the scale from here.
     pub fourier: Option<Fourier>,
+    #[serde(default)]
+    pub sines: Option<Sines>,
     pub init: Init,
+}
+
+/// A first layer of sines whose frequencies and phases are trained.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Sines {
+    pub width: usize,
+    /// The standard deviation of the first frequencies: one for all coordinates, or one for each.
+    pub scale: Vec<f64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -73,7 +83,12 @@ pub struct Network {
 }
 
 impl Network {
-    pub fn new(design: &Design, coordinates: &[Coordinate], outputs: usize, random: &mut Random) -> Self {
+    pub fn new(
+        design: &Design,
+        coordinates: &[Coordinate],
+        outputs: usize,
+        random: &mut Random,
+    ) -> Self {
         let mut network = Self::outline(design, coordinates, outputs);
         let scale = design.fourier.map_or(1.0, |fourier| fourier.scale);
         let count = design.frequencies() * network.features.len();
@@ -84,7 +99,13 @@ impl Network {
     fn outline(design: &Design, coordinates: &[Coordinate], outputs: usize) -> Self {
         let features = Feature::of(coordinates);
         let (layers, blocks) = architectures::build(design, features.len(), outputs);
-        Self { design: design.clone(), features, layers, blocks, frequencies: Vec::new() }
+        Self {
+            design: design.clone(),
+            features,
+            layers,
+            blocks,
+            frequencies: Vec::new(),
+        }
     }
 
     /// The number of trained weights.
@@ -102,6 +123,17 @@ impl Network {
                 (Init::Ntk, _) => 1.0,
             };
             weights[block.range()].fill_with(|| deviation * random.normal());
+        }
+        if let (Some(Sines { scale, .. }), [frequencies, phases, ..]) =
+            (&self.design.sines, &self.blocks[..])
+        {
+            for (weight, feature) in weights[frequencies.range()]
+                .iter_mut()
+                .zip(self.features.iter().cycle())
+            {
+                *weight = scale[feature.axis() % scale.len()] * random.normal();
+            }
+            weights[phases.range()].fill_with(|| std::f64::consts::TAU * (random.uniform() - 0.5));
         }
         weights
     }

@@ -2,6 +2,7 @@
 
 mod adam;
 mod layers;
+mod lm;
 mod momentum;
 mod muon;
 mod scaled_muon;
@@ -14,6 +15,7 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::Objective;
 use crate::settings::{Optimizer as Kind, Stage};
 use adam::Adam;
+use lm::LevenbergMarquardt;
 use momentum::Momentum;
 use muon::Muon;
 use scaled_muon::ScaledMuon;
@@ -38,6 +40,14 @@ pub trait Optimizer: Send {
         rate: f64,
     ) -> Result<Step>;
 
+    /// The points or the terms' weights are not those of the last step.
+    fn loss_changed(&mut self) {}
+
+    /// What the history shows in place of a learning rate.
+    fn damping(&self) -> Option<f64> {
+        None
+    }
+
     /// All that the next step depends on, by name. Later steps leave these tensors unchanged.
     fn save(&self) -> Vec<(String, Tensor)>;
 
@@ -51,6 +61,9 @@ pub fn build(stage: &Stage, weights: &Tensor) -> Result<Box<dyn Optimizer>> {
     let momentum = Momentum::new(stage.momentum.unwrap_or(MOMENTUM), zeros.clone());
     let adam = Adam::new(stage.betas.unwrap_or(BETAS), zeros)?;
     Ok(match stage.optimizer {
+        Kind::Lm | Kind::Soap | Kind::Kfac | Kind::Lbfgs | Kind::Ssbroyden => {
+            Box::new(LevenbergMarquardt::new(stage))
+        }
         Kind::Adam => Box::new(adam),
         Kind::Muon => Box::new(Muon::new(momentum, stage.newton_schulz, adam)),
         Kind::ScaledMuon | Kind::Auto => Box::new(ScaledMuon::new(momentum, stage.newton_schulz)),
@@ -58,7 +71,7 @@ pub fn build(stage: &Stage, weights: &Tensor) -> Result<Box<dyn Optimizer>> {
 }
 
 /// Replaces `slot` by the saved tensor of that name, which must be of the same shape and type.
-fn restore(state: &[(String, Tensor)], name: &str, slot: &mut Tensor) -> Result<()> {
+pub fn restore(state: &[(String, Tensor)], name: &str, slot: &mut Tensor) -> Result<()> {
     let fits = |saved: &Tensor| saved.shape() == slot.shape() && saved.dtype() == slot.dtype();
     let Some((_, saved)) = state.iter().find(|(key, saved)| key == name && fits(saved)) else {
         let message =

@@ -67,6 +67,34 @@ impl Bowl {
 }
 
 impl Objective for Bowl {
+    fn rows(&self) -> usize {
+        unimplemented!()
+    }
+    fn value(&mut self, _: &Tensor) -> Result<f64> {
+        unimplemented!()
+    }
+    fn residuals(&mut self, _: &Tensor) -> Result<Tensor> {
+        unimplemented!()
+    }
+    fn pullback(&mut self, _: &Tensor, _: &Tensor) -> Result<Tensor> {
+        unimplemented!()
+    }
+    fn pushforward(&mut self, _: &Tensor, _: &Tensor) -> Result<Tensor> {
+        unimplemented!()
+    }
+    fn gram(&mut self, _: &Tensor) -> Result<crate::linalg::Symmetric> {
+        unimplemented!()
+    }
+    fn kernel(&mut self, _: &Tensor) -> Result<crate::linalg::Symmetric> {
+        unimplemented!()
+    }
+    fn kernel_cost(&self) -> crate::engine::KernelCost {
+        unimplemented!()
+    }
+    fn factors(&mut self, _: &Tensor, _: &mut crate::engine::FactorVisitor) -> Result<()> {
+        unimplemented!()
+    }
+
     fn blocks(&self) -> &[Block] {
         &self.blocks
     }

@@ -24,8 +24,9 @@ use serde::{Deserialize, Serialize};
 
 pub use names::{
     Activation, Device, EngineKind, Init, NetworkKind, Optimizer, Precision, Sampler, Schedule,
+    Solver,
 };
-pub use network::{FourierSettings, NetworkSettings};
+pub use network::{FourierSettings, NetworkSettings, SineSettings};
 pub use overrides::{Overrides, share_steps};
 pub use stage::Stage;
 pub use value::{Entry, Kind, Value};

@@ -7,23 +7,11 @@ use serde::{Deserialize, Serialize};
 /// Options and words that the language reserves but nothing implements, by the type that will
 /// hold them. They are reported as "not supported yet" rather than as misspellings.
 const PLANNED: &[(&str, &[&str])] = &[
-    ("Optimizer", &["soap", "kfac", "lbfgs", "ssbroyden", "lm"]),
-    ("Sampler", &["sobol", "adaptive"]),
+    ("Sampler", &["sobol"]),
     ("Device", &["cuda"]),
     ("NetworkSettings", &["factorize"]),
     ("TermSettings", &["quadrature", "hard"]),
-    (
-        "Stage",
-        &[
-            "balance",
-            "causal",
-            "windows",
-            "frequency",
-            "geodesic",
-            "solver",
-            "batch",
-        ],
-    ),
+    ("Stage", &["balance", "causal", "windows", "frequency"]),
 ];
 
 pub(super) fn is_planned(owner: &str, name: &str) -> bool {
@@ -62,6 +50,27 @@ words! {
         ScaledMuon = "scaled-muon",
         Muon = "muon",
         Adam = "adam",
+        Soap = "soap",
+        Kfac = "kfac",
+        Lbfgs = "lbfgs",
+        Ssbroyden = "ssbroyden",
+        Lm = "lm",
+    }
+}
+
+impl Optimizer {
+    /// These have no learning rate, work in f64, and keep their points for more than one step.
+    pub fn is_second_order(self) -> bool {
+        matches!(self, Self::Lbfgs | Self::Ssbroyden | Self::Lm)
+    }
+}
+
+words! {
+    /// How `lm` solves its linear problems.
+    Solver {
+        Primal = "primal",
+        Dual = "dual",
+        Lsmr = "lsmr",
     }
 }
 
@@ -116,6 +125,7 @@ words! {
         Uniform = "uniform",
         Lhs = "lhs",
         Grid = "grid",
+        Adaptive = "adaptive",
     }
 }
 

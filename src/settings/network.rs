@@ -17,7 +17,19 @@ pub struct NetworkSettings {
     pub depth: Option<usize>,
     pub activation: Option<Activation>,
     pub fourier: Option<FourierSettings>,
+    pub sines: Option<SineSettings>,
     pub init: Option<Init>,
+}
+
+/// A first layer of sines whose frequencies and phases are trained.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct SineSettings {
+    #[serde(deserialize_with = "range::count")]
+    pub width: Option<usize>,
+    /// The spread of the first frequencies: one for all coordinates, or one for each.
+    #[serde(deserialize_with = "range::positives")]
+    pub scale: Option<Vec<f64>>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -60,6 +72,7 @@ impl NetworkSettings {
             depth: stated.depth.or(self.depth),
             activation: stated.activation.or(self.activation),
             fourier,
+            sines: stated.sines.or(self.sines.take()),
             init: stated.init.or(self.init),
         };
         self.refuse_unused(options)
@@ -83,6 +96,15 @@ impl NetworkSettings {
             let span = entry.map_or(options.span, |entry| entry.span);
             error_at("unused-option", message.to_owned(), span)
         };
+        if self.sines.is_some()
+            && (self.fourier.is_some() || self.kind == Some(NetworkKind::Pirate))
+        {
+            return Err(unused(
+                "`sines` take the place of Fourier features",
+                options.entry("sines"),
+            )
+            .help("use them in an `mlp` or `modified-mlp` without `fourier`"));
+        }
         if self.kind != Some(NetworkKind::Pirate) {
             return match options.entry("blocks") {
                 Some(entry) => Err(

@@ -75,6 +75,17 @@ pub fn positive<'de, D: Deserializer<'de>>(from: D) -> Checked<'de, D, f64> {
     })
 }
 
+pub fn positives<'de, D: Deserializer<'de>>(from: D) -> Checked<'de, D, Vec<f64>> {
+    check(from, "a positive number or a list of them", |raw| {
+        let all = raw
+            .as_array()
+            .map_or(std::slice::from_ref(raw), Vec::as_slice);
+        all.iter()
+            .map(|raw| raw.as_f64().filter(|x| *x > 0.0))
+            .collect()
+    })
+}
+
 pub fn not_negative<'de, D: Deserializer<'de>>(from: D) -> Checked<'de, D, f64> {
     check(from, "zero or a positive number", |raw| {
         raw.as_f64().filter(|x| *x >= 0.0)

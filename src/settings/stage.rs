@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::read::{error_at, quoted};
-use super::{Entry, Kind, Optimizer, Precision, Schedule, Value, range};
+use super::{Entry, Kind, Optimizer, Precision, Schedule, Solver, Value, range};
 use crate::diagnostic::{Result, Span};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -26,6 +26,16 @@ pub struct Stage {
     /// A fixed number of Newton-Schulz steps.
     #[serde(deserialize_with = "range::up_to::<1000, _>")]
     pub newton_schulz: Option<usize>,
+    pub geodesic: Option<bool>,
+    pub solver: Option<Solver>,
+    /// The points of the largest term that one step sees; the other terms shrink alike.
+    #[serde(deserialize_with = "range::points")]
+    pub batch: Option<usize>,
+    /// The stage ends once every term's residual on fresh points is below this share of its scale.
+    #[serde(deserialize_with = "range::positive")]
+    pub tolerance: Option<f64>,
+    /// Whether the network may widen, and the unstated points grow with it.
+    pub grow: Option<bool>,
 }
 
 /// The options that every optimizer takes.
@@ -36,6 +46,9 @@ impl Optimizer {
     fn options(self) -> &'static [&'static str] {
         match self {
             Self::Auto => &["lr", "schedule"],
+            Self::Lm => &["geodesic", "solver", "batch", "tolerance", "grow"],
+            Self::Lbfgs | Self::Ssbroyden => &["tolerance"],
+            Self::Soap | Self::Kfac => &["lr", "schedule"],
             Self::ScaledMuon => &["lr", "schedule", "momentum", "newton_schulz"],
             Self::Muon => &["lr", "schedule", "momentum", "betas", "newton_schulz"],
             Self::Adam => &["lr", "schedule", "betas"],

@@ -16,11 +16,23 @@ pub struct Pool {
 impl Pool {
     /// `squares` are the points' squared residuals.
     pub fn new(points: Points, squares: &[f64]) -> Self {
-        let squares: Vec<f64> = squares.iter().map(|s| s.powf(crate::knob("RK", 1.0))).collect();
+        let squares: Vec<f64> = squares
+            .iter()
+            .map(|s| s.powf(crate::knob("RK", 1.0)))
+            .collect();
         let mean = squares.iter().sum::<f64>() / squares.len() as f64;
         let share = crate::knob("RA", 1.0);
-        let density = squares.iter().map(|square| if mean.is_normal() { 1.0 + share * square / mean } else { 1.0 });
-        Self { points, density: density.collect() }
+        let density = squares.iter().map(|square| {
+            if mean.is_normal() {
+                1.0 + share * square / mean
+            } else {
+                1.0
+            }
+        });
+        Self {
+            points,
+            density: density.collect(),
+        }
     }
 
     /// Distinct points, and their weights with a mean of 1.
@@ -52,7 +64,10 @@ fn chances(density: &[f64], count: usize) -> Vec<f64> {
         let open = density.iter().filter(|&&value| value * factor < 1.0);
         let (number, sum) = open.fold((0, 0.0), |(number, sum), value| (number + 1, sum + value));
         if density.len() - number == certain || number == 0 {
-            return density.iter().map(|value| (value * factor).min(1.0)).collect();
+            return density
+                .iter()
+                .map(|value| (value * factor).min(1.0))
+                .collect();
         }
         certain = density.len() - number;
         factor = f64::max(factor, count.saturating_sub(certain) as f64 / sum);
@@ -68,7 +83,8 @@ mod tests {
         let x: Vec<f64> = (0..8000).map(|i| (i as f64 + 0.5) / 8000.0).collect();
         let draw = |square: fn(&f64) -> f64| {
             let squares: Vec<f64> = x.iter().map(square).collect();
-            let (points, weights) = Pool::new(Points::new(vec![x.clone()]), &squares).draw(1000, &mut Random::new(1));
+            let (points, weights) =
+                Pool::new(Points::new(vec![x.clone()]), &squares).draw(1000, &mut Random::new(1));
             assert!(points.count == 1000 && points.coordinates[0].is_sorted_by(|a, b| a < b));
             assert!((weights.iter().sum::<f64>() - 1000.0).abs() < 1e-9);
             points.coordinates[0].iter().filter(|&&x| x < 0.25).count()

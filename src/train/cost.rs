@@ -25,7 +25,10 @@ pub struct Size {
 impl Size {
     /// Refuses a network past the limit.
     pub fn of(design: &Design, problem: &Problem) -> Result<Self> {
-        let widest = design.width.max(design.frequencies()) as f64;
+        let widest = design
+            .width
+            .max(design.frequencies())
+            .max(design.sines.as_ref().map_or(0, |sines| sines.width)) as f64;
         if widest > MAX_WEIGHTS {
             return Err(too_many_weights(format!("over {widest:.0}")));
         }
@@ -82,10 +85,12 @@ pub fn step_seconds(
     // One product forward and two back, at two operations a weight.
     let gradient = 6.0 * size.weights * columns;
     let update = match optimizer {
-        Optimizer::Adam => 0.0,
-        Optimizer::Auto | Optimizer::ScaledMuon | Optimizer::Muon => {
-            SIGN_FLOPS * size.width * size.weights
-        }
+        Optimizer::Adam | Optimizer::Lbfgs | Optimizer::Ssbroyden | Optimizer::Lm => 0.0,
+        Optimizer::Auto
+        | Optimizer::ScaledMuon
+        | Optimizer::Muon
+        | Optimizer::Soap
+        | Optimizer::Kfac => SIGN_FLOPS * size.width * size.weights,
     };
     // Batches this small do not keep many cores busy.
     let cores = (threads as f64 / 2.0).sqrt().min(threads as f64 / 2.0);

@@ -40,12 +40,26 @@ pub struct Review<'a> {
 
 impl Review<'_> {
     pub fn verdict(&self, problem: &Problem) -> Verdict {
-        let Record { residual, steps, seconds, .. } = self.record;
-        if self.tolerance.is_some_and(|tolerance| residual <= tolerance) {
+        let Record {
+            residual,
+            steps,
+            seconds,
+            ..
+        } = self.record;
+        if self
+            .tolerance
+            .is_some_and(|tolerance| residual <= tolerance)
+        {
             // Digits that come this cheaply are worth having.
-            return if self.gain < 4.0 { Verdict::Converged } else { Verdict::GoOn };
+            return if self.gain < 4.0 {
+                Verdict::Converged
+            } else {
+                Verdict::GoOn
+            };
         }
-        let Some(network) = self.network else { return Verdict::GoOn };
+        let Some(network) = self.network else {
+            return Verdict::GoOn;
+        };
         let larger = larger(&network.design);
         let size = larger.size(&problem.coordinates, problem.fields.len());
         let step_seconds = seconds / steps as f64 * (size as f64 / network.size() as f64).powf(2.5);
@@ -53,10 +67,16 @@ impl Review<'_> {
             Some(seconds) => (MOST_WEIGHTS, seconds / step_seconds),
             None => (MOST_WEIGHTS_UNTIMED, f64::INFINITY),
         };
-        let stalled = self.gain < crate::knob("STALL", 1.5) && steps as f64 >= crate::knob("MINSTEPS", 40.0);
+        let stalled =
+            self.gain < crate::knob("STALL", 1.5) && steps as f64 >= crate::knob("MINSTEPS", 40.0);
         let affordable = stalled && steps_left >= crate::knob("LEFT", 100.0);
-        let cheap = steps as f64 >= crate::knob("MAXSTEPS", 120.0) && steps_left >= crate::knob("PLENTY", 400.0);
-        if size <= most && (affordable || cheap) { Verdict::Grow(larger) } else { Verdict::GoOn }
+        let cheap = steps as f64 >= crate::knob("MAXSTEPS", 120.0)
+            && steps_left >= crate::knob("PLENTY", 400.0);
+        if size <= most && (affordable || cheap) {
+            Verdict::Grow(larger)
+        } else {
+            Verdict::GoOn
+        }
     }
 }
 
@@ -72,17 +92,35 @@ fn larger(design: &Design) -> Design {
 }
 
 /// New neurons read the layer below with random weights, and no old neuron reads them yet.
-pub fn grow(problem: &Problem, window: &Window, design: &Design, random: &mut Random) -> Result<Window> {
+pub fn grow(
+    problem: &Problem,
+    window: &Window,
+    design: &Design,
+    random: &mut Random,
+) -> Result<Window> {
     let old = &window.ansatz.network;
     let mut network = Network::new(design, &problem.coordinates, problem.fields.len(), random);
     network.frequencies.clone_from(&old.frequencies);
-    let (mut weights, known) = (network.initial_weights(random), window.weights.to_dtype(DType::F64)?.to_vec1::<f64>()?);
+    let (mut weights, known) = (
+        network.initial_weights(random),
+        window.weights.to_dtype(DType::F64)?.to_vec1::<f64>()?,
+    );
     for (new, old) in network.blocks.iter().zip(&old.blocks) {
-        for (row, values) in weights[new.range()].chunks_mut(new.columns).zip(known[old.range()].chunks(old.columns)) {
+        for (row, values) in weights[new.range()]
+            .chunks_mut(new.columns)
+            .zip(known[old.range()].chunks(old.columns))
+        {
             row[..old.columns].copy_from_slice(values);
             row[old.columns..].fill(0.0);
         }
     }
-    let ansatz = Ansatz { network, ..window.ansatz.clone() };
-    Ok(Window { ansatz, weights: Tensor::new(weights, &Device::Cpu)?, until: window.until })
+    let ansatz = Ansatz {
+        network,
+        ..window.ansatz.clone()
+    };
+    Ok(Window {
+        ansatz,
+        weights: Tensor::new(weights, &Device::Cpu)?,
+        until: window.until,
+    })
 }

@@ -35,8 +35,18 @@ impl Judge {
     /// `loss` has its points already.
     pub fn new(loss: Loss, weights: &Tensor) -> Self {
         let unseen = f64::INFINITY;
-        let record = Record { loss: unseen, residual: unseen, reviewed: unseen, steps: 0, seconds: 0.0 };
-        Self { loss, best: weights.clone(), record }
+        let record = Record {
+            loss: unseen,
+            residual: unseen,
+            reviewed: unseen,
+            steps: 0,
+            seconds: 0.0,
+        };
+        Self {
+            loss,
+            best: weights.clone(),
+            record,
+        }
     }
 
     pub fn consider(&mut self, weights: &Tensor, scales: &[f64]) -> Result<()> {
@@ -44,7 +54,9 @@ impl Judge {
         if loss < self.record.loss {
             self.best = weights.clone();
             self.record.loss = loss;
-            self.record.residual = relative_residuals(&self.loss, scales).into_iter().fold(0.0, f64::max);
+            self.record.residual = relative_residuals(&self.loss, scales)
+                .into_iter()
+                .fold(0.0, f64::max);
         }
         Ok(())
     }
@@ -52,20 +64,42 @@ impl Judge {
     /// The factor by which the best loss has fallen since the last review.
     pub fn review(&mut self) -> f64 {
         let earlier = std::mem::replace(&mut self.record.reviewed, self.record.loss);
-        if self.record.loss < earlier { earlier / self.record.loss } else { 1.0 }
+        if self.record.loss < earlier {
+            earlier / self.record.loss
+        } else {
+            1.0
+        }
     }
 
     pub fn save(&self) -> Result<Vec<(String, Tensor)>> {
-        let Record { loss, residual, reviewed, steps, seconds } = self.record;
-        let numbers = Tensor::new(&[loss, residual, reviewed, steps as f64, seconds], &Device::Cpu)?;
-        Ok(vec![(BEST.to_owned(), self.best.clone()), (NUMBERS.to_owned(), numbers)])
+        let Record {
+            loss,
+            residual,
+            reviewed,
+            steps,
+            seconds,
+        } = self.record;
+        let numbers = Tensor::new(
+            &[loss, residual, reviewed, steps as f64, seconds],
+            &Device::Cpu,
+        )?;
+        Ok(vec![
+            (BEST.to_owned(), self.best.clone()),
+            (NUMBERS.to_owned(), numbers),
+        ])
     }
 
     pub fn load(&mut self, state: &[(String, Tensor)]) -> Result<()> {
         let mut numbers = Tensor::new(&[0.0; 5], &Device::Cpu)?;
         optim::restore(state, NUMBERS, &mut numbers)?;
         if let [loss, residual, reviewed, steps, seconds] = numbers.to_vec1::<f64>()?[..] {
-            self.record = Record { loss, residual, reviewed, steps: steps as usize, seconds };
+            self.record = Record {
+                loss,
+                residual,
+                reviewed,
+                steps: steps as usize,
+                seconds,
+            };
         }
         optim::restore(state, BEST, &mut self.best)
     }
@@ -75,5 +109,13 @@ impl Judge {
 /// weight 0 is not asked to hold.
 pub fn relative_residuals(loss: &Loss, scales: &[f64]) -> Vec<f64> {
     let terms = loss.term_losses().iter().zip(scales).zip(loss.weights());
-    terms.map(|((loss, scale), &weight)| if weight > 0.0 { loss.sqrt() / scale } else { 0.0 }).collect()
+    terms
+        .map(|((loss, scale), &weight)| {
+            if weight > 0.0 {
+                loss.sqrt() / scale
+            } else {
+                0.0
+            }
+        })
+        .collect()
 }

@@ -2,11 +2,14 @@
 //!
 //! Nothing here prints, and no choice that shapes the weights reads the truth.
 
+mod adaptive;
 mod bench;
 mod budget;
 mod container;
 mod cost;
 mod folder;
+mod growth;
+mod judge;
 mod memory;
 mod model;
 mod nonfinite;
@@ -16,6 +19,7 @@ mod recorder;
 mod recovery;
 mod run;
 mod schedule;
+mod second_order;
 mod session;
 mod sizing;
 mod storage;
@@ -37,7 +41,7 @@ pub use bench::{Bench, bench};
 pub use model::Model;
 pub use run::{resume, run};
 pub use storage::Checkpoint;
-pub use summary::{Status, Summary};
+pub use summary::{CONVERGED, Status, Summary};
 
 /// Data files that are part of the binary, as in [`LoadOptions`].
 type Embedded = &'static [(&'static str, &'static [u8])];

@@ -27,7 +27,7 @@ pub fn all_finite(tensor: &Tensor) -> Result<bool> {
 
 /// Fails if the first step could not be taken.
 pub fn check_start(plan: &Plan, trainer: &mut Trainer, window: &Window) -> Result<()> {
-    trainer.points.fill(&mut trainer.loss, 0)?;
+    trainer.points.fill(&mut trainer.loss, 0, &window.weights)?;
     let (loss, gradient) = trainer.loss.gradient(&window.weights)?;
     if loss.is_finite() && all_finite(&gradient)? {
         Ok(())

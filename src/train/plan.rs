@@ -3,10 +3,11 @@
 use candle_core::{Device, Tensor};
 
 use super::budget::{Allowance, Position};
+use super::cost::Size;
 use super::memory::Need;
 use super::model::Window;
-use super::{budget, cost, schedule, sizing};
-use crate::compile::Ansatz;
+use super::{budget, cost, schedule, second_order, sizing};
+use crate::compile::{Ansatz, Scaling};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::fit_last_layer;
 use crate::network::{Design, Network};
@@ -15,7 +16,7 @@ use crate::problem::Problem;
 use crate::random::Random;
 use crate::settings::{
     self, EngineKind, FourierSettings, NetworkKind, NetworkSettings, Optimizer, Precision, Sampler,
-    Schedule, Settings, Stage, TermSettings,
+    Schedule, Settings, SineSettings, Stage, TermSettings,
 };
 
 const CHECKPOINT_SECONDS: f64 = 60.0;
@@ -31,27 +32,45 @@ pub enum Stream {
         step: usize,
         group: usize,
     },
+    /// Which of a larger set of points the step takes.
+    Choice {
+        step: usize,
+        group: usize,
+    },
+    /// A group's points for judging a stage, and for the run's summary.
+    Judge(usize),
+    Summary(usize),
+    /// The new neurons of a network that grows at this step.
+    Growth(usize),
 }
 
 impl Stream {
     pub fn open(self, seed: u64) -> Random {
-        match self {
-            Stream::Frequencies => Random::stream(seed, 0),
-            Stream::Weights => Random::stream(seed, 1),
-            Stream::Fit => Random::stream(seed, 2),
-            Stream::Points { step, group } => {
-                Random::stream(seed ^ (group as u64).rotate_right(24), 3 + step as u64)
-            }
-        }
+        let (kind, group, step) = match self {
+            Stream::Frequencies => (0, 0, 0),
+            Stream::Weights => (0, 0, 1),
+            Stream::Fit => (0, 0, 2),
+            Stream::Points { step, group } => (0, group, 3 + step),
+            Stream::Choice { step, group } => (1, group, step),
+            Stream::Judge(group) => (2, group, 0),
+            Stream::Summary(group) => (3, group, 0),
+            Stream::Growth(step) => (4, 0, step),
+        };
+        Random::stream(
+            seed ^ (group as u64).rotate_right(24),
+            kind << 56 | step as u64,
+        )
     }
 }
 
 pub struct Plan {
-    /// Every term has its weight, points and sampler.
+    /// Every term has its weight and sampler, and its points unless they grow with the network.
     pub problem: Problem,
     /// What `config.yaml` holds. Planning these again changes nothing.
     pub settings: Settings,
+    /// The network at the start.
     pub design: Design,
+    pub scaling: Scaling,
     pub seed: u64,
     pub threads: usize,
     pub engine: EngineKind,
@@ -67,31 +86,79 @@ impl Plan {
         if settings.stages.is_empty() {
             settings.stages.push(Stage::default());
         }
+        budget::fill_in(&mut settings);
+        let (scaling, channels) = (Scaling::choose(&problem)?, cost::channels(&problem)?);
+        check_sines(&settings, &problem)?;
+
+        let open = second_order::may_grow(&settings.network);
+        let fixed = Size::of(
+            &second_order::design(&problem, &settings, &scaling, false),
+            &problem,
+        )?;
         for stage in &mut settings.stages {
             if stage.optimizer == Optimizer::Auto {
-                stage.optimizer = Optimizer::ScaledMuon;
+                second_order::resolve_auto(stage, &problem, fixed.weights as usize, settings.time);
             }
-            stage.precision.get_or_insert(Precision::F32);
-            stage.schedule.get_or_insert(Schedule::Piecewise);
-            let takes = |option| stage.optimizer.takes(option);
-            stage.momentum = stage
-                .momentum
-                .or(takes("momentum").then_some(optim::MOMENTUM));
-            stage.betas = stage.betas.or(takes("betas").then_some(optim::BETAS));
+            fill_in(stage, open);
         }
-        budget::fill_in(&mut settings);
-
-        let channels = cost::channels(&problem)?;
+        let grows = settings.stages.iter().any(|stage| stage.grow == Some(true));
+        // Such a stage sets the sizes, since the others can do with any.
+        let second_order = settings
+            .stages
+            .iter()
+            .any(|stage| stage.optimizer.is_second_order());
+        let design =
+            second_order.then(|| second_order::design(&problem, &settings, &scaling, grows));
+        if let Some(design) = &design {
+            settings.network = network_settings(design);
+        }
+        if grows
+            && !second_order::may_grow(&NetworkSettings {
+                width: None,
+                ..settings.network.clone()
+            })
+        {
+            return Err(Diagnostic::error(
+                "unused-option",
+                "only an `mlp` with `init = xavier` can `grow`",
+            ));
+        }
         let sizing = sizing::choose(&problem, &settings, &channels, threads)?;
         settings.network = network_settings(&sizing.design);
         for (stage, &steps) in settings.stages.iter_mut().zip(&sizing.steps) {
-            stage.lr.get_or_insert(sizing::learning_rate(steps));
+            if stage.optimizer.takes("lr") {
+                stage.lr.get_or_insert(sizing::learning_rate(steps));
+            }
         }
-        for (term, &points) in problem.terms.iter_mut().zip(&sizing.points) {
-            let stated = sizing::stated(term, &settings);
-            term.weight = stated.weight.or(Some(1.0));
-            term.points = Some(points);
-            term.sampler = stated.sampler.or(Some(Sampler::Uniform));
+
+        let stated: Vec<TermSettings> = problem
+            .terms
+            .iter()
+            .map(|term| sizing::stated(term, &settings))
+            .collect();
+        let weights = scaling.weights(
+            &problem,
+            &stated.iter().map(|term| term.weight).collect::<Vec<_>>(),
+        );
+        for (index, stated) in stated.into_iter().enumerate() {
+            let points = match second_order {
+                true => (!grows).then(|| {
+                    second_order::points(
+                        &problem,
+                        &problem.terms[index],
+                        sizing.size.weights as usize,
+                    )
+                }),
+                false => Some(sizing.points[index]),
+            };
+            let term = &mut problem.terms[index];
+            term.weight = Some(weights[index]);
+            term.points = stated.points.or(points);
+            term.sampler = stated.sampler.or(Some(if second_order {
+                Sampler::Adaptive
+            } else {
+                Sampler::Uniform
+            }));
             let resolved = TermSettings {
                 weight: term.weight,
                 points: term.points,
@@ -106,12 +173,24 @@ impl Plan {
         Ok(Self {
             problem,
             design: sizing.design,
+            scaling,
             seed: *settings.seed.get_or_insert(0),
             threads,
             engine: *settings.engine.get_or_insert(EngineKind::Fused),
             checkpoint_every: *settings.checkpoint_every.get_or_insert(CHECKPOINT_SECONDS),
             settings,
         })
+    }
+
+    /// The problem with the points of every term, for a network of this many weights.
+    pub fn sized_for(&self, weights: usize) -> Problem {
+        let mut problem = self.problem.clone();
+        for term in &mut problem.terms {
+            term.points = term
+                .points
+                .or_else(|| Some(second_order::points(&self.problem, term, weights)));
+        }
+        problem
     }
 
     pub fn untrained(&self) -> Result<Window> {
@@ -124,7 +203,10 @@ impl Plan {
             &mut frequencies,
         );
         let mut weights = network.initial_weights(&mut Stream::Weights.open(self.seed));
-        let ansatz = Ansatz::new(problem, network);
+        let ansatz = Ansatz {
+            network,
+            scales: self.scaling.fields.clone(),
+        };
         if self.design.kind == NetworkKind::Pirate {
             let mut fitted = weights.clone();
             fit_last_layer(
@@ -144,27 +226,72 @@ impl Plan {
             until: None,
         })
     }
+}
 
-    /// One line for the user.
-    pub fn describe(&self, parameters: usize) -> String {
-        let Design {
-            kind, width, depth, ..
-        } = self.design;
-        let unit = if kind == NetworkKind::Pirate {
-            "blocks"
+/// A stage's defaults. `open` says whether the network's size is ours to choose.
+fn fill_in(stage: &mut Stage, open: bool) {
+    let optimizer = stage.optimizer;
+    let takes = |option| optimizer.takes(option);
+    stage
+        .precision
+        .get_or_insert(if optimizer.is_second_order() {
+            Precision::F64
         } else {
-            "depth"
-        };
-        let points: usize = self
-            .problem
-            .terms
-            .iter()
-            .filter_map(|term| term.points)
-            .sum();
-        format!(
-            "network {kind} {{ width = {width}, {unit} = {depth} }}: {parameters} weights, {points} points a step"
-        )
+            Precision::F32
+        });
+    stage.schedule = stage
+        .schedule
+        .or(takes("schedule").then_some(Schedule::Piecewise));
+    stage.momentum = stage
+        .momentum
+        .or(takes("momentum").then_some(optim::MOMENTUM));
+    stage.betas = stage.betas.or(takes("betas").then_some(optim::BETAS));
+    stage.geodesic = stage.geodesic.or(takes("geodesic").then_some(true));
+    stage.grow = stage.grow.or(takes("grow").then_some(open));
+}
+
+fn check_sines(settings: &Settings, problem: &Problem) -> Result<()> {
+    let scales = settings
+        .network
+        .sines
+        .as_ref()
+        .and_then(|sines| sines.scale.as_ref())
+        .map_or(1, Vec::len);
+    if scales == 1 || scales == problem.coordinates.len() {
+        return Ok(());
     }
+    let message = format!(
+        "`sines` has {scales} scales for {} coordinates",
+        problem.coordinates.len()
+    );
+    Err(Diagnostic::error("option", message)
+        .help("give one number, or one for each coordinate with time first"))
+}
+
+/// One line for the user.
+pub fn describe(network: &Network, points: usize) -> String {
+    let Design {
+        kind,
+        width,
+        depth,
+        sines,
+        ..
+    } = &network.design;
+    let unit = if *kind == NetworkKind::Pirate {
+        "blocks"
+    } else {
+        "depth"
+    };
+    let sines = sines.as_ref().map(|sines| {
+        format!(
+            ", sines = {{ width = {}, scale = {:?} }}",
+            sines.width, sines.scale
+        )
+    });
+    let (sines, size) = (sines.unwrap_or_default(), network.size());
+    format!(
+        "network {kind} {{ width = {width}, {unit} = {depth}{sines} }}: {size} weights, {points} points a step"
+    )
 }
 
 /// Runs `work` with a pool of its own as the current one.
@@ -209,9 +336,12 @@ pub fn describe_stage(stage: &Stage, allowance: Allowance) -> String {
         .chain(seconds)
         .collect::<Vec<_>>()
         .join(" or ");
-    let lr = stage.lr.unwrap_or(0.0);
+    let lr = stage
+        .lr
+        .map(|lr| format!("lr = {lr:.1e}, "))
+        .unwrap_or_default();
     format!(
-        "train {} {{ lr = {lr:.1e}, precision = {} }}: {budget}",
+        "train {} {{ {lr}precision = {} }}: {budget}",
         stage.optimizer,
         precision(stage)
     )
@@ -226,6 +356,10 @@ fn network_settings(design: &Design) -> NetworkSettings {
         fourier: design.fourier.map(|fourier| FourierSettings {
             features: (design.kind != NetworkKind::Pirate).then_some(fourier.features),
             scale: Some(fourier.scale),
+        }),
+        sines: design.sines.clone().map(|sines| SineSettings {
+            width: Some(sines.width),
+            scale: Some(sines.scale),
         }),
         init: Some(design.init),
     }

@@ -40,7 +40,11 @@ impl PointSource {
         for (index, group) in program.groups.iter().enumerate() {
             group.terms.iter().for_each(|&term| groups[term] = index);
         }
-        let leaders: Vec<Term> = program.groups.iter().map(|group| problem.terms[group.terms[0]].clone()).collect();
+        let leaders: Vec<Term> = program
+            .groups
+            .iter()
+            .map(|group| problem.terms[group.terms[0]].clone())
+            .collect();
         let most = leaders.iter().map(count).max().unwrap_or(1);
         let every = crate::knob("EVERY", 2.0) as usize;
         let (hold, pool_steps) = match stage.optimizer {
@@ -56,7 +60,9 @@ impl PointSource {
             groups,
             hold,
             pool_steps,
-            share: stage.batch.map_or(1.0, |batch| (batch as f64 / most as f64).min(1.0)),
+            share: stage
+                .batch
+                .map_or(1.0, |batch| (batch as f64 / most as f64).min(1.0)),
             drawn: None,
             round: None,
         }
@@ -95,7 +101,10 @@ impl PointSource {
             } else if self.share < 1.0 && term.region.dimension() > 0 {
                 let points = self.draw(group, first)?;
                 let zeros = vec![0.0; points.count];
-                loss.set_points(group, &Pool::new(points, &zeros).draw(wanted, &mut random).0)?;
+                loss.set_points(
+                    group,
+                    &Pool::new(points, &zeros).draw(wanted, &mut random).0,
+                )?;
             } else {
                 loss.set_points(group, &self.draw(group, first)?)?;
             }
@@ -105,9 +114,18 @@ impl PointSource {
     }
 
     /// Gives the loss points that no step sees, `times` as many as a step has.
-    pub fn fill_fresh(&self, loss: &mut Loss, stream: fn(usize) -> Stream, times: usize) -> Result<()> {
+    pub fn fill_fresh(
+        &self,
+        loss: &mut Loss,
+        stream: fn(usize) -> Stream,
+        times: usize,
+    ) -> Result<()> {
         for (group, term) in self.leaders.iter().enumerate() {
-            let points = term.region.sample(enlarged(term, times), Sampler::Lhs, &mut stream(group).open(self.seed));
+            let points = term.region.sample(
+                enlarged(term, times),
+                Sampler::Lhs,
+                &mut stream(group).open(self.seed),
+            );
             loss.set_points(group, &points.map_err(|error| error.at(term.span))?)?;
         }
         Ok(())
@@ -116,15 +134,33 @@ impl PointSource {
     /// Points that hold all those that a term has at `step`.
     pub fn of_term(&self, term: usize, step: usize) -> Result<Points> {
         let group = self.groups[term];
-        self.draw(group, step - step % if adapts(&self.leaders[group]) { self.pool_steps } else { self.hold })
+        self.draw(
+            group,
+            step - step
+                % if adapts(&self.leaders[group]) {
+                    self.pool_steps
+                } else {
+                    self.hold
+                },
+        )
     }
 
     /// What a resumed run needs to score the same pools again.
     pub fn save(&self) -> Result<Vec<(String, Tensor)>> {
-        let Some((round, scored)) = self.round.clone().filter(|_| self.leaders.iter().any(adapts)) else {
+        let Some((round, scored)) = self
+            .round
+            .clone()
+            .filter(|_| self.leaders.iter().any(adapts))
+        else {
             return Ok(Vec::new());
         };
-        Ok(vec![(ROUND.to_owned(), Tensor::new(&[round as f64], &Device::Cpu)?), (SCORED.to_owned(), scored)])
+        Ok(vec![
+            (
+                ROUND.to_owned(),
+                Tensor::new(&[round as f64], &Device::Cpu)?,
+            ),
+            (SCORED.to_owned(), scored),
+        ])
     }
 
     pub fn load(&mut self, state: &[(String, Tensor)], weights: &Tensor) -> Result<()> {
@@ -141,8 +177,14 @@ impl PointSource {
         let points = self.draw(group, round)?;
         let mut squares = vec![0.0; points.count];
         let residuals = loss.residuals_at(group, &points, weights)?;
-        for (column, &term) in residuals.iter().zip(&loss.program().groups[group].output_terms) {
-            squares.iter_mut().zip(column).for_each(|(sum, r)| *sum += loss.weights()[term] * r * r);
+        for (column, &term) in residuals
+            .iter()
+            .zip(&loss.program().groups[group].output_terms)
+        {
+            squares
+                .iter_mut()
+                .zip(column)
+                .for_each(|(sum, r)| *sum += loss.weights()[term] * r * r);
         }
         Ok(Pool::new(points, &squares))
     }
@@ -152,10 +194,17 @@ impl PointSource {
         let term = &self.leaders[group];
         let step = if stays(term) { 0 } else { step };
         let (count, sampler) = match term.sampler.unwrap_or(Sampler::Uniform) {
-            Sampler::Adaptive => (enlarged(term, crate::knob("POOL", POOL as f64) as usize), Sampler::Lhs),
+            Sampler::Adaptive => (
+                enlarged(term, crate::knob("POOL", POOL as f64) as usize),
+                Sampler::Lhs,
+            ),
             sampler => (count(term), sampler),
         };
-        let points = term.region.sample(count, sampler, &mut Stream::Points { step, group }.open(self.seed));
+        let points = term.region.sample(
+            count,
+            sampler,
+            &mut Stream::Points { step, group }.open(self.seed),
+        );
         points.map_err(|error| error.at(term.span))
     }
 }
@@ -169,7 +218,14 @@ fn count(term: &Term) -> usize {
 fn enlarged(term: &Term, times: usize) -> usize {
     match term.region.dimension() {
         0 => count(term),
-        dimension => (count(term) * times * if dimension == 1 { crate::knob("LINE", 3.0) as usize } else { 1 }).min(count(term).max(1 << 19) * times.min(2)),
+        dimension => (count(term)
+            * times
+            * if dimension == 1 {
+                crate::knob("LINE", 3.0) as usize
+            } else {
+                1
+            })
+        .min(count(term).max(1 << 19) * times.min(2)),
     }
 }
 

@@ -115,7 +115,7 @@ pub fn resume(checkpoint: Checkpoint, changes: &Resumption, control: Control) ->
         });
         let mut trainer = Trainer::new(&plan, &plan.settings.stages[position.stage], &mut window)?;
         if !extended {
-            trainer.optimizer.load(&optimizer)?;
+            trainer.load(&optimizer, &window.weights)?;
         }
         drop(optimizer);
         Session {

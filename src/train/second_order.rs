@@ -6,7 +6,9 @@ use super::sizing::MANY_COORDINATES;
 use crate::compile::Scaling;
 use crate::network::{Design, Fourier, Sines};
 use crate::problem::{Problem, Term, TermKind};
-use crate::settings::{Activation, Init, NetworkKind, NetworkSettings, Optimizer, Precision, Settings, Stage};
+use crate::settings::{
+    Activation, Init, NetworkKind, NetworkSettings, Optimizer, Precision, Settings, Stage,
+};
 
 /// The relative residual at which `auto` is content, within a minute and with more time.
 const TOLERANCES: [f64; 2] = [1e-8, 1e-10];
@@ -16,7 +18,8 @@ pub const MANY_WEIGHTS: usize = 8000;
 
 /// Replaces `auto` by a real optimizer. `weights` is the size of the network that `lm` would get.
 pub fn resolve_auto(stage: &mut Stage, problem: &Problem, weights: usize, seconds: Option<f64>) {
-    let first_order = stage.lr.is_some() || stage.schedule.is_some() || stage.precision == Some(Precision::F32);
+    let first_order =
+        stage.lr.is_some() || stage.schedule.is_some() || stage.precision == Some(Precision::F32);
     if first_order || weights > MANY_WEIGHTS || problem.coordinates.len() >= MANY_COORDINATES {
         stage.optimizer = Optimizer::ScaledMuon;
     } else {
@@ -28,7 +31,9 @@ pub fn resolve_auto(stage: &mut Stage, problem: &Problem, weights: usize, second
 
 /// Whether the settings leave the network's size open, and its form is one that can grow.
 pub fn may_grow(stated: &NetworkSettings) -> bool {
-    stated.width.is_none() && stated.kind.is_none_or(|kind| kind == NetworkKind::Mlp) && stated.init != Some(Init::Ntk)
+    stated.width.is_none()
+        && stated.kind.is_none_or(|kind| kind == NetworkKind::Mlp)
+        && stated.init != Some(Init::Ntk)
 }
 
 /// A deep and narrow network. Where nothing says otherwise, its first layer is made of sines at the
@@ -36,24 +41,45 @@ pub fn may_grow(stated: &NetworkSettings) -> bool {
 pub fn design(problem: &Problem, settings: &Settings, scaling: &Scaling, grows: bool) -> Design {
     let stated = &settings.network;
     let kind = stated.kind.unwrap_or(NetworkKind::Mlp);
-    let own_width = if grows { crate::knob("W", 8.0) as usize } else { 16 } + 2 * (problem.fields.len() - 1).min(4);
+    let own_width = if grows {
+        crate::knob("W", 8.0) as usize
+    } else {
+        16
+    } + 2 * (problem.fields.len() - 1).min(4);
     let width = stated.width.unwrap_or(own_width);
     let frequencies: Vec<f64> = (problem.coordinates.iter().zip(&scaling.wavenumbers))
-        .map(|(axis, wavenumber)| wavenumber * (axis.hi - axis.lo) / if axis.periodic { 2.0 * PI } else { 2.0 })
+        .map(|(axis, wavenumber)| {
+            wavenumber * (axis.hi - axis.lo) / if axis.periodic { 2.0 * PI } else { 2.0 }
+        })
         .map(|frequency| (crate::knob("FK", 0.8) * frequency).max(crate::knob("F0", 1.5)))
         .map(|frequency| (frequency * 100.0).round() / 100.0)
         .collect();
     let highest = frequencies.iter().copied().fold(0.0, f64::max);
-    let is_open = stated.kind.is_none() && stated.fourier.is_none() && stated.activation.is_none() && crate::knob("SINES", 1.0) > 0.0;
-    let sines = stated.sines.clone().or(is_open.then(Default::default)).map(|sines| Sines {
-        width: sines.width.unwrap_or((width as f64 * (crate::knob("SW", 1.0) + highest / 8.0).min(4.0)) as usize),
-        scale: sines.scale.unwrap_or(frequencies),
-    });
-    let fourier = stated.fourier.or((kind == NetworkKind::Pirate).then(Default::default));
+    let is_open = stated.kind.is_none()
+        && stated.fourier.is_none()
+        && stated.activation.is_none()
+        && crate::knob("SINES", 1.0) > 0.0;
+    let sines = stated
+        .sines
+        .clone()
+        .or(is_open.then(Default::default))
+        .map(|sines| Sines {
+            width: sines.width.unwrap_or(
+                (width as f64 * (crate::knob("SW", 1.0) + highest / 8.0).min(4.0)) as usize,
+            ),
+            scale: sines.scale.unwrap_or(frequencies),
+        });
+    let fourier = stated
+        .fourier
+        .or((kind == NetworkKind::Pirate).then(Default::default));
     Design {
         kind,
         width,
-        depth: stated.depth.unwrap_or(if kind == NetworkKind::Pirate { 1 } else { crate::knob("D", if grows { 5.0 } else { 4.0 }) as usize }),
+        depth: stated.depth.unwrap_or(if kind == NetworkKind::Pirate {
+            1
+        } else {
+            crate::knob("D", if grows { 5.0 } else { 4.0 }) as usize
+        }),
         activation: stated.activation.unwrap_or(Activation::Tanh),
         fourier: fourier.map(|fourier| Fourier {
             features: fourier.features.unwrap_or(width.div_ceil(2)),
@@ -66,16 +92,28 @@ pub fn design(problem: &Problem, settings: &Settings, scaling: &Scaling, grows: 
 
 /// The points of a term, for a network of this many weights.
 pub fn points(problem: &Problem, term: &Term, weights: usize) -> usize {
-    let equations = problem.terms.iter().filter(|term| term.kind == TermKind::Equation);
-    let components = equations.map(|term| term.residuals.len()).sum::<usize>().max(1) as f64;
-    let rows = if weights > MANY_WEIGHTS { 2000.0 } else { crate::knob("N", 2.5) * weights as f64 };
+    let equations = problem
+        .terms
+        .iter()
+        .filter(|term| term.kind == TermKind::Equation);
+    let components = equations
+        .map(|term| term.residuals.len())
+        .sum::<usize>()
+        .max(1) as f64;
+    let rows = if weights > MANY_WEIGHTS {
+        2000.0
+    } else {
+        crate::knob("N", 2.5) * weights as f64
+    };
     let inside = (rows / components).max(64.0);
     let count = match term.region.dimension() {
         // Enough that both ends of an interval are drawn.
         0 => 8.0,
         _ if term.kind == TermKind::Equation => inside,
         // About as close together as those inside.
-        dimension => (crate::knob("NB", 5.0) * inside.powf(dimension as f64 / problem.coordinates.len() as f64)).min(inside / 3.0),
+        dimension => (crate::knob("NB", 5.0)
+            * inside.powf(dimension as f64 / problem.coordinates.len() as f64))
+        .min(inside / 3.0),
     };
     count.ceil() as usize
 }

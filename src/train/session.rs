@@ -3,19 +3,24 @@
 use std::sync::atomic::Ordering;
 use std::time::Instant;
 
-use super::budget::Position;
+use candle_core::Tensor;
+
+use super::budget::{Allowance, Position};
 use super::folder::{self, Folder};
+use super::growth::{self, Review, Verdict};
+use super::judge::relative_residuals;
 use super::model::{Evaluation, Window};
-use super::plan::{self, Plan};
+use super::plan::{self, Plan, Stream};
 use super::recorder::{Recorder, Row};
 use super::recovery::{RETRIES, Recovery};
 use super::storage::{State, Stored};
-use super::summary::{Labelled, Stop, Summary};
+use super::summary::{CONVERGED, Labelled, Stop, Summary};
 use super::trainer::Trainer;
 use super::{Control, Event, Progress, Spec, nonfinite};
 use crate::diagnostic::{Diagnostic, Result, Severity};
+use crate::network::Design;
 use crate::reference::Reference;
-use crate::settings::Stage;
+use crate::settings::{Optimizer, Stage};
 use crate::{optim, report};
 
 pub struct Session<'a> {
@@ -39,9 +44,7 @@ impl Session<'_> {
             .write_text(folder::CONFIG, &self.plan.settings.to_yaml()?)?;
         // An early checkpoint finds a full disk before any time is spent.
         self.save_checkpoint()?;
-        self.tell(Event::Note(
-            self.plan.describe(self.window.weights.elem_count()),
-        ));
+        self.describe_network();
         for note in self.reference.notes.clone() {
             self.tell(Event::Note(note));
         }
@@ -52,6 +55,7 @@ impl Session<'_> {
                 break stop;
             }
             self.position.next_stage();
+            self.window.weights = self.best_weights();
             let stage = &self.plan.settings.stages[self.position.stage];
             self.trainer = Trainer::new(&self.plan, stage, &mut self.window)?;
         };
@@ -80,6 +84,9 @@ impl Session<'_> {
             let now = earlier + clock.elapsed().as_secs_f64();
             self.position.now.steps += 1;
             self.position.now.seconds = now;
+            if self.review(now - began, allowance)? {
+                return Ok(Stop::Converged);
+            }
             // The checkpoint is due if one more step like this would make it late.
             if now + (now - began) >= saved + self.plan.checkpoint_every {
                 saved = now;
@@ -113,6 +120,93 @@ impl Session<'_> {
             }));
         }
         Ok(())
+    }
+
+    /// Lets the judge see a step that took `seconds`, and says whether the stage has converged.
+    fn review(&mut self, seconds: f64, allowance: Allowance) -> Result<bool> {
+        let stage = &self.plan.settings.stages[self.position.stage];
+        let Some(judge) = &mut self.trainer.judge else {
+            return Ok(false);
+        };
+        judge.record.steps += 1;
+        judge.record.seconds += seconds;
+        // A quasi-Newton step costs less than judging it would.
+        let pace = if stage.optimizer == Optimizer::Lm {
+            2
+        } else {
+            50
+        };
+        if judge.record.steps % pace == 0 {
+            judge.consider(&self.window.weights, &self.plan.scaling.terms)?;
+        }
+        if judge.record.steps % (growth::REVIEW / 2 * pace) != 0 {
+            return Ok(false);
+        }
+        let timed = allowance.seconds.filter(|_| allowance.steps.is_none());
+        let review = Review {
+            gain: judge.review(),
+            record: judge.record,
+            tolerance: stage.tolerance,
+            network: (stage.grow == Some(true)).then_some(&self.window.ansatz.network),
+            seconds_left: timed.map(|seconds| seconds - self.position.in_stage().seconds),
+        };
+        if crate::knob("TRACE", 0.0) > 0.0 {
+            eprintln!(
+                "{} {:.1}s P={} val={:.1e} res={:.1e} gain={:.1} lam={:.0e} err={:.1e}",
+                self.position.now.steps,
+                self.position.now.seconds,
+                self.window.weights.elem_count(),
+                review.record.loss,
+                review.record.residual,
+                review.gain,
+                self.trainer.optimizer.damping().unwrap_or(0.0),
+                self.recorder.error.unwrap_or(0.0)
+            );
+        }
+        match review.verdict(&self.plan.problem) {
+            Verdict::Grow(design) => self.grow(&design).map(|()| false),
+            verdict => Ok(matches!(verdict, Verdict::Converged)),
+        }
+    }
+
+    fn grow(&mut self, design: &Design) -> Result<()> {
+        let mut random = Stream::Growth(self.position.now.steps).open(self.plan.seed);
+        self.window.weights = self.best_weights();
+        self.window = growth::grow(&self.plan.problem, &self.window, design, &mut random)?;
+        let damping = self.trainer.optimizer.save();
+        self.trainer = Trainer::new(
+            &self.plan,
+            &self.plan.settings.stages[self.position.stage],
+            &mut self.window,
+        )?;
+        self.trainer.optimizer.load(&damping)?;
+        if let Some(judge) = &mut self.trainer.judge {
+            judge.consider(&self.window.weights, &self.plan.scaling.terms)?;
+            judge.review();
+        }
+        self.recovery = Recovery::new(&self.window.weights);
+        self.evaluation = Evaluation::new(self.plan.engine);
+        self.describe_network();
+        Ok(())
+    }
+
+    /// The weights that did best on fresh points, or the last if nothing judges them.
+    fn best_weights(&self) -> Tensor {
+        let judged = self
+            .trainer
+            .judge
+            .as_ref()
+            .filter(|judge| judge.record.loss.is_finite());
+        judged
+            .map_or(&self.window.weights, |judge| &judge.best)
+            .clone()
+    }
+
+    fn describe_network(&mut self) {
+        self.tell(Event::Note(plan::describe(
+            &self.window.ansatz.network,
+            self.trainer.point_count,
+        )));
     }
 
     fn fall_back(&mut self) -> Result<()> {
@@ -154,18 +248,38 @@ impl Session<'_> {
     /// Saves the model before anything that only describes it.
     fn finish(mut self, mut stop: Stop) -> Result<Summary> {
         let steps = self.position.now.steps;
-        let mut loss = self.trainer.measure(&self.window.weights, steps)?;
-        if !loss.is_finite() && matches!(stop, Stop::Steps | Stop::Time) {
+        let mut loss = self.trainer.measure(&self.window.weights)?;
+        if !loss.is_finite()
+            && matches!(stop, Stop::Steps | Stop::Time)
+            && self.trainer.judge.is_none()
+        {
             // No step has yet seen what the last one did.
             self.recovery.tally.setbacks = RETRIES;
             self.fall_back()?;
             stop = Stop::Nan;
-            loss = self.trainer.measure(&self.window.weights, steps)?;
+            loss = self.trainer.measure(&self.window.weights)?;
         }
-        self.stored()
-            .write(&self.folder.file(folder::MODEL), None)?;
-        self.save_checkpoint()?;
+        // The checkpoint goes on from the last weights, and the model is the best.
+        let last = self.window.weights.clone();
+        let checkpoint = self.state();
+        if let Some(judge) = &mut self.trainer.judge {
+            judge.consider(&last, &self.plan.scaling.terms)?;
+            self.window.weights = self.best_weights();
+            loss = self.trainer.measure(&self.window.weights)?;
+        }
+        let mut stored = self.stored();
+        stored.write(&self.folder.file(folder::MODEL), None)?;
+        stored.windows[0].weights = last;
+        stored.write(&self.folder.file(folder::CHECKPOINT), Some(&checkpoint?))?;
+        if self.window.ansatz.network.design != self.plan.design {
+            let grown = plan::describe(&self.window.ansatz.network, self.trainer.point_count);
+            self.folder.write_text(
+                folder::CONFIG,
+                &format!("{}# grown to: {grown}\n", self.plan.settings.to_yaml()?),
+            )?;
+        }
 
+        let residuals = relative_residuals(&self.trainer.loss, &self.plan.scaling.terms);
         let (problem, windows) = (&self.plan.problem, std::slice::from_ref(&self.window));
         let errors = self.reference.errors(&mut |expressions, points| {
             self.evaluation
@@ -180,6 +294,8 @@ impl Session<'_> {
             seconds: self.position.now.seconds,
             parameters: self.window.weights.elem_count(),
             loss,
+            converged: residuals.iter().all(|&residual| residual <= CONVERGED),
+            residuals: Labelled(labels.clone().zip(residuals).collect()),
             losses: Labelled(
                 labels
                     .zip(self.trainer.loss.term_losses().iter().copied())
@@ -232,7 +348,11 @@ impl Session<'_> {
         let losses = self.trainer.loss.term_losses();
         let row = Row {
             spent: self.position.now,
-            rate: self.rate(),
+            rate: self
+                .trainer
+                .optimizer
+                .damping()
+                .unwrap_or_else(|| self.rate()),
             loss,
             losses,
             error,
@@ -258,15 +378,18 @@ impl Session<'_> {
         }
     }
 
-    fn save_checkpoint(&self) -> Result<()> {
-        let state = State {
+    fn state(&self) -> Result<State> {
+        Ok(State {
             position: self.position,
             recovery: self.recovery.clone(),
-            optimizer: self.trainer.optimizer.save(),
+            optimizer: self.trainer.save()?,
             history_bytes: self.recorder.sync(),
-        };
+        })
+    }
+
+    fn save_checkpoint(&self) -> Result<()> {
         self.stored()
-            .write(&self.folder.file(folder::CHECKPOINT), Some(&state))
+            .write(&self.folder.file(folder::CHECKPOINT), Some(&self.state()?))
     }
 
     fn tell(&mut self, event: Event) {

@@ -3,12 +3,12 @@
 use super::budget::Allowance;
 use super::cost::{self, Size};
 use crate::diagnostic::Result;
-use crate::network::{Design, Fourier};
+use crate::network::{Design, Fourier, Sines};
 use crate::problem::{Problem, Term, TermKind};
 use crate::settings::{Activation, Init, NetworkKind, Precision, Settings, TermSettings};
 
 /// From this many coordinates on, a few Fourier frequencies cover too few directions to be of use.
-const MANY_COORDINATES: usize = 8;
+pub const MANY_COORDINATES: usize = 8;
 
 /// A size of network and batch.
 #[derive(Clone, Copy)]
@@ -138,7 +138,8 @@ fn design(rung: Rung, problem: &Problem, settings: &Settings) -> Design {
     let counts_features = stated
         .fourier
         .is_some_and(|fourier| fourier.features.is_some());
-    let wants_mlp = counts_features || problem.coordinates.len() >= MANY_COORDINATES;
+    let wants_mlp =
+        counts_features || stated.sines.is_some() || problem.coordinates.len() >= MANY_COORDINATES;
     let kind = stated.kind.unwrap_or(if wants_mlp {
         NetworkKind::Mlp
     } else {
@@ -162,6 +163,10 @@ fn design(rung: Rung, problem: &Problem, settings: &Settings) -> Design {
         fourier: fourier.map(|fourier| Fourier {
             features: fourier.features.unwrap_or(width.div_ceil(2)),
             scale: fourier.scale.unwrap_or(2.0),
+        }),
+        sines: stated.sines.clone().map(|sines| Sines {
+            width: sines.width.unwrap_or(width),
+            scale: sines.scale.unwrap_or(vec![2.0]),
         }),
         init: stated.init.unwrap_or(Init::Xavier),
     }

@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize, Serializer};
 
 use crate::reference::Errors;
 
+/// The relative residual above which a run says that it has not converged.
+pub const CONVERGED: f64 = 1e-3;
+
 #[derive(Clone, Debug, Serialize)]
 pub struct Summary {
     pub status: Status,
@@ -19,6 +22,10 @@ pub struct Summary {
     pub loss: f64,
     /// Each term's mean square residual, unweighted, on points that training has not seen.
     pub losses: Labelled<f64>,
+    /// Each term's root mean square residual on those points, relative to the term's scale.
+    pub residuals: Labelled<f64>,
+    /// Whether every one of `residuals` is at most [`CONVERGED`].
+    pub converged: bool,
     pub errors: Labelled<Errors>,
     pub unknowns: Labelled<f64>,
     pub outputs: Labelled<f64>,
@@ -38,6 +45,7 @@ pub enum Status {
 pub enum Stop {
     Steps,
     Time,
+    Converged,
     Interrupt,
     Nan,
 }
@@ -45,7 +53,7 @@ pub enum Stop {
 impl Stop {
     pub fn status(self) -> Status {
         match self {
-            Stop::Steps | Stop::Time => Status::Finished,
+            Stop::Steps | Stop::Time | Stop::Converged => Status::Finished,
             Stop::Interrupt => Status::Interrupted,
             Stop::Nan => Status::Diverged,
         }

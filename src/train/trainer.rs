@@ -30,15 +30,24 @@ pub struct Trainer {
 impl Trainer {
     /// Also brings the window's weights to the stage's precision.
     pub fn new(plan: &Plan, stage: &Stage, window: &mut Window) -> Result<Self> {
-        let (problem, precision) = (&plan.sized_for(window.weights.elem_count()), plan::precision(stage));
+        let (problem, precision) = (
+            &plan.sized_for(window.weights.elem_count()),
+            plan::precision(stage),
+        );
         window.weights = window.weights.to_dtype(engine::dtype(precision))?;
         let program = compile::training(problem, &window.ansatz)?;
         let points = PointSource::new(problem, &program, stage, plan.seed);
         let count = |group: &compile::Group| problem.terms[group.terms[0]].points.unwrap_or(0);
         let point_count = program.groups.iter().map(count).sum();
-        let flops = |group: &compile::Group| count(group) as f64 * program.passes[group.pass].product_flops() as f64;
+        let flops = |group: &compile::Group| {
+            count(group) as f64 * program.passes[group.pass].product_flops() as f64
+        };
         let product_flops = program.groups.iter().map(flops).sum();
-        let weights: Vec<f64> = problem.terms.iter().map(|term| term.weight.unwrap_or(1.0)).collect();
+        let weights: Vec<f64> = problem
+            .terms
+            .iter()
+            .map(|term| term.weight.unwrap_or(1.0))
+            .collect();
         let new_loss = || -> Result<Loss> {
             let mut loss = Loss::new(program.clone(), plan.engine, precision)?;
             loss.set_weights(&weights);
@@ -47,11 +56,23 @@ impl Trainer {
         let mut judge = None;
         if stage.optimizer.is_second_order() {
             let mut loss = new_loss()?;
-            points.fill_fresh(&mut loss, Stream::Judge, crate::knob("JUDGE", JUDGE_POINTS as f64) as usize)?;
+            points.fill_fresh(
+                &mut loss,
+                Stream::Judge,
+                crate::knob("JUDGE", JUDGE_POINTS as f64) as usize,
+            )?;
             judge = Some(Judge::new(loss, &window.weights));
         }
         let optimizer = optim::build(stage, &window.weights)?;
-        Ok(Self { loss: new_loss()?, points, optimizer, judge, precision, point_count, product_flops })
+        Ok(Self {
+            loss: new_loss()?,
+            points,
+            optimizer,
+            judge,
+            precision,
+            point_count,
+            product_flops,
+        })
     }
 
     /// Takes the run's step number `step`, and gives the loss before it.
@@ -64,7 +85,8 @@ impl Trainer {
 
     /// The loss on points that neither a step nor the judge has seen. No step may follow.
     pub fn measure(&mut self, weights: &Tensor) -> Result<f64> {
-        self.points.fill_fresh(&mut self.loss, Stream::Summary, JUDGE_POINTS)?;
+        self.points
+            .fill_fresh(&mut self.loss, Stream::Summary, JUDGE_POINTS)?;
         self.loss.value(weights)
     }
 
@@ -77,6 +99,8 @@ impl Trainer {
     pub fn load(&mut self, state: &[(String, Tensor)], weights: &Tensor) -> Result<()> {
         self.optimizer.load(state)?;
         self.points.load(state, weights)?;
-        self.judge.as_mut().map_or(Ok(()), |judge| judge.load(state))
+        self.judge
+            .as_mut()
+            .map_or(Ok(()), |judge| judge.load(state))
     }
 }

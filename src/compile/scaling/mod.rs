@@ -37,28 +37,64 @@ impl Scaling {
         let probes = Probe::all(problem, &mut graph)?;
         let ranges = data_ranges(problem, &mut graph, &probes);
         let middle = |range: &Option<(f64, f64)>| range.map_or(0.0, |(lo, hi)| (lo + hi) / 2.0);
-        let offsets: Vec<f64> = problem.fields.iter().zip(&ranges).map(|(field, range)| field.offset.unwrap_or(middle(range))).collect();
+        let offsets: Vec<f64> = problem
+            .fields
+            .iter()
+            .zip(&ranges)
+            .map(|(field, range)| field.offset.unwrap_or(middle(range)))
+            .collect();
         let wavenumbers = spectrum::wavenumbers(problem, &mut graph, &probes, &offsets);
-        let rates = problem.coordinates.iter().zip(&wavenumbers).map(|(axis, wavenumber)| {
-            wavenumber.max(if axis.periodic { 2.0 * PI } else { PI } / (axis.hi - axis.lo))
-        });
+        let rates = problem
+            .coordinates
+            .iter()
+            .zip(&wavenumbers)
+            .map(|(axis, wavenumber)| {
+                wavenumber.max(if axis.periodic { 2.0 * PI } else { PI } / (axis.hi - axis.lo))
+            });
         // Data that are constant but for rounding give no scale.
         let spread = |(range, offset): (&Option<(f64, f64)>, &f64)| {
-            range.map(|(lo, hi)| f64::max(hi - offset, offset - lo)).filter(|&spread| spread > 1e-12 * offset.abs())
+            range
+                .map(|(lo, hi)| f64::max(hi - offset, offset - lo))
+                .filter(|&spread| spread > 1e-12 * offset.abs())
         };
         let scales = ranges.iter().zip(&offsets).map(spread).zip(&problem.fields);
-        let scales = scales.map(|(spread, field)| field.scale.or(spread).unwrap_or(0.0)).collect();
-        let mut sizes = Sizes { offsets, scales, rates: rates.collect() };
+        let scales = scales
+            .map(|(spread, field)| field.scale.or(spread).unwrap_or(0.0))
+            .collect();
+        let mut sizes = Sizes {
+            offsets,
+            scales,
+            rates: rates.collect(),
+        };
         sizes.balance(problem, &probes);
 
         let mut squares = vec![0.0; problem.terms.len()];
         for probe in &probes {
-            squares[probe.term] += sizes.parts(probe).iter().zip(&probe.phi).map(|(part, (field, _))| (part * sizes.scales[*field]).powi(2)).sum::<f64>();
+            squares[probe.term] += sizes
+                .parts(probe)
+                .iter()
+                .zip(&probe.phi)
+                .map(|(part, (field, _))| (part * sizes.scales[*field]).powi(2))
+                .sum::<f64>();
         }
         Ok(Self {
-            fields: sizes.offsets.iter().zip(&sizes.scales).map(|(&offset, &scale)| Scale { offset, scale }).collect(),
+            fields: sizes
+                .offsets
+                .iter()
+                .zip(&sizes.scales)
+                .map(|(&offset, &scale)| Scale { offset, scale })
+                .collect(),
             wavenumbers,
-            terms: squares.into_iter().map(|square| if square.is_normal() { square.sqrt() } else { 1.0 }).collect(),
+            terms: squares
+                .into_iter()
+                .map(|square| {
+                    if square.is_normal() {
+                        square.sqrt()
+                    } else {
+                        1.0
+                    }
+                })
+                .collect(),
         })
     }
 
@@ -69,7 +105,11 @@ impl Scaling {
             TermKind::Equation => self.terms[term].powi(-2),
             _ => crate::knob("COND", CONDITION_WEIGHT) * self.terms[term].powi(-2),
         };
-        stated.iter().enumerate().map(|(term, weight)| weight.unwrap_or_else(|| chosen(term))).collect()
+        stated
+            .iter()
+            .enumerate()
+            .map(|(term, weight)| weight.unwrap_or_else(|| chosen(term)))
+            .collect()
     }
 }
 
@@ -77,8 +117,14 @@ impl Scaling {
 fn data_ranges(problem: &Problem, graph: &mut Graph, probes: &[Probe]) -> Vec<Option<(f64, f64)>> {
     let mut ranges = vec![None; problem.fields.len()];
     for probe in probes {
-        let Some((field, value)) = stated_value(graph, probe.residual) else { continue };
-        for value in probe.points.evaluate(&Evaluator::new(graph, &[value])).concat() {
+        let Some((field, value)) = stated_value(graph, probe.residual) else {
+            continue;
+        };
+        for value in probe
+            .points
+            .evaluate(&Evaluator::new(graph, &[value]))
+            .concat()
+        {
             if value.is_finite() {
                 let (lo, hi): (f64, f64) = ranges[field].unwrap_or((value, value));
                 ranges[field] = Some((lo.min(value), hi.max(value)));
@@ -98,22 +144,40 @@ struct Sizes {
 
 impl Sizes {
     fn rate(&self, derivative: &Derivative) -> f64 {
-        derivative.axes().iter().map(|&axis| self.rates[axis]).product()
+        derivative
+            .axes()
+            .iter()
+            .map(|&axis| self.rates[axis])
+            .product()
     }
 
     /// How much the residual moves with each entry of its Φ, for a field of scale 1, in a typical state.
     fn parts(&self, probe: &Probe) -> Vec<f64> {
         let mut random = Random::new(0);
         let (_, slopes) = probe.at(|field, derivative| {
-            let offset = if derivative.order() == 0 { self.offsets[field] } else { 0.0 };
+            let offset = if derivative.order() == 0 {
+                self.offsets[field]
+            } else {
+                0.0
+            };
             offset + self.scales[field] * self.rate(derivative) * (2.0 * random.uniform() - 1.0)
         });
-        slopes.iter().zip(&probe.phi).map(|(slope, (_, derivative))| rms(slope) * self.rate(derivative)).collect()
+        slopes
+            .iter()
+            .zip(&probe.phi)
+            .map(|(slope, (_, derivative))| rms(slope) * self.rate(derivative))
+            .collect()
     }
 
     /// The scale at which the field balances the probe's known part and, if `others`, its other fields.
     fn balancing(&self, probe: &Probe, field: usize, others: bool) -> f64 {
-        let (known, _) = probe.at(|field, derivative| if derivative.order() == 0 { self.offsets[field] } else { 0.0 });
+        let (known, _) = probe.at(|field, derivative| {
+            if derivative.order() == 0 {
+                self.offsets[field]
+            } else {
+                0.0
+            }
+        });
         let (mut own, mut rest) = (0.0, rms(&known));
         for (part, (other, _)) in self.parts(probe).into_iter().zip(&probe.phi) {
             if *other == field {
@@ -122,27 +186,62 @@ impl Sizes {
                 rest = rest.hypot(part * self.scales[*other]);
             }
         }
-        Some(rest / own).filter(|scale| scale.is_normal()).unwrap_or(0.0)
+        Some(rest / own)
+            .filter(|scale| scale.is_normal())
+            .unwrap_or(0.0)
     }
 
     /// A field is as large as its sources make it. One without data or a source of its own, such as
     /// a pressure, takes its size from the fields that have one.
     fn balance(&mut self, problem: &Problem, probes: &[Probe]) {
         let fields = 0..self.scales.len();
-        let reading = |field: usize| probes.iter().filter(move |probe| probe.phi.iter().any(|read| read.0 == field));
-        let drives = |probe: &&Probe, field: usize| {
-            let highest = probe.phi.iter().map(|(_, derivative)| derivative.order()).max();
-            probe.phi.iter().any(|read| read.0 == field && Some(read.1.order()) == highest)
+        let reading = |field: usize| {
+            probes
+                .iter()
+                .filter(move |probe| probe.phi.iter().any(|read| read.0 == field))
         };
-        for field in fields.clone().filter(|&field| problem.fields[field].scale.is_none()) {
-            let sourced = reading(field).filter(|probe| drives(probe, field)).map(|probe| self.balancing(probe, field, false));
+        let drives = |probe: &&Probe, field: usize| {
+            let highest = probe
+                .phi
+                .iter()
+                .map(|(_, derivative)| derivative.order())
+                .max();
+            probe
+                .phi
+                .iter()
+                .any(|read| read.0 == field && Some(read.1.order()) == highest)
+        };
+        for field in fields
+            .clone()
+            .filter(|&field| problem.fields[field].scale.is_none())
+        {
+            let sourced = reading(field)
+                .filter(|probe| drives(probe, field))
+                .map(|probe| self.balancing(probe, field, false));
             self.scales[field] = sourced.fold(self.scales[field], f64::max);
         }
         while let Some(first) = self.scales.iter().position(|&scale| scale == 0.0) {
             let open = fields.clone().filter(|&field| self.scales[field] == 0.0);
-            let balanced = |field| (field, reading(field).map(|probe| self.balancing(probe, field, true)).fold(0.0, f64::max));
-            let fallback = (first, if self.offsets[first] == 0.0 { 1.0 } else { self.offsets[first].abs() });
-            let (field, scale) = open.map(balanced).find(|&(_, scale)| scale > 0.0).unwrap_or(fallback);
+            let balanced = |field| {
+                (
+                    field,
+                    reading(field)
+                        .map(|probe| self.balancing(probe, field, true))
+                        .fold(0.0, f64::max),
+                )
+            };
+            let fallback = (
+                first,
+                if self.offsets[first] == 0.0 {
+                    1.0
+                } else {
+                    self.offsets[first].abs()
+                },
+            );
+            let (field, scale) = open
+                .map(balanced)
+                .find(|&(_, scale)| scale > 0.0)
+                .unwrap_or(fallback);
             self.scales[field] = scale;
         }
     }

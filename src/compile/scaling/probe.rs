@@ -25,31 +25,52 @@ impl Probe {
     pub fn all(problem: &Problem, graph: &mut Graph) -> Result<Vec<Self>> {
         let mut probes = Vec::new();
         for (index, term) in problem.terms.iter().enumerate() {
-            let points = term.region.sample(POINTS, Sampler::Lhs, &mut Random::new(0));
+            let points = term
+                .region
+                .sample(POINTS, Sampler::Lhs, &mut Random::new(0));
             let points = points.map_err(|error| error.at(term.span))?;
             for residual in graph.fold_constants(&term.residuals) {
                 let leaf = |e| match graph.node(e) {
                     Node::Field(field, derivative) => Some((e, (*field, derivative.clone()))),
                     _ => None,
                 };
-                let (leaves, phi): (Vec<Expr>, Vec<_>) = graph.reachable(&[residual]).into_iter().filter_map(leaf).unzip();
+                let (leaves, phi): (Vec<Expr>, Vec<_>) = graph
+                    .reachable(&[residual])
+                    .into_iter()
+                    .filter_map(leaf)
+                    .unzip();
                 let one = graph.number(1.0);
                 let roots = [vec![residual], graph.adjoints(&[(residual, one)], &leaves)].concat();
                 let evaluator = Evaluator::new(graph, &roots);
-                probes.push(Self { term: index, kind: term.kind, residual, points: points.clone(), phi, evaluator });
+                probes.push(Self {
+                    term: index,
+                    kind: term.kind,
+                    residual,
+                    points: points.clone(),
+                    phi,
+                    evaluator,
+                });
             }
         }
         Ok(probes)
     }
 
     /// The residual and its slopes at each point, where `value` gives each derivative.
-    pub fn at(&self, mut value: impl FnMut(usize, &Derivative) -> f64) -> (Vec<f64>, Vec<Vec<f64>>) {
+    pub fn at(
+        &self,
+        mut value: impl FnMut(usize, &Derivative) -> f64,
+    ) -> (Vec<f64>, Vec<Vec<f64>>) {
         let count = self.points.count;
-        let column = |(field, derivative): &(usize, Derivative)| (0..count).map(|_| value(*field, derivative)).collect();
+        let column = |(field, derivative): &(usize, Derivative)| {
+            (0..count).map(|_| value(*field, derivative)).collect()
+        };
         let columns: Vec<Vec<f64>> = self.phi.iter().map(column).collect();
         let mut results = self.evaluator.run(count, |leaf| match leaf {
             Node::Field(field, derivative) => {
-                let place = self.phi.iter().position(|read| read.0 == *field && read.1 == *derivative);
+                let place = self
+                    .phi
+                    .iter()
+                    .position(|read| read.0 == *field && read.1 == *derivative);
                 place.map_or(&[][..], |place| &columns[place])
             }
             leaf => self.points.column(leaf),
@@ -76,11 +97,15 @@ pub fn stated_value(graph: &mut Graph, residual: Expr) -> Option<(usize, Expr)> 
     read.retain(|&e| matches!(graph.node(e), Node::Field(..)));
     let [leaf] = read[..] else { return None };
     let slope = graph.partial(residual, leaf);
-    let &Node::Field(field, ref derivative) = graph.node(leaf) else { return None };
+    let &Node::Field(field, ref derivative) = graph.node(leaf) else {
+        return None;
+    };
     if derivative.order() > 0 || graph.holds_field(slope) {
         return None;
     }
-    let at_zero = graph.substitute(&[residual], |graph, e| (e == leaf).then(|| graph.number(0.0)))[0];
+    let at_zero = graph.substitute(&[residual], |graph, e| {
+        (e == leaf).then(|| graph.number(0.0))
+    })[0];
     let ratio = graph.div(at_zero, slope);
     Some((field, graph.neg(ratio)))
 }

@@ -11,38 +11,75 @@ use crate::symbolic::{Evaluator, Graph, Node};
 const MOST_COORDINATES: usize = 7;
 
 /// Radians per unit of each coordinate; 0 where nothing oscillates.
-pub fn wavenumbers(problem: &Problem, graph: &mut Graph, probes: &[Probe], offsets: &[f64]) -> Vec<f64> {
+pub fn wavenumbers(
+    problem: &Problem,
+    graph: &mut Graph,
+    probes: &[Probe],
+    offsets: &[f64],
+) -> Vec<f64> {
     let axes = 0..problem.coordinates.len();
     if axes.len() > MOST_COORDINATES {
         return vec![0.0; axes.len()];
     }
-    let mut of_data = |axis| probes.iter().map(|probe| of_data(problem, graph, probe, offsets, axis)).fold(0.0, f64::max);
+    let mut of_data = |axis| {
+        probes
+            .iter()
+            .map(|probe| of_data(problem, graph, probe, offsets, axis))
+            .fold(0.0, f64::max)
+    };
     let data: Vec<f64> = axes.clone().map(&mut of_data).collect();
-    let equations: Vec<Linearised> = probes.iter().filter(|probe| probe.kind == TermKind::Equation).map(|probe| Linearised::new(probe, offsets)).collect();
-    axes.map(|axis| data[axis].max(dispersion(problem, &equations, &data, axis))).collect()
+    let equations: Vec<Linearised> = probes
+        .iter()
+        .filter(|probe| probe.kind == TermKind::Equation)
+        .map(|probe| Linearised::new(probe, offsets))
+        .collect();
+    axes.map(|axis| data[axis].max(dispersion(problem, &equations, &data, axis)))
+        .collect()
 }
 
 /// `k² = −⟨d′·d‴⟩/⟨d′²⟩` of the residual's known part `d`. That is exact for a wave and about right
 /// for a pulse, leans to the shortest waves of a mixture, and is not positive for exponentials,
 /// low polynomials and singular powers.
-fn of_data(problem: &Problem, graph: &mut Graph, probe: &Probe, offsets: &[f64], axis: usize) -> f64 {
+fn of_data(
+    problem: &Problem,
+    graph: &mut Graph,
+    probe: &Probe,
+    offsets: &[f64],
+    axis: usize,
+) -> f64 {
     if probe.kind == TermKind::Initial && problem.coordinates[axis].kind == Kind::Time {
         return 0.0;
     }
     let known = graph.substitute(&[probe.residual], |graph, e| match graph.node(e) {
-        Node::Field(field, derivative) => Some(graph.number(if derivative.order() == 0 { offsets[*field] } else { 0.0 })),
+        Node::Field(field, derivative) => Some(graph.number(if derivative.order() == 0 {
+            offsets[*field]
+        } else {
+            0.0
+        })),
         _ => None,
     })[0];
     let first = graph.diff(known, axis);
     let second = graph.diff(first, axis);
     let third = graph.diff(second, axis);
-    let slopes = probe.points.evaluate(&Evaluator::new(graph, &[first, third]));
+    let slopes = probe
+        .points
+        .evaluate(&Evaluator::new(graph, &[first, third]));
     // Data say nothing of the direction across their boundary.
-    let normals = probe.points.normals.get(axis).filter(|normals| !normals.is_empty());
+    let normals = probe
+        .points
+        .normals
+        .get(axis)
+        .filter(|normals| !normals.is_empty());
     let along = |point: usize| normals.map_or(1.0, |normals| 1.0 - normals[point].powi(2));
-    let moment = |other: &[f64]| mean((0..probe.points.count).map(|point| along(point) * slopes[0][point] * other[point]));
+    let moment = |other: &[f64]| {
+        mean((0..probe.points.count).map(|point| along(point) * slopes[0][point] * other[point]))
+    };
     let square = -moment(&slopes[1]) / moment(&slopes[0]);
-    if square.is_finite() { square.max(0.0).sqrt() } else { 0.0 }
+    if square.is_finite() {
+        square.max(0.0).sqrt()
+    } else {
+        0.0
+    }
 }
 
 /// An equation's mean coefficients, with every field at its offset.
@@ -53,8 +90,17 @@ struct Linearised<'a> {
 
 impl<'a> Linearised<'a> {
     fn new(probe: &'a Probe, offsets: &[f64]) -> Self {
-        let (_, slopes) = probe.at(|field, derivative| if derivative.order() == 0 { offsets[field] } else { 0.0 });
-        Self { probe, coefficients: slopes.into_iter().map(mean).collect() }
+        let (_, slopes) = probe.at(|field, derivative| {
+            if derivative.order() == 0 {
+                offsets[field]
+            } else {
+                0.0
+            }
+        });
+        Self {
+            probe,
+            coefficients: slopes.into_iter().map(mean).collect(),
+        }
     }
 
     fn parts(&self) -> impl Iterator<Item = (usize, &[usize], f64)> {
@@ -64,15 +110,26 @@ impl<'a> Linearised<'a> {
 
     /// The field, order and coefficient of its highest derivative along the axis alone.
     fn leading(&self, axis: usize) -> Option<(usize, usize, f64)> {
-        let pure = self.parts().filter(|&(_, axes, coefficient)| coefficient != 0.0 && !axes.is_empty() && axes.iter().all(|&other| other == axis));
-        pure.map(|(field, axes, coefficient)| (field, axes.len(), coefficient)).max_by_key(|&(_, order, _)| order)
+        let pure = self.parts().filter(|&(_, axes, coefficient)| {
+            coefficient != 0.0 && !axes.is_empty() && axes.iter().all(|&other| other == axis)
+        });
+        pure.map(|(field, axes, coefficient)| (field, axes.len(), coefficient))
+            .max_by_key(|&(_, order, _)| order)
     }
 
     /// What multiplies a plane wave of the field, from the parts with no derivative along the axis.
     fn symbol(&self, field: usize, axis: usize, wavenumbers: &[f64]) -> c64 {
-        let parts = self.parts().filter(|&(other, axes, _)| other == field && !axes.contains(&axis));
-        let wave = |axes: &[usize]| axes.iter().map(|&axis| c64::new(0.0, wavenumbers[axis])).product::<c64>();
-        parts.map(|(_, axes, coefficient)| wave(axes) * coefficient).sum()
+        let parts = self
+            .parts()
+            .filter(|&(other, axes, _)| other == field && !axes.contains(&axis));
+        let wave = |axes: &[usize]| {
+            axes.iter()
+                .map(|&axis| c64::new(0.0, wavenumbers[axis]))
+                .product::<c64>()
+        };
+        parts
+            .map(|(_, axes, coefficient)| wave(axes) * coefficient)
+            .sum()
     }
 }
 
@@ -82,24 +139,42 @@ impl<'a> Linearised<'a> {
 fn dispersion(problem: &Problem, equations: &[Linearised], data: &[f64], axis: usize) -> f64 {
     let is_time = |axis: usize| problem.coordinates[axis].kind == Kind::Time;
     // In space, a diffusing or reacting field has no waves of its own.
-    let evolves = |equation: &Linearised| equation.parts().any(|(_, axes, _)| axes.len() == 1 && is_time(axes[0]));
+    let evolves = |equation: &Linearised| {
+        equation
+            .parts()
+            .any(|(_, axes, _)| axes.len() == 1 && is_time(axes[0]))
+    };
     let mut rows = Vec::new();
     for equation in equations {
-        if let Some((field, order, lead)) = equation.leading(axis).filter(|&(_, order, _)| is_time(axis) || order == 1 || !evolves(equation)) {
+        if let Some((field, order, lead)) = equation
+            .leading(axis)
+            .filter(|&(_, order, _)| is_time(axis) || order == 1 || !evolves(equation))
+        {
             rows.push((equation, field, order, lead));
         }
     }
     let mut fastest: f64 = 0.0;
     for (index, &(a, f, order, lead_a)) in rows.iter().enumerate() {
         for &(b, g, _, lead_b) in rows[index..].iter().filter(|row| row.2 == order) {
-            let entry = |equation: &Linearised, field, lead: f64| -equation.symbol(field, axis, data) / lead;
-            let coupling = if f == g { c64::ZERO } else { entry(a, g, lead_a) * entry(b, f, lead_b) };
+            let entry = |equation: &Linearised, field, lead: f64| {
+                -equation.symbol(field, axis, data) / lead
+            };
+            let coupling = if f == g {
+                c64::ZERO
+            } else {
+                entry(a, g, lead_a) * entry(b, f, lead_b)
+            };
             let (own, other) = (entry(a, f, lead_a), entry(b, g, lead_b));
             let split = (((own - other) / 2.0).powi(2) + coupling).sqrt();
             for eigenvalue in [(own + other) / 2.0 + split, (own + other) / 2.0 - split] {
                 // The rates `s` of `exp(s·x)` solve `s^order = eigenvalue`.
                 let (size, angle) = (eigenvalue.norm().powf(1.0 / order as f64), eigenvalue.arg());
-                let rates = (0..order).map(|root| c64::from_polar(size, (angle + std::f64::consts::TAU * root as f64) / order as f64));
+                let rates = (0..order).map(|root| {
+                    c64::from_polar(
+                        size,
+                        (angle + std::f64::consts::TAU * root as f64) / order as f64,
+                    )
+                });
                 let waves = rates.filter(|rate| rate.im.abs() > 2.0 * rate.re.abs());
                 fastest = waves.map(|rate| rate.im.abs()).fold(fastest, f64::max);
             }

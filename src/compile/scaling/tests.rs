@@ -5,12 +5,16 @@ use crate::diagnostic::Source;
 use crate::problem::{LoadOptions, load};
 
 fn scaling(text: &str) -> Scaling {
-    Scaling::choose(&load(&Source::new("test.pde", text), &LoadOptions::default()).unwrap()).unwrap()
+    Scaling::choose(&load(&Source::new("test.pde", text), &LoadOptions::default()).unwrap())
+        .unwrap()
 }
 
 #[track_caller]
 fn near(value: f64, expected: f64, factor: f64) {
-    assert!(value <= expected * factor && value >= expected / factor, "{value} is not near {expected}");
+    assert!(
+        value <= expected * factor && value >= expected / factor,
+        "{value} is not near {expected}"
+    );
 }
 
 #[test]
@@ -25,13 +29,20 @@ equation D*T_t = L^2*T_xx + 40*R\ninitial T = {wall} + R*sin(3*pi*x/L)\nboundary
     assert!((si.fields[0].offset - 600.0 - 20.0 * twin.fields[0].offset).abs() < 1e-9);
     near(si.fields[0].scale, 20.0 * twin.fields[0].scale, 1.0 + 1e-9);
     near(si.wavenumbers[1] * 2e-3, 3.0 * PI, 1.0 + 1e-9);
-    si.terms.iter().zip(&twin.terms).for_each(|(si, twin)| near(*si, 20.0 * twin, 1.0 + 1e-9));
+    si.terms
+        .iter()
+        .zip(&twin.terms)
+        .for_each(|(si, twin)| near(*si, 20.0 * twin, 1.0 + 1e-9));
 }
 
 #[test]
 fn a_source_and_a_neighbour_give_scales() {
     // The solution is 1e6·x·(1 − x)/2, whose peak is 125,000.
-    near(scaling("space x in [0, 1]\nfield u\nequation -u_xx = 1e6\nboundary u = 0").fields[0].scale, 1.25e5, 2.0);
+    near(
+        scaling("space x in [0, 1]\nfield u\nequation -u_xx = 1e6\nboundary u = 0").fields[0].scale,
+        1.25e5,
+        2.0,
+    );
     let flow = scaling(
         "space x, y in [0, 1]\nfield u, v, p\nequation 1000*(u*u_x + v*u_y) + p_x = laplacian(u)
 equation 1000*(u*v_x + v*v_y) + p_y = laplacian(v)\nequation u_x + v_y = 0\nboundary [u, v] = [2*y, 0]",
@@ -42,12 +53,32 @@ equation 1000*(u*v_x + v*v_y) + p_y = laplacian(v)\nequation u_x + v_y = 0\nboun
 
 #[test]
 fn wavenumbers_follow_the_data_and_the_dispersion_relation() {
-    let line = "time t in [0, 1]\nspace x in [0, 1]\nfield u\ninitial u = sin(7*pi*x)\nboundary u = 0\n";
-    near(scaling(&format!("{line}equation u_tt = 9*u_xx")).wavenumbers[0], 21.0 * PI, 1.001);
-    near(scaling(&format!("{line}equation u_t + 2*u_x = 0")).wavenumbers[0], 14.0 * PI, 1.001);
-    assert_eq!(scaling(&format!("{line}equation u_t = 1e-4*u_xx + 5*u")).wavenumbers[0], 0.0);
-    near(scaling("space x in [0, 1]\nfield u\nequation u_xx + 900*u = 0\nboundary u = x").wavenumbers[0], 30.0, 1.001);
-    assert_eq!(scaling("space x in [0, 1]\nfield u\nequation u_xx = 900*u\nboundary u = x").wavenumbers[0], 0.0);
+    let line =
+        "time t in [0, 1]\nspace x in [0, 1]\nfield u\ninitial u = sin(7*pi*x)\nboundary u = 0\n";
+    near(
+        scaling(&format!("{line}equation u_tt = 9*u_xx")).wavenumbers[0],
+        21.0 * PI,
+        1.001,
+    );
+    near(
+        scaling(&format!("{line}equation u_t + 2*u_x = 0")).wavenumbers[0],
+        14.0 * PI,
+        1.001,
+    );
+    assert_eq!(
+        scaling(&format!("{line}equation u_t = 1e-4*u_xx + 5*u")).wavenumbers[0],
+        0.0
+    );
+    near(
+        scaling("space x in [0, 1]\nfield u\nequation u_xx + 900*u = 0\nboundary u = x")
+            .wavenumbers[0],
+        30.0,
+        1.001,
+    );
+    assert_eq!(
+        scaling("space x in [0, 1]\nfield u\nequation u_xx = 900*u\nboundary u = x").wavenumbers[0],
+        0.0
+    );
     let turning = "time t in [0, 1]\nfield a, b\nequation a_t = -40*b\nequation b_t = 10*a\ninitial [a, b] = [1, 0]";
     near(scaling(turning).wavenumbers[0], 20.0, 1.001);
 }

@@ -46,7 +46,10 @@ impl Case {
             .collect();
         Self {
             title,
-            ansatz: Ansatz::new(&problem, network),
+            ansatz: Ansatz {
+                network,
+                scales: crate::compile::Scaling::choose(&problem).unwrap().fields,
+            },
             problem,
             weights,
         }
@@ -190,6 +193,7 @@ fn design(kind: NetworkKind, random: &mut Random) -> Design {
         depth: 1 + random.below(2),
         activation: pick(&SMOOTH, random),
         fourier: pick(&[None, Some(fourier)], random),
+        sines: None,
         init: pick(&[Init::Xavier, Init::Ntk], random),
     }
 }

@@ -43,7 +43,10 @@ impl Case {
         Self {
             direction: weights.iter().map(|_| random.normal()).collect(),
             weights,
-            ansatz: Ansatz::new(&problem, network),
+            ansatz: Ansatz {
+                network,
+                scales: crate::compile::Scaling::choose(&problem).unwrap().fields,
+            },
             problem,
             seed,
             description: format!("{spec}\n{design:?}, seed {seed}"),

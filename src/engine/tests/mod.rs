@@ -58,6 +58,7 @@ fn design(seed: u64) -> Design {
             features: 3,
             scale: 0.7,
         }),
+        sines: None,
         init: if n % 11 < 3 { Init::Ntk } else { Init::Xavier },
     }
 }

@@ -9,16 +9,32 @@ use crate::linalg::{Cholesky, Symmetric, weighted_sum};
 use crate::settings::Solver;
 
 /// What the matrices of a direct solver may take. Past it, only products with `J` are used.
-pub const MEMORY_BYTES: f64 = 1.4e9;
+const MEMORY_BYTES: f64 = 1.4e9;
 
 /// The cheaper direct solver that fits in memory.
 pub fn choose(objective: &dyn Objective, weights: usize) -> Solver {
-    let (n, p, kernel) = (objective.rows() as f64, weights as f64, objective.kernel_cost());
+    let (n, p, kernel) = (
+        objective.rows() as f64,
+        weights as f64,
+        objective.kernel_cost(),
+    );
     // The operations of the Gram matrix and two factorisations, and the numbers held.
-    let primal = (Solver::Primal, n * p * p + 2.0 * p.powi(3) / 3.0, 2.0 * p * p);
-    let dual = (Solver::Dual, n * n * kernel.products as f64 + 2.0 * n.powi(3) / 3.0, n * n + n * n.max(kernel.values as f64));
-    let fitting = [primal, dual].into_iter().filter(|&(_, _, values)| 8.0 * values <= MEMORY_BYTES);
-    fitting.min_by(|a, b| a.1.total_cmp(&b.1)).map_or(Solver::Lsmr, |(solver, ..)| solver)
+    let primal = (
+        Solver::Primal,
+        n * p * p + 2.0 * p.powi(3) / 3.0,
+        2.0 * p * p,
+    );
+    let dual = (
+        Solver::Dual,
+        n * n * kernel.products as f64 + 2.0 * n.powi(3) / 3.0,
+        n * n + n * n.max(kernel.values as f64),
+    );
+    let fitting = [primal, dual]
+        .into_iter()
+        .filter(|&(_, _, values)| 8.0 * values <= MEMORY_BYTES);
+    fitting
+        .min_by(|a, b| a.1.total_cmp(&b.1))
+        .map_or(Solver::Lsmr, |(solver, ..)| solver)
 }
 
 /// What a solver keeps of `J` while the damping changes.
@@ -35,16 +51,29 @@ impl Linearised {
             Solver::Dual => Some(objective.kernel(weights)?),
             Solver::Lsmr => None,
         };
-        Ok(Self { solver, matrix, at: weights.clone() })
+        Ok(Self {
+            solver,
+            matrix,
+            at: weights.clone(),
+        })
     }
 
     /// None if rounding leaves the damped matrix indefinite.
     pub fn damped(&self, damping: f64) -> Result<Option<Damped<'_>>> {
-        let factor = match self.matrix.as_ref().map(|matrix| matrix.cholesky(damping)).transpose()? {
+        let factor = match self
+            .matrix
+            .as_ref()
+            .map(|matrix| matrix.cholesky(damping))
+            .transpose()?
+        {
             Some(None) => return Ok(None),
             factor => factor.flatten(),
         };
-        Ok(Some(Damped { of: self, factor, damping }))
+        Ok(Some(Damped {
+            of: self,
+            factor,
+            damping,
+        }))
     }
 }
 
@@ -68,7 +97,12 @@ impl Damped<'_> {
 
     /// The solution for `u = reached − J·step`: the step that allows for what the linear model
     /// missed when `step` led to the residuals `reached`.
-    pub fn correct(&self, objective: &mut dyn Objective, step: &Tensor, reached: &Tensor) -> Result<Tensor> {
+    pub fn correct(
+        &self,
+        objective: &mut dyn Objective,
+        step: &Tensor,
+        reached: &Tensor,
+    ) -> Result<Tensor> {
         let at = &self.of.at;
         if let (Some(factor), Solver::Primal) = (&self.factor, self.of.solver) {
             // The same, without a product with `J`.

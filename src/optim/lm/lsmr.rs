@@ -25,7 +25,12 @@ pub fn lsmr(objective: &mut dyn Objective, at: &Tensor, b: &Tensor, damp: f64) -
         }
         // One more step of the Golub-Kahan bidiagonalisation.
         let beta;
-        (u, beta) = normalised(weighted_sum(1.0, &objective.pushforward(at, &v)?, -alpha, &u)?)?;
+        (u, beta) = normalised(weighted_sum(
+            1.0,
+            &objective.pushforward(at, &v)?,
+            -alpha,
+            &u,
+        )?)?;
         (v, alpha) = normalised(weighted_sum(1.0, &objective.pullback(at, &u)?, -beta, &v)?)?;
 
         // Rotations take out the damping, then the subdiagonal, then the superdiagonal.
@@ -49,5 +54,12 @@ pub fn lsmr(objective: &mut dyn Objective, at: &Tensor, b: &Tensor, damp: f64) -
 /// The unit vector and the length. Zero stays zero.
 fn normalised(vector: Tensor) -> Result<(Tensor, f64)> {
     let length = dot(&vector, &vector)?.sqrt();
-    Ok((if length > 0.0 { (vector / length)? } else { vector }, length))
+    Ok((
+        if length > 0.0 {
+            (vector / length)?
+        } else {
+            vector
+        },
+        length,
+    ))
 }

@@ -12,8 +12,6 @@ use crate::linalg::{dot, least_squares, weighted_sum};
 use crate::settings::{Solver, Stage};
 use damped::{Damped, Linearised};
 
-pub use damped::MEMORY_BYTES;
-
 /// Doubling the damping this often covers every scale that rounding leaves to try.
 const TRIALS: usize = 24;
 const DAMPING: std::ops::RangeInclusive<f64> = 1e-200..=1e200;
@@ -38,14 +36,26 @@ struct Trial {
 impl Trial {
     fn new(objective: &mut dyn Objective, weights: &Tensor, step: Tensor) -> Result<Self> {
         let residuals = objective.residuals(&(weights + &step)?)?;
-        Ok(Self { loss: dot(&residuals, &residuals)?, step, residuals })
+        Ok(Self {
+            loss: dot(&residuals, &residuals)?,
+            step,
+            residuals,
+        })
     }
 }
 
 impl LevenbergMarquardt {
     pub fn new(stage: &Stage) -> Self {
-        let corrections = if stage.geodesic == Some(false) { 0 } else { crate::knob("COR", 8.0) as usize };
-        Self { damping: 0.0, corrections, solver: stage.solver }
+        let corrections = if stage.geodesic == Some(false) {
+            0
+        } else {
+            crate::knob("COR", 8.0) as usize
+        };
+        Self {
+            damping: 0.0,
+            corrections,
+            solver: stage.solver,
+        }
     }
 
     /// The best step at one damping, and the decrease that the linear model promised.
@@ -53,7 +63,13 @@ impl LevenbergMarquardt {
     /// The residuals at the end of the plain step `v` show the second derivative `r_vv`, and the
     /// first correction is the geodesic `a/2` for it. Repeating the correction follows the curved
     /// valley to higher order for the price of a gradient each time, where a new `J` costs hundreds.
-    fn attempt(&self, objective: &mut dyn Objective, weights: &Tensor, system: &Damped, start: &Start) -> Result<(Tensor, f64, f64)> {
+    fn attempt(
+        &self,
+        objective: &mut dyn Objective,
+        weights: &Tensor,
+        system: &Damped,
+        start: &Start,
+    ) -> Result<(Tensor, f64, f64)> {
         let velocity = system.solve(objective, &start.residuals)?;
         let length = dot(&velocity, &velocity)?;
         let promised = self.damping * length - dot(&velocity, &start.slope)?;
@@ -61,7 +77,9 @@ impl LevenbergMarquardt {
         let (mut step, mut loss) = (trial.step.clone(), trial.loss);
         let mut mixing = Anderson::default();
         for round in 0..self.corrections {
-            if !trial.loss.is_finite() || (round > 0 && start.loss - loss > crate::knob("ENOUGH", ENOUGH) * promised) {
+            if !trial.loss.is_finite()
+                || (round > 0 && start.loss - loss > crate::knob("ENOUGH", ENOUGH) * promised)
+            {
                 break;
             }
             let corrected = system.correct(objective, &trial.step, &trial.residuals)?;
@@ -89,10 +107,19 @@ struct Start {
 }
 
 impl Optimizer for LevenbergMarquardt {
-    fn step(&mut self, objective: &mut dyn Objective, weights: &mut Tensor, _rate: f64) -> Result<Step> {
+    fn step(
+        &mut self,
+        objective: &mut dyn Objective,
+        weights: &mut Tensor,
+        _rate: f64,
+    ) -> Result<Step> {
         let residuals = objective.residuals(weights)?;
         let loss = dot(&residuals, &residuals)?;
-        let start = Start { slope: objective.pullback(weights, &residuals)?, residuals, loss };
+        let start = Start {
+            slope: objective.pullback(weights, &residuals)?,
+            residuals,
+            loss,
+        };
         let steepness = dot(&start.slope, &start.slope)?;
         if !steepness.is_finite() {
             return Ok(Step { loss: f64::NAN });
@@ -103,12 +130,15 @@ impl Optimizer for LevenbergMarquardt {
         if self.damping == 0.0 {
             self.damping = steepness / loss;
         }
-        let solver = self.solver.unwrap_or_else(|| damped::choose(objective, weights.elem_count()));
+        let solver = self
+            .solver
+            .unwrap_or_else(|| damped::choose(objective, weights.elem_count()));
         let linearised = Linearised::new(objective, weights, solver)?;
         let before = self.damping;
         for trial in 0..TRIALS {
             if let Some(system) = linearised.damped(self.damping)? {
-                let (step, reached, promised) = self.attempt(objective, weights, &system, &start)?;
+                let (step, reached, promised) =
+                    self.attempt(objective, weights, &system, &start)?;
                 if reached < loss {
                     // Nielsen's rule: a third for a gain ratio of 1, no change at a half.
                     let gain = ((loss - reached) / promised).max(0.0);
@@ -131,7 +161,10 @@ impl Optimizer for LevenbergMarquardt {
 
     fn save(&self) -> Vec<(String, Tensor)> {
         let damping = Tensor::new(&[self.damping], &Device::Cpu);
-        damping.into_iter().map(|damping| ("damping".to_owned(), damping)).collect()
+        damping
+            .into_iter()
+            .map(|damping| ("damping".to_owned(), damping))
+            .collect()
     }
 
     fn load(&mut self, state: &[(String, Tensor)]) -> Result<()> {
@@ -152,13 +185,27 @@ struct Anderson {
 
 impl Anderson {
     fn next(&mut self, image: Tensor, change: Tensor) -> Result<Tensor> {
-        let differences = self.past.iter().map(|(_, past)| &change - past).collect::<candle_core::Result<Vec<_>>>()?;
+        let differences = self
+            .past
+            .iter()
+            .map(|(_, past)| &change - past)
+            .collect::<candle_core::Result<Vec<_>>>()?;
         let mut mixed = image.clone();
         if !differences.is_empty() {
-            let products = |of: &Tensor| differences.iter().map(|difference| dot(difference, of)).collect::<Result<Vec<_>>>();
-            let gram = differences.iter().map(products).collect::<Result<Vec<_>>>()?.concat();
+            let products = |of: &Tensor| {
+                differences
+                    .iter()
+                    .map(|difference| dot(difference, of))
+                    .collect::<Result<Vec<_>>>()
+            };
+            let gram = differences
+                .iter()
+                .map(products)
+                .collect::<Result<Vec<_>>>()?
+                .concat();
             // Numbers that overflow leave the plain iterate.
-            let shares = least_squares(&gram, differences.len(), &[products(&change)?], 1e-14).unwrap_or_default();
+            let shares = least_squares(&gram, differences.len(), &[products(&change)?], 1e-14)
+                .unwrap_or_default();
             for ((past, _), &share) in self.past.iter().zip(shares.iter().flatten()) {
                 mixed = weighted_sum(1.0, &mixed, -share, &(&image - past)?)?;
             }
