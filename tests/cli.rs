@@ -151,7 +151,10 @@ fn the_truth_does_not_steer_training() {
 
 #[test]
 fn a_time_budget_ends_a_run() {
-    assert_eq!(Folder::new().train("--time 200ms")["stopped_by"], "time");
+    assert_eq!(
+        Folder::new().train("--optimizer adam --time 200ms")["stopped_by"],
+        "time"
+    );
 }
 
 #[test]
@@ -197,9 +200,10 @@ fn built_in_specs_train_and_resume_anywhere() {
 #[test]
 fn an_interrupted_run_resumes_to_the_same_bits() {
     let folder = Folder::new();
-    folder.train("--steps 4000 --out whole");
+    let flags = "--optimizer scaled-muon --steps 4000";
+    folder.train(&format!("{flags} --out whole"));
     for signal in ["INT", "TERM"] {
-        let line = format!("run heat.pde {SMALL} --steps 4000 --out {signal} --json");
+        let line = format!("run heat.pde {SMALL} {flags} --out {signal} --json");
         let mut command = folder.command(&line);
         let mut child = command
             .stdout(Stdio::piped())
@@ -379,7 +383,11 @@ fn bench_times_without_writing() {
 fn bad_flags_are_usage_errors_and_bad_files_are_failures() {
     let folder = Folder::new();
     folder.refuses(2, "run heat.pde --optimizer adan", "did you mean `adam`?");
-    folder.refuses(2, "run heat.pde --optimizer lm", "not supported yet");
+    folder.refuses(
+        2,
+        "run heat.pde --optimizer lm --lr 0.1",
+        "does not use `lr`",
+    );
     folder.refuses(2, "run heat.pde --lr -1", "positive");
     folder.refuses(2, "run heat.pde --time soon", "90s");
     folder.refuses(2, "run heat.pde --set k", "NAME=VALUE");

@@ -42,7 +42,7 @@ pub fn assignment(text: &str) -> std::result::Result<(String, String), &'static 
 #[derive(clap::Args, Serialize)]
 #[command(next_help_heading = "Settings")]
 pub struct Tuning {
-    /// auto, scaled-muon, muon or adam; replaces the spec's stages by one
+    /// auto, lm, ssbroyden, lbfgs, soap, kfac, scaled-muon, muon or adam; replaces the spec's stages by one
     #[arg(long, value_name = "NAME")]
     optimizer: Option<String>,
     /// Steps in all

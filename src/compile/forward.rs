@@ -44,19 +44,42 @@ pub fn network(
                     &values[*input],
                 )
             }
-            Layer::Dense {
+            &Layer::Dense {
                 input,
                 matrix,
                 bias,
+                gain: None,
             } => {
-                let (block, bias) = (&network.blocks[*matrix], network.blocks[*bias].offset);
-                let matrix = Matrix {
-                    fixed: false,
-                    offset: block.offset,
-                    rows: block.rows,
-                    columns: block.columns,
+                let bias = network.blocks[bias].offset;
+                product(
+                    builder,
+                    trained(network, matrix),
+                    Some(bias),
+                    &values[input],
+                )
+            }
+            &Layer::Dense {
+                input,
+                matrix,
+                bias,
+                gain: Some(gain),
+            } => {
+                // A block of one column, times a row of ones, gives each row of a kernel its own weight.
+                let mut ones = Value {
+                    rows: 1,
+                    channels: vec![None; channels.len()],
                 };
-                product(builder, matrix, Some(bias), &values[*input])
+                ones.channels[0] = Some((0..1, builder.known_rows(&[graph.number(1.0)])));
+                let inputs = [(matrix, &values[input]), (gain, &ones), (bias, &ones)]
+                    .map(|(block, input)| product(builder, trained(network, block), None, input));
+                map(
+                    graph,
+                    builder,
+                    network,
+                    &algebra,
+                    &inputs.each_ref(),
+                    &[Pointwise::Affine],
+                )
             }
             Layer::Map { inputs, parts } => {
                 let inputs: Vec<&Value> = inputs.iter().map(|&input| &values[input]).collect();
@@ -115,6 +138,16 @@ fn features(
     Value {
         rows: formulas.len(),
         channels: slices,
+    }
+}
+
+fn trained(network: &Network, block: usize) -> Matrix {
+    let block = &network.blocks[block];
+    Matrix {
+        fixed: false,
+        offset: block.offset,
+        rows: block.rows,
+        columns: block.columns,
     }
 }
 

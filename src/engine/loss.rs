@@ -1,14 +1,16 @@
 //! The training loss: `Σ weight · mean(residual²)` over the terms.
 
+use std::borrow::Cow;
+
 use candle_core::{DType, Tensor};
 
 use super::jacobian::{self, Jacobian, Rows};
 use super::runner::{Batch, Runner};
-use super::{FactorVisitor, KernelCost, Objective, Seed};
+use super::{FactorVisitor, KernelCost, Objective, Sampling, Seed};
 use crate::compile::{Derived, Group, Pass, Program, Reading};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::geometry::Points;
-use crate::linalg::Symmetric;
+use crate::linalg::{Symmetric, dot};
 use crate::network::Block;
 use crate::settings::{EngineKind, Precision};
 
@@ -19,8 +21,20 @@ pub struct Loss {
     batches: Vec<Option<Batch>>,
     /// For each group, its points' weights in the mean; none where all are 1.
     point_weights: Vec<Option<Vec<f64>>>,
+    /// The same before [`Loss::set_point_factors`].
+    drawn_weights: Vec<Option<Vec<f64>>>,
+    /// For each group, the first coordinate of its points.
+    times: Vec<Vec<f64>>,
+    given: Option<Given>,
     term_weights: Vec<f64>,
     term_losses: Vec<f64>,
+}
+
+/// Values of a model that is not trained, which some groups read as further coordinates.
+pub struct Given {
+    pub groups: Vec<usize>,
+    pub sampling: Sampling,
+    pub weights: Tensor,
 }
 
 impl Loss {
@@ -30,6 +44,9 @@ impl Loss {
         Ok(Self {
             batches: vec![None; program.groups.len()],
             point_weights: vec![None; program.groups.len()],
+            drawn_weights: vec![None; program.groups.len()],
+            times: vec![Vec::new(); program.groups.len()],
+            given: None,
             runner: Runner::new(program, kind, precision)?,
             jacobian: Jacobian::default(),
             term_weights: vec![1.0; terms],
@@ -41,16 +58,72 @@ impl Loss {
         &self.runner.program
     }
 
+    /// Holds for all points that are set from now on.
+    pub fn set_given(&mut self, given: Given) {
+        self.given = Some(given);
+    }
+
     /// The points start with equal weights.
     pub fn set_points(&mut self, group: usize, points: &Points) -> Result<()> {
         (self.batches[group], self.point_weights[group]) = (None, None);
+        self.drawn_weights[group] = None;
+        self.times[group] = points.coordinates.first().cloned().unwrap_or_default();
         self.batches[group] = Some(self.prepare(group, points)?);
         Ok(())
     }
 
     /// What each point's squared residual is multiplied by before the mean is taken.
     pub fn set_point_weights(&mut self, group: usize, weights: Vec<f64>) {
+        self.drawn_weights[group] = Some(weights.clone());
         self.point_weights[group] = Some(weights);
+    }
+
+    /// Multiplies the weights that the points were given, in place of any earlier factors.
+    pub fn set_point_factors(&mut self, group: usize, mut factors: Vec<f64>) {
+        for (factor, weight) in factors
+            .iter_mut()
+            .zip(self.drawn_weights[group].iter().flatten())
+        {
+            *factor *= weight;
+        }
+        self.point_weights[group] = Some(factors);
+    }
+
+    pub fn drawn_weights(&self, group: usize) -> Option<&[f64]> {
+        self.drawn_weights[group].as_deref()
+    }
+
+    /// The times of a group's points, in a problem that has a time.
+    pub fn times(&self, group: usize) -> &[f64] {
+        &self.times[group]
+    }
+
+    /// Each term's part of the trace of `JJᵀ`.
+    pub fn kernel_traces(&mut self, weights: &Tensor) -> Result<Vec<f64>> {
+        let mut traces = vec![0.0; self.term_weights.len()];
+        for (index, group) in self.program().groups.clone().into_iter().enumerate() {
+            let (batch, scales) = (self.batch(index)?, self.spread(index, f64::sqrt)?);
+            for (output, term) in group.output_terms.into_iter().enumerate() {
+                let rows = Rows {
+                    batch: &batch,
+                    output,
+                    scale: scales.narrow(0, output, 1)?,
+                };
+                let mut add = |_: &Derived, chunk: Tensor| {
+                    let entries = chunk.flatten_all()?;
+                    traces[term] += dot(&entries, &entries)?;
+                    Ok(())
+                };
+                self.jacobian.read(
+                    &mut self.runner,
+                    Reading::Row,
+                    [weights; 2],
+                    &rows,
+                    &mut add,
+                )?;
+            }
+        }
+        Ok(traces)
     }
 
     pub fn set_weights(&mut self, weights: &[f64]) {
@@ -86,9 +159,18 @@ impl Loss {
             .to_vec2()?)
     }
 
-    fn prepare(&self, group: usize, points: &Points) -> Result<Batch> {
+    fn prepare(&mut self, group: usize, points: &Points) -> Result<Batch> {
+        let mut points = Cow::Borrowed(points);
+        if let Some(given) = self
+            .given
+            .as_mut()
+            .filter(|given| given.groups.contains(&group))
+        {
+            let columns = given.sampling.at(&given.weights, &points)?;
+            points.to_mut().coordinates.extend(columns);
+        }
         self.runner
-            .batch(self.program().groups[group].pass, points, Vec::new())
+            .batch(self.program().groups[group].pass, &points, Vec::new())
     }
 
     fn batch(&self, group: usize) -> Result<Batch> {

@@ -21,7 +21,7 @@ use crate::compile::Program;
 use crate::diagnostic::Result;
 use crate::settings::{EngineKind, Precision};
 
-pub use loss::Loss;
+pub use loss::{Given, Loss};
 pub use objective::{FactorVisitor, KernelCost, Objective};
 pub use sampling::Sampling;
 pub use start::fit_last_layer;

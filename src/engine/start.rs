@@ -32,7 +32,12 @@ pub fn fit_last_layer(
         .coordinates
         .iter()
         .position(|coordinate| coordinate.kind == Kind::Time);
-    let (Some(time), Some(Layer::Dense { matrix, bias, .. })) = (time, trunk.network.layers.pop())
+    let (
+        Some(time),
+        Some(Layer::Dense {
+            matrix, bias, gain, ..
+        }),
+    ) = (time, trunk.network.layers.pop())
     else {
         return Ok(());
     };
@@ -83,8 +88,12 @@ pub fn fit_last_layer(
         }
         if !targets.is_empty() {
             let fit = least_squares(&rows, matrix.columns + 1, &[targets], RCOND)?.concat();
-            weights[matrix.offset + field * matrix.columns..][..matrix.columns]
-                .copy_from_slice(&fit[..matrix.columns]);
+            let gain = gain.map_or(1.0, |gain| {
+                weights[ansatz.network.blocks[gain].offset + field]
+            });
+            for (column, value) in fit[..matrix.columns].iter().enumerate() {
+                weights[matrix.offset + field * matrix.columns + column] = value / gain;
+            }
             weights[bias.offset + field] = fit[matrix.columns];
         }
     }

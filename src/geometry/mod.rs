@@ -4,6 +4,7 @@ mod bounds;
 mod points;
 mod region;
 mod sample;
+mod sobol;
 #[cfg(test)]
 mod tests;
 

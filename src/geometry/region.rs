@@ -210,6 +210,17 @@ impl Region {
         Ok(self)
     }
 
+    /// The region between two times, if it has points there. An initial region moves to `start`.
+    pub fn during(&self, start: f64, end: f64) -> Option<Self> {
+        let (mut region, allowed) = (self.clone(), self.bounds[0]);
+        region.extent[0] = Interval::new(start, end);
+        region.bounds[0] = match self.part {
+            Part::Initial(_) => region.extent[0],
+            _ => Interval::new(allowed.lo.max(start), allowed.hi.min(end)),
+        };
+        (region.bounds[0].length() > 0.0 && region.has_points()).then_some(region)
+    }
+
     /// The number of coordinates that vary over the region, time included.
     pub fn dimension(&self) -> usize {
         self.extent.len() - usize::from(self.part != Part::Interior)

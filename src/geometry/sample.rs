@@ -191,6 +191,12 @@ impl Region {
                     column.extend((0..count).map(|k| lo + step * (k as f64 + random.uniform())));
                     random.shuffle(&mut column[start..]);
                 }
+                Sampler::Sobol => {
+                    free -= 1;
+                    column.extend(
+                        super::sobol::column(free, count, random).map(|value| lo + length * value),
+                    );
+                }
                 Sampler::Grid => {
                     slabs = cut_slabs(&slabs, free, |size, centre| {
                         column.extend(std::iter::repeat_n(lo + length * centre, size))

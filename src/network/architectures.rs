@@ -113,11 +113,16 @@ impl Builder<'_> {
     fn affine(&mut self, name: &str, x: Value, rows: usize, role: Role) -> Value {
         let matrix = self.block(format!("{name}.weight"), role, rows, x.rows);
         let bias = self.block(format!("{name}.bias"), Role::Bias, rows, 1);
+        let gain = self
+            .design
+            .factorize
+            .then(|| self.block(format!("{name}.gain"), Role::Bias, rows, 1));
         self.push(
             Layer::Dense {
                 input: x.layer,
                 matrix,
                 bias,
+                gain,
             },
             rows,
         )

@@ -57,6 +57,9 @@ pub enum Layer {
         input: usize,
         matrix: usize,
         bias: usize,
+        /// A block with a factor for each row of the matrix.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        gain: Option<usize>,
     },
     /// Each part maps the inputs entry by entry; the parts' rows are stacked.
     Map {
@@ -77,6 +80,8 @@ pub enum Pointwise {
     /// `x + α·(σ(z) − x)`, with α in the given block.
     Mix(Activation, usize),
     Scale(f64),
+    /// `g·z + b`
+    Affine,
 }
 
 impl Pointwise {
@@ -91,6 +96,10 @@ impl Pointwise {
         match self {
             Self::Cos => graph.unary(Unary::Cos, z),
             Self::Scale(factor) => graph.scale(factor, z),
+            Self::Affine => {
+                let scaled = graph.mul(inputs[1], z);
+                graph.add(scaled, inputs[2])
+            }
             Self::Activate(activation) => activate(graph, activation, z),
             Self::ActivateLess(activation) => {
                 let h = activate(graph, activation, z);

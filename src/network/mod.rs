@@ -24,6 +24,8 @@ pub struct Design {
     #[serde(default)]
     pub sines: Option<Sines>,
     pub init: Init,
+    #[serde(default)]
+    pub factorize: bool,
 }
 
 /// A first layer of sines whose frequencies and phases are trained.
@@ -135,7 +137,29 @@ impl Network {
             }
             weights[phases.range()].fill_with(|| std::f64::consts::TAU * (random.uniform() - 0.5));
         }
+        self.factorize(&mut weights, random);
         weights
+    }
+
+    /// Draws each row's gain, and divides the row by it, so that the function stays the same.
+    fn factorize(&self, weights: &mut [f64], random: &mut Random) {
+        for layer in &self.layers {
+            let &Layer::Dense {
+                matrix,
+                gain: Some(gain),
+                ..
+            } = layer
+            else {
+                continue;
+            };
+            let matrix = &self.blocks[matrix];
+            for (row, place) in self.blocks[gain].range().enumerate() {
+                let gain = libm::exp(1.0 + 0.1 * random.normal());
+                weights[place] = gain;
+                let row = &mut weights[matrix.offset + row * matrix.columns..][..matrix.columns];
+                row.iter_mut().for_each(|weight| *weight /= gain);
+            }
+        }
     }
 }
 

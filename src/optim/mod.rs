@@ -16,6 +16,7 @@ use crate::engine::Objective;
 use crate::settings::{Optimizer as Kind, Stage};
 use adam::Adam;
 use lm::LevenbergMarquardt;
+pub use lm::MEMORY_BYTES as SOLVER_BYTES;
 use momentum::Momentum;
 use muon::Muon;
 use scaled_muon::ScaledMuon;

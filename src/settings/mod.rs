@@ -23,12 +23,12 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 pub use names::{
-    Activation, Device, EngineKind, Init, NetworkKind, Optimizer, Precision, Sampler, Schedule,
-    Solver,
+    Activation, Balance, Device, EngineKind, Init, NetworkKind, Optimizer, Precision, Sampler,
+    Schedule, Solver,
 };
 pub use network::{FourierSettings, NetworkSettings, SineSettings};
 pub use overrides::{Overrides, share_steps};
-pub use stage::Stage;
+pub use stage::{CausalSettings, Stage};
 pub use value::{Entry, Kind, Value};
 
 use crate::diagnostic::Result;
@@ -67,6 +67,14 @@ impl Settings {
             points: shared.or(own.points).or(stated.points),
             sampler: own.sampler.or(stated.sampler),
         }
+    }
+
+    /// The stretches of time that the run solves in turn. Any stage may state their number.
+    pub fn windows(&self) -> usize {
+        self.stages
+            .iter()
+            .find_map(|stage| stage.windows)
+            .unwrap_or(1)
     }
 
     /// The text of a file that `--config` reads back to the same settings.

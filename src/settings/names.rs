@@ -7,11 +7,9 @@ use serde::{Deserialize, Serialize};
 /// Options and words that the language reserves but nothing implements, by the type that will
 /// hold them. They are reported as "not supported yet" rather than as misspellings.
 const PLANNED: &[(&str, &[&str])] = &[
-    ("Sampler", &["sobol"]),
     ("Device", &["cuda"]),
-    ("NetworkSettings", &["factorize"]),
     ("TermSettings", &["quadrature", "hard"]),
-    ("Stage", &["balance", "causal", "windows", "frequency"]),
+    ("Stage", &["frequency"]),
 ];
 
 pub(super) fn is_planned(owner: &str, name: &str) -> bool {
@@ -124,6 +122,7 @@ words! {
     Sampler {
         Uniform = "uniform",
         Lhs = "lhs",
+        Sobol = "sobol",
         Grid = "grid",
         Adaptive = "adaptive",
     }
@@ -137,5 +136,15 @@ words! {
         Cosine = "cosine",
         Exponential = "exponential",
         Constant = "constant",
+    }
+}
+
+words! {
+    /// What `balance` makes equal among the terms.
+    Balance {
+        /// The norm of the gradient.
+        Gradient = "gradient",
+        /// The trace of the tangent kernel.
+        Ntk = "ntk",
     }
 }

@@ -19,6 +19,8 @@ pub struct NetworkSettings {
     pub fourier: Option<FourierSettings>,
     pub sines: Option<SineSettings>,
     pub init: Option<Init>,
+    /// Whether each row of a matrix is a trained gain times a trained direction.
+    pub factorize: Option<bool>,
 }
 
 /// A first layer of sines whose frequencies and phases are trained.
@@ -74,6 +76,7 @@ impl NetworkSettings {
             fourier,
             sines: stated.sines.or(self.sines.take()),
             init: stated.init.or(self.init),
+            factorize: stated.factorize.or(self.factorize),
         };
         self.refuse_unused(options)
     }

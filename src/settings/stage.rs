@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::read::{error_at, quoted};
-use super::{Entry, Kind, Optimizer, Precision, Schedule, Solver, Value, range};
+use super::{Balance, Entry, Kind, Optimizer, Precision, Schedule, Solver, Value, range};
 use crate::diagnostic::{Result, Span};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -36,10 +36,33 @@ pub struct Stage {
     pub tolerance: Option<f64>,
     /// Whether the network may widen, and the unstated points grow with it.
     pub grow: Option<bool>,
+    pub balance: Option<Balance>,
+    pub causal: Option<CausalSettings>,
+    /// Read it through [`Settings::windows`](super::Settings::windows).
+    #[serde(deserialize_with = "range::up_to::<1000, _>")]
+    pub windows: Option<usize>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct CausalSettings {
+    /// Equal stretches of time, each with one weight.
+    #[serde(deserialize_with = "range::up_to::<100_000, _>")]
+    pub chunks: Option<usize>,
+    #[serde(deserialize_with = "range::positive")]
+    pub tolerance: Option<f64>,
 }
 
 /// The options that every optimizer takes.
-const COMMON: [&str; 4] = ["optimizer", "steps", "time", "precision"];
+const COMMON: [&str; 7] = [
+    "optimizer",
+    "steps",
+    "time",
+    "precision",
+    "balance",
+    "causal",
+    "windows",
+];
 
 impl Optimizer {
     /// The options that it reads, beside the common ones.

@@ -94,16 +94,6 @@ fn an_option_that_nothing_reads_is_an_error() {
 
 #[test]
 fn reserved_names_are_not_supported_yet() {
-    refused(
-        "train: {geodesic: true, optimizer: lm}",
-        "optimizer",
-        "`lm` is not supported yet",
-    );
-    refused(
-        "network: {factorize: true}",
-        "factorize",
-        "not supported yet",
-    );
     refused("device: cuda:1", "device", "not supported yet");
 }
 

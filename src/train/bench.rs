@@ -34,7 +34,7 @@ pub fn bench(job: &Job) -> Result<Bench> {
     let plan = Plan::new(&job.problem, &job.settings)?;
     in_pool(plan.threads, || {
         let mut window = plan.untrained()?;
-        let mut trainer = Trainer::new(&plan, &plan.settings.stages[0], &mut window)?;
+        let mut trainer = Trainer::new(&plan, &plan.settings.stages[0], &[], &mut window)?;
         nonfinite::check_start(&plan, &mut trainer, &window)?;
         let (mut weights, rate) = (
             window.weights,

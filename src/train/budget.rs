@@ -101,6 +101,11 @@ pub struct Position {
     /// What the run had spent when this stage began.
     pub start: Spent,
     pub now: Spent,
+    #[serde(default)]
+    pub window: usize,
+    /// The run's age in seconds when this window began.
+    #[serde(default)]
+    pub window_start: f64,
 }
 
 impl Position {
@@ -112,7 +117,37 @@ impl Position {
     }
 
     pub fn allowance(&self, settings: &Settings) -> Allowance {
-        Allowance::of(settings, self.stage, self.start.seconds)
+        let count = settings.windows();
+        if count == 1 {
+            return Allowance::of(settings, self.stage, self.start.seconds);
+        }
+        // The windows share each stage's budget equally, and what is left of the run's time.
+        let until =
+            |steps: usize, window: usize| (steps as u128 * window as u128 / count as u128) as usize;
+        let part = |stage: &Stage| Stage {
+            steps: stage
+                .steps
+                .map(|steps| until(steps, self.window + 1) - until(steps, self.window)),
+            time: stage.time.map(|seconds| seconds / count as f64),
+            ..Stage::default()
+        };
+        let (began, left) = (self.window_start, (count - self.window) as f64);
+        let own = Settings {
+            stages: settings.stages.iter().map(part).collect(),
+            time: settings.time.map(|total| began + (total - began) / left),
+            ..Settings::default()
+        };
+        Allowance::of(&own, self.stage, self.start.seconds)
+    }
+
+    pub fn next_window(&mut self) {
+        *self = Self {
+            stage: 0,
+            start: self.now,
+            now: self.now,
+            window: self.window + 1,
+            window_start: self.now.seconds,
+        };
     }
 
     pub fn next_stage(&mut self) {
@@ -130,8 +165,9 @@ impl Position {
             .or(stages.iter().map(|stage| stage.time).sum());
         let by_time = seconds.map(|seconds| self.now.seconds / seconds);
         let by_stages = || {
-            (self.stage as f64 + self.allowance(settings).fraction(self.in_stage()))
-                / stages.len() as f64
+            let done = (self.window * stages.len() + self.stage) as f64;
+            (done + self.allowance(settings).fraction(self.in_stage()))
+                / (stages.len() * settings.windows()) as f64
         };
         by_steps
             .into_iter()
@@ -182,7 +218,7 @@ impl Position {
         *self = Self {
             stage: settings.stages.len(),
             start: self.now,
-            now: self.now,
+            ..*self
         };
         settings.stages.extend(ahead);
         settings.time = extra.seconds.map(|seconds| self.now.seconds + seconds);

@@ -3,10 +3,13 @@
 use std::fs::read_to_string;
 use std::path::Path;
 
+use super::adaptive::POOL;
 use super::cost::{self, Size};
+use super::plan::precision;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::problem::Problem;
-use crate::settings::Precision;
+use crate::optim;
+use crate::problem::{Problem, Term};
+use crate::settings::{Optimizer, Sampler, Solver, Stage};
 
 /// Weights, gradient, optimizer state, fallbacks, temporaries and a checkpoint being written.
 const WEIGHT_COPIES: f64 = 12.0;
@@ -21,6 +24,8 @@ const PROGRAM_BYTES: f64 = 2048.0;
 pub struct Need {
     network: f64,
     points: f64,
+    /// The square matrices of a second-order optimizer.
+    matrices: f64,
 }
 
 impl Need {
@@ -29,10 +34,10 @@ impl Need {
         problem: &Problem,
         channels: &[usize],
         size: Size,
-        precision: Precision,
+        stage: &Stage,
         threads: usize,
     ) -> Self {
-        let (number, threads) = (cost::bytes(precision), threads as f64);
+        let (number, threads) = (cost::bytes(precision(stage)), threads as f64);
         let widest = channels.iter().copied().max().unwrap_or(1) as f64;
         let activations = ARRAYS_PER_LAYER * size.width * TILE * number * threads;
         let network = size.weights * number * (WEIGHT_COPIES + threads)
@@ -40,12 +45,23 @@ impl Need {
         let points = problem.terms.iter().map(|term| {
             // The coordinates, the known columns in both precisions, and the residuals with their seeds.
             let coordinates = problem.coordinates.len() as f64 * (16.0 + number);
-            term.points.unwrap_or(0) as f64
+            let pool = if term.sampler == Some(Sampler::Adaptive) {
+                POOL
+            } else {
+                1
+            };
+            (pool * term.points.unwrap_or(0)) as f64
                 * (coordinates + 2.0 * term.residuals.len() as f64 * number)
         });
         Self {
             network,
             points: points.sum(),
+            matrices: matrices(
+                problem,
+                size.weights,
+                size.layers * widest * size.width,
+                stage,
+            ),
         }
     }
 
@@ -54,7 +70,7 @@ impl Need {
     }
 
     fn check_against(&self, supply: f64) -> Result<()> {
-        let need = self.network + self.points;
+        let need = self.network + self.points + self.matrices;
         if need <= supply {
             return Ok(());
         }
@@ -64,7 +80,9 @@ impl Need {
             show(supply)
         );
         Err(
-            Diagnostic::error("memory", message).help(if self.points > self.network {
+            Diagnostic::error("memory", message).help(if self.matrices > self.points.max(self.network) {
+ format!("lower `width` or `points`, or use `lm` with `solver = lsmr`: the optimizer's matrices take {}", show(self.matrices))
+ } else if self.points > self.network {
                 format!("lower `points`: they take {}", show(self.points))
             } else {
                 format!(
@@ -73,6 +91,30 @@ impl Need {
                 )
             }),
         )
+    }
+}
+
+/// `neurons` counts each once for every channel.
+fn matrices(problem: &Problem, weights: f64, neurons: f64, stage: &Stage) -> f64 {
+    let points = |term: &Term| term.points.unwrap_or(0) as f64;
+    let most = problem.terms.iter().map(points).fold(1.0, f64::max);
+    let share = stage
+        .batch
+        .map_or(1.0, |batch| (batch as f64 / most).min(1.0));
+    let rows = problem
+        .terms
+        .iter()
+        .map(|term| share * points(term) * term.residuals.len() as f64);
+    let rows: f64 = rows.sum();
+    // A Gram matrix, and beside it its factor or, while the kernel is formed, the rows.
+    let primal = 16.0 * weights * weights;
+    let dual = 8.0 * rows * (rows + rows.max(weights.min(2.0 * neurons)));
+    match (stage.optimizer, stage.solver) {
+        (Optimizer::Lm, Some(Solver::Primal)) => primal,
+        (Optimizer::Lm, Some(Solver::Dual)) => dual,
+        (Optimizer::Lm, None) if primal.min(dual) <= optim::SOLVER_BYTES => primal.min(dual),
+        (Optimizer::Ssbroyden, _) => primal,
+        _ => 0.0,
     }
 }
 
@@ -130,6 +172,7 @@ mod tests {
         let need = Need {
             network: 1e8,
             points: 4.4e9,
+            matrices: 0.0,
         };
         assert!(need.check_against(5e9).is_ok());
         let error = need.check_against(5e8).unwrap_err();

@@ -3,16 +3,21 @@
 //! Nothing here prints, and no choice that shapes the weights reads the truth.
 
 mod adaptive;
+mod balance;
 mod bench;
 mod budget;
+mod causal;
 mod container;
 mod cost;
+mod describe;
+mod ending;
 mod folder;
 mod growth;
 mod judge;
 mod memory;
 mod model;
 mod nonfinite;
+mod options;
 mod plan;
 mod points;
 mod recorder;
@@ -27,6 +32,7 @@ mod summary;
 #[cfg(test)]
 mod tests;
 mod trainer;
+mod windows;
 
 use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;

@@ -7,7 +7,7 @@ use std::path::Path;
 use candle_core::Tensor;
 
 use super::storage::Stored;
-use super::{Spec, folder};
+use super::{Spec, folder, windows};
 use crate::compile::Ansatz;
 use crate::diagnostic::{Result, Source};
 use crate::engine::Sampling;
@@ -16,12 +16,12 @@ use crate::problem::Problem;
 use crate::settings::{EngineKind, Precision};
 use crate::symbolic::Expr;
 
-/// The network that holds for one stretch of time.
+/// The network that holds for one stretch of time, which it scales to [−1, 1].
 #[derive(Clone)]
 pub struct Window {
     pub ansatz: Ansatz,
     pub weights: Tensor,
-    /// The last time that belongs to it. The last window has no end.
+    /// The last time that belongs to it. The last window of a finished run has no end.
     pub until: Option<f64>,
 }
 
@@ -84,12 +84,14 @@ impl Evaluation {
     ) -> Result<Vec<Vec<f64>>> {
         let mut evaluate = |index: usize, points: &Points| {
             let Window {
-                ansatz, weights, ..
+                ansatz,
+                weights,
+                until,
             } = &windows[index];
             let sampling = match self.compiled.entry((index, expressions.to_vec())) {
                 Entry::Occupied(entry) => entry.into_mut(),
                 Entry::Vacant(entry) => entry.insert(Sampling::new(
-                    problem,
+                    &windows::narrowed(problem, &windows[..index], *until),
                     ansatz,
                     expressions,
                     self.engine,

@@ -8,7 +8,7 @@ use super::trainer::Trainer;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::Objective;
 use crate::geometry::Points;
-use crate::problem::{Problem, Term};
+use crate::problem::{Problem, Term, TermKind};
 use crate::settings::Precision;
 use crate::symbolic::{Evaluator, Expr, Node};
 
@@ -43,10 +43,14 @@ pub fn explain(plan: &Plan, trainer: &Trainer, window: &Window, step: usize) -> 
     } else {
         format!("at step {}", step + 1)
     };
-    let mut problem = plan.problem.clone();
+    let piece = &trainer.piece;
+    let mut problem = piece.problem.clone();
     let mut evaluation = Evaluation::new(plan.engine);
     let mut largest: Option<(f64, &Term, String)> = None;
-    for (index, term) in plan.problem.terms.iter().enumerate() {
+    for (index, term) in piece.problem.terms.iter().enumerate() {
+        if term.kind == TermKind::Initial && !piece.carried.is_empty() {
+            continue;
+        }
         let points = trainer.points.of_term(index, step)?;
         let graph = &mut problem.graph;
         let mut leaves = graph.reachable(&term.residuals);

@@ -2,11 +2,11 @@
 
 use candle_core::{Device, Tensor};
 
-use super::budget::{Allowance, Position};
+use super::budget::Position;
 use super::cost::Size;
 use super::memory::Need;
 use super::model::Window;
-use super::{budget, cost, schedule, second_order, sizing};
+use super::{budget, causal, cost, options, schedule, second_order, sizing, windows};
 use crate::compile::{Ansatz, Scaling};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::fit_last_layer;
@@ -88,11 +88,12 @@ impl Plan {
         }
         budget::fill_in(&mut settings);
         let (scaling, channels) = (Scaling::choose(&problem)?, cost::channels(&problem)?);
-        check_sines(&settings, &problem)?;
+        options::check(&settings, &problem)?;
+        let first = windows::narrowed(&problem, &[], windows::end(&problem, 0, settings.windows()));
 
         let open = second_order::may_grow(&settings.network);
         let fixed = Size::of(
-            &second_order::design(&problem, &settings, &scaling, false),
+            &second_order::design(&first, &settings, &scaling, false),
             &problem,
         )?;
         for stage in &mut settings.stages {
@@ -107,8 +108,7 @@ impl Plan {
             .stages
             .iter()
             .any(|stage| stage.optimizer.is_second_order());
-        let design =
-            second_order.then(|| second_order::design(&problem, &settings, &scaling, grows));
+        let design = second_order.then(|| second_order::design(&first, &settings, &scaling, grows));
         if let Some(design) = &design {
             settings.network = network_settings(design);
         }
@@ -167,10 +167,7 @@ impl Plan {
             settings.terms.insert(term.label.clone(), resolved);
         }
 
-        for stage in &settings.stages {
-            Need::estimate(&problem, &channels, sizing.size, precision(stage), threads).check()?;
-        }
-        Ok(Self {
+        let plan = Self {
             problem,
             design: sizing.design,
             scaling,
@@ -179,7 +176,12 @@ impl Plan {
             engine: *settings.engine.get_or_insert(EngineKind::Fused),
             checkpoint_every: *settings.checkpoint_every.get_or_insert(CHECKPOINT_SECONDS),
             settings,
-        })
+        };
+        let sized = plan.sized_for(sizing.size.weights as usize);
+        for stage in &plan.settings.stages {
+            Need::estimate(&sized, &channels, sizing.size, stage, threads).check()?;
+        }
+        Ok(plan)
     }
 
     /// The problem with the points of every term, for a network of this many weights.
@@ -193,8 +195,10 @@ impl Plan {
         problem
     }
 
+    /// The first window.
     pub fn untrained(&self) -> Result<Window> {
-        let problem = &self.problem;
+        let until = windows::end(&self.problem, 0, self.settings.windows());
+        let problem = &windows::narrowed(&self.problem, &[], until);
         let mut frequencies = Stream::Frequencies.open(self.seed);
         let network = Network::new(
             &self.design,
@@ -223,7 +227,7 @@ impl Plan {
         Ok(Window {
             ansatz,
             weights: Tensor::new(weights, &Device::Cpu)?,
-            until: None,
+            until,
         })
     }
 }
@@ -247,51 +251,11 @@ fn fill_in(stage: &mut Stage, open: bool) {
         .or(takes("momentum").then_some(optim::MOMENTUM));
     stage.betas = stage.betas.or(takes("betas").then_some(optim::BETAS));
     stage.geodesic = stage.geodesic.or(takes("geodesic").then_some(true));
-    stage.grow = stage.grow.or(takes("grow").then_some(open));
-}
-
-fn check_sines(settings: &Settings, problem: &Problem) -> Result<()> {
-    let scales = settings
-        .network
-        .sines
-        .as_ref()
-        .and_then(|sines| sines.scale.as_ref())
-        .map_or(1, Vec::len);
-    if scales == 1 || scales == problem.coordinates.len() {
-        return Ok(());
+    if let Some(stated) = &mut stage.causal {
+        stated.chunks.get_or_insert(causal::CHUNKS);
+        stated.tolerance.get_or_insert(causal::TOLERANCE);
     }
-    let message = format!(
-        "`sines` has {scales} scales for {} coordinates",
-        problem.coordinates.len()
-    );
-    Err(Diagnostic::error("option", message)
-        .help("give one number, or one for each coordinate with time first"))
-}
-
-/// One line for the user.
-pub fn describe(network: &Network, points: usize) -> String {
-    let Design {
-        kind,
-        width,
-        depth,
-        sines,
-        ..
-    } = &network.design;
-    let unit = if *kind == NetworkKind::Pirate {
-        "blocks"
-    } else {
-        "depth"
-    };
-    let sines = sines.as_ref().map(|sines| {
-        format!(
-            ", sines = {{ width = {}, scale = {:?} }}",
-            sines.width, sines.scale
-        )
-    });
-    let (sines, size) = (sines.unwrap_or_default(), network.size());
-    format!(
-        "network {kind} {{ width = {width}, {unit} = {depth}{sines} }}: {size} weights, {points} points a step"
-    )
+    stage.grow = stage.grow.or(takes("grow").then_some(open));
 }
 
 /// Runs `work` with a pool of its own as the current one.
@@ -325,28 +289,6 @@ pub fn rate(settings: &Settings, position: Position) -> f64 {
     )
 }
 
-/// One line for the user.
-pub fn describe_stage(stage: &Stage, allowance: Allowance) -> String {
-    let steps = allowance.steps.map(|steps| format!("{steps} steps"));
-    let seconds = allowance
-        .seconds
-        .map(|seconds| format!("{} s", (seconds * 100.0).round() / 100.0));
-    let budget = steps
-        .into_iter()
-        .chain(seconds)
-        .collect::<Vec<_>>()
-        .join(" or ");
-    let lr = stage
-        .lr
-        .map(|lr| format!("lr = {lr:.1e}, "))
-        .unwrap_or_default();
-    format!(
-        "train {} {{ {lr}precision = {} }}: {budget}",
-        stage.optimizer,
-        precision(stage)
-    )
-}
-
 fn network_settings(design: &Design) -> NetworkSettings {
     NetworkSettings {
         kind: Some(design.kind),
@@ -362,5 +304,6 @@ fn network_settings(design: &Design) -> NetworkSettings {
             scale: Some(sines.scale),
         }),
         init: Some(design.init),
+        factorize: design.factorize.then_some(true),
     }
 }

@@ -22,7 +22,7 @@ pub fn run(job: &Job, out: Option<&Path>, force: bool, control: Control) -> Resu
         // A run that cannot start must leave no folder, and replace none.
         let reference = Reference::load(&plan.problem)?;
         let mut window = plan.untrained()?;
-        let mut trainer = Trainer::new(&plan, &plan.settings.stages[0], &mut window)?;
+        let mut trainer = Trainer::new(&plan, &plan.settings.stages[0], &[], &mut window)?;
         nonfinite::check_start(&plan, &mut trainer, &window)?;
 
         let folder = match out {
@@ -31,6 +31,7 @@ pub fn run(job: &Job, out: Option<&Path>, force: bool, control: Control) -> Resu
         };
         Session {
             spec: job.spec.clone(),
+            earlier: Vec::new(),
             position: Position::default(),
             recovery: Recovery::new(&window.weights),
             recorder: Recorder::open(&folder, &plan.problem, 0, 0)?,
@@ -75,7 +76,12 @@ pub fn resume(checkpoint: Checkpoint, changes: &Resumption, control: Control) ->
     settings.threads = changes.threads.or(settings.threads);
     settings.checkpoint_every = changes.checkpoint_every.or(settings.checkpoint_every);
     let extended = changes.steps.is_some() || changes.seconds.is_some();
-    let is_last = position.stage + 1 == settings.stages.len();
+    let is_last =
+        position.stage + 1 == settings.stages.len() && position.window + 1 == settings.windows();
+    if extended && settings.windows() > 1 {
+        return Err(Diagnostic::error("unused-option", "a run in `windows` cannot be given another budget")
+   .help("later windows rest on earlier ones; resume without `--steps` and `--time`, or start a new run"));
+    }
     if extended {
         let rate_now = plan::rate(&settings, position);
         let extra = Allowance {
@@ -113,7 +119,12 @@ pub fn resume(checkpoint: Checkpoint, changes: &Resumption, control: Control) ->
             }));
             Reference::default()
         });
-        let mut trainer = Trainer::new(&plan, &plan.settings.stages[position.stage], &mut window)?;
+        let mut trainer = Trainer::new(
+            &plan,
+            &plan.settings.stages[position.stage],
+            &windows,
+            &mut window,
+        )?;
         if !extended {
             trainer.load(&optimizer, &window.weights)?;
         }
@@ -121,6 +132,7 @@ pub fn resume(checkpoint: Checkpoint, changes: &Resumption, control: Control) ->
         Session {
             recorder: Recorder::open(&folder, &plan.problem, position.now.steps, history_bytes)?,
             evaluation: Evaluation::new(plan.engine),
+            earlier: windows,
             spec,
             plan,
             window,

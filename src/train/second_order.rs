@@ -87,6 +87,7 @@ pub fn design(problem: &Problem, settings: &Settings, scaling: &Scaling, grows: 
         }),
         sines,
         init: stated.init.unwrap_or(Init::Xavier),
+        factorize: stated.factorize == Some(true),
     }
 }
 

@@ -1,4 +1,4 @@
-//! The training loop, and the files that it leaves.
+//! The training loop: windows, their stages, and their steps.
 
 use std::sync::atomic::Ordering;
 use std::time::Instant;
@@ -8,24 +8,26 @@ use candle_core::Tensor;
 use super::budget::{Allowance, Position};
 use super::folder::{self, Folder};
 use super::growth::{self, Review, Verdict};
-use super::judge::relative_residuals;
+
 use super::model::{Evaluation, Window};
 use super::plan::{self, Plan, Stream};
 use super::recorder::{Recorder, Row};
 use super::recovery::{RETRIES, Recovery};
 use super::storage::{State, Stored};
-use super::summary::{CONVERGED, Labelled, Stop, Summary};
+use super::summary::{Stop, Summary};
 use super::trainer::Trainer;
-use super::{Control, Event, Progress, Spec, nonfinite};
+use super::{Control, Event, Progress, Spec, describe, nonfinite, windows};
 use crate::diagnostic::{Diagnostic, Result, Severity};
 use crate::network::Design;
+use crate::optim;
 use crate::reference::Reference;
 use crate::settings::{Optimizer, Stage};
-use crate::{optim, report};
 
 pub struct Session<'a> {
     pub spec: Spec,
     pub plan: Plan,
+    /// The windows that are done, and the one that is trained.
+    pub earlier: Vec<Window>,
     pub window: Window,
     pub trainer: Trainer,
     pub position: Position,
@@ -51,21 +53,45 @@ impl Session<'_> {
         let stop = loop {
             let stop = self.train_stage()?;
             let is_last = self.position.stage + 1 == self.plan.settings.stages.len();
-            if is_last || matches!(stop, Stop::Interrupt | Stop::Nan) {
+            if (is_last && self.window.until.is_none())
+                || matches!(stop, Stop::Interrupt | Stop::Nan)
+            {
                 break stop;
             }
-            self.position.next_stage();
             self.window.weights = self.best_weights();
+            if is_last {
+                self.next_window()?;
+            } else {
+                self.position.next_stage();
+            }
             let stage = &self.plan.settings.stages[self.position.stage];
-            self.trainer = Trainer::new(&self.plan, stage, &mut self.window)?;
+            self.trainer = Trainer::new(&self.plan, stage, &self.earlier, &mut self.window)?;
         };
         self.finish(stop)
+    }
+
+    /// A window starts from the weights of the last, unless that has grown: growth starts small.
+    fn next_window(&mut self) -> Result<()> {
+        self.earlier.push(self.window.clone());
+        self.position.next_window();
+        if self.window.ansatz.network.design != self.plan.design {
+            self.window = self.plan.untrained()?;
+        }
+        let (index, count) = (self.position.window, self.plan.settings.windows());
+        self.window.until = windows::end(&self.plan.problem, index, count);
+        self.recovery = Recovery::new(&self.window.weights);
+        self.tell(Event::Note(format!("window {} of {count}", index + 1)));
+        Ok(())
+    }
+
+    pub fn windows(&self) -> Vec<Window> {
+        self.earlier.iter().chain([&self.window]).cloned().collect()
     }
 
     fn train_stage(&mut self) -> Result<Stop> {
         let allowance = self.position.allowance(&self.plan.settings);
         if allowance.exhausted(self.position.in_stage()).is_none() {
-            self.tell(Event::Note(plan::describe_stage(self.stage(), allowance)));
+            self.tell(Event::Note(describe::stage(self.stage(), allowance)));
         }
         let (clock, earlier) = (Instant::now(), self.position.now.seconds);
         let mut saved = earlier;
@@ -173,13 +199,15 @@ impl Session<'_> {
         let mut random = Stream::Growth(self.position.now.steps).open(self.plan.seed);
         self.window.weights = self.best_weights();
         self.window = growth::grow(&self.plan.problem, &self.window, design, &mut random)?;
-        let damping = self.trainer.optimizer.save();
+        let (damping, balancer) = (self.trainer.optimizer.save(), self.trainer.balancer.take());
         self.trainer = Trainer::new(
             &self.plan,
             &self.plan.settings.stages[self.position.stage],
+            &self.earlier,
             &mut self.window,
         )?;
         self.trainer.optimizer.load(&damping)?;
+        self.trainer.balancer = balancer;
         if let Some(judge) = &mut self.trainer.judge {
             judge.consider(&self.window.weights, &self.plan.scaling.terms)?;
             judge.review();
@@ -191,7 +219,7 @@ impl Session<'_> {
     }
 
     /// The weights that did best on fresh points, or the last if nothing judges them.
-    fn best_weights(&self) -> Tensor {
+    pub fn best_weights(&self) -> Tensor {
         let judged = self
             .trainer
             .judge
@@ -203,13 +231,13 @@ impl Session<'_> {
     }
 
     fn describe_network(&mut self) {
-        self.tell(Event::Note(plan::describe(
+        self.tell(Event::Note(describe::network(
             &self.window.ansatz.network,
             self.trainer.point_count,
         )));
     }
 
-    fn fall_back(&mut self) -> Result<()> {
+    pub fn fall_back(&mut self) -> Result<()> {
         let step = self.position.now.steps;
         let weights = self
             .recovery
@@ -245,106 +273,15 @@ impl Session<'_> {
         Ok(())
     }
 
-    /// Saves the model before anything that only describes it.
-    fn finish(mut self, mut stop: Stop) -> Result<Summary> {
-        let steps = self.position.now.steps;
-        let mut loss = self.trainer.measure(&self.window.weights)?;
-        if !loss.is_finite()
-            && matches!(stop, Stop::Steps | Stop::Time)
-            && self.trainer.judge.is_none()
-        {
-            // No step has yet seen what the last one did.
-            self.recovery.tally.setbacks = RETRIES;
-            self.fall_back()?;
-            stop = Stop::Nan;
-            loss = self.trainer.measure(&self.window.weights)?;
-        }
-        // The checkpoint goes on from the last weights, and the model is the best.
-        let last = self.window.weights.clone();
-        let checkpoint = self.state();
-        if let Some(judge) = &mut self.trainer.judge {
-            judge.consider(&last, &self.plan.scaling.terms)?;
-            self.window.weights = self.best_weights();
-            loss = self.trainer.measure(&self.window.weights)?;
-        }
-        let mut stored = self.stored();
-        stored.write(&self.folder.file(folder::MODEL), None)?;
-        stored.windows[0].weights = last;
-        stored.write(&self.folder.file(folder::CHECKPOINT), Some(&checkpoint?))?;
-        if self.window.ansatz.network.design != self.plan.design {
-            let grown = plan::describe(&self.window.ansatz.network, self.trainer.point_count);
-            self.folder.write_text(
-                folder::CONFIG,
-                &format!("{}# grown to: {grown}\n", self.plan.settings.to_yaml()?),
-            )?;
-        }
-
-        let residuals = relative_residuals(&self.trainer.loss, &self.plan.scaling.terms);
-        let (problem, windows) = (&self.plan.problem, std::slice::from_ref(&self.window));
-        let errors = self.reference.errors(&mut |expressions, points| {
-            self.evaluation
-                .evaluate(problem, windows, expressions, points)
-        })?;
-        let labels = problem.terms.iter().map(|term| term.label.clone());
-        let summary = Summary {
-            status: stop.status(),
-            stopped_by: stop,
-            out: self.folder.path().to_owned(),
-            steps: steps as u64,
-            seconds: self.position.now.seconds,
-            parameters: self.window.weights.elem_count(),
-            loss,
-            converged: residuals.iter().all(|&residual| residual <= CONVERGED),
-            residuals: Labelled(labels.clone().zip(residuals).collect()),
-            losses: Labelled(
-                labels
-                    .zip(self.trainer.loss.term_losses().iter().copied())
-                    .collect(),
-            ),
-            errors: Labelled(errors),
-            unknowns: Labelled(Vec::new()),
-            outputs: Labelled(Vec::new()),
-        };
-        self.record(
-            loss,
-            summary
-                .errors
-                .0
-                .iter()
-                .map(|(_, errors)| errors.rel_l2)
-                .reduce(f64::max),
-        );
-        let json = serde_json::to_string_pretty(&summary)
-            .map_err(|error| folder::unwritable(self.folder.path(), error))?;
-        self.folder.write_text(folder::SUMMARY, &(json + "\n"))?;
-        if let Err(error) = self.draw() {
-            self.warn(error);
-        }
-        Ok(summary)
-    }
-
-    fn draw(&mut self) -> Result<()> {
-        let (problem, windows) = (&self.plan.problem, std::slice::from_ref(&self.window));
-        report::solution(
-            &self.folder.file(folder::PICTURE),
-            problem,
-            &self.reference,
-            &mut |expressions, points| {
-                self.evaluation
-                    .evaluate(problem, windows, expressions, points)
-            },
-        )
-    }
-
     fn estimate_error(&mut self) -> Result<Option<f64>> {
-        let (problem, windows) = (&self.plan.problem, std::slice::from_ref(&self.window));
+        let (problem, windows) = (&self.plan.problem, &self.windows());
         self.reference.estimate(&mut |expressions, points| {
             self.evaluation
                 .evaluate(problem, windows, expressions, points)
         })
     }
 
-    fn record(&mut self, loss: f64, error: Option<f64>) {
+    pub fn record(&mut self, loss: f64, error: Option<f64>) {
         let losses = self.trainer.loss.term_losses();
         let row = Row {
             spent: self.position.now,
@@ -362,7 +299,7 @@ impl Session<'_> {
         }
     }
 
-    fn stage(&self) -> &Stage {
+    pub fn stage(&self) -> &Stage {
         &self.plan.settings.stages[self.position.stage]
     }
 
@@ -370,15 +307,15 @@ impl Session<'_> {
         plan::rate(&self.plan.settings, self.position) * self.recovery.rate_factor()
     }
 
-    fn stored(&self) -> Stored {
+    pub fn stored(&self) -> Stored {
         Stored {
             spec: self.spec.clone(),
             settings: self.plan.settings.clone(),
-            windows: vec![self.window.clone()],
+            windows: self.windows(),
         }
     }
 
-    fn state(&self) -> Result<State> {
+    pub fn state(&self) -> Result<State> {
         Ok(State {
             position: self.position,
             recovery: self.recovery.clone(),
@@ -396,7 +333,7 @@ impl Session<'_> {
         (self.control.observer)(event);
     }
 
-    fn warn(&mut self, diagnostic: Diagnostic) {
+    pub fn warn(&mut self, diagnostic: Diagnostic) {
         self.tell(Event::Warning(Diagnostic {
             severity: Severity::Warning,
             ..diagnostic

@@ -46,7 +46,7 @@ pub struct Sizing {
     pub size: Size,
     /// The points of each term.
     pub points: Vec<usize>,
-    /// The steps that each stage is expected to take.
+    /// The steps that each stage is expected to take in one window.
     pub steps: Vec<f64>,
     /// Whether any stage is expected to end by time.
     timed: bool,
@@ -111,7 +111,7 @@ impl Sizing {
                 .map_or(f64::INFINITY, |seconds| seconds / each);
             timed |= by_time < by_steps;
             start += each * by_steps.min(by_time);
-            steps.push(by_steps.min(by_time));
+            steps.push(by_steps.min(by_time) / settings.windows() as f64);
         }
         Ok(Self {
             design,
@@ -169,6 +169,7 @@ fn design(rung: Rung, problem: &Problem, settings: &Settings) -> Design {
             scale: sines.scale.unwrap_or(vec![2.0]),
         }),
         init: stated.init.unwrap_or(Init::Xavier),
+        factorize: stated.factorize == Some(true),
     }
 }
 

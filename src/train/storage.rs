@@ -120,9 +120,11 @@ impl Stored {
             state,
         } = description;
         if windows.is_empty()
-            || state
-                .as_ref()
-                .is_some_and(|state| state.position.stage >= settings.stages.len())
+            || state.as_ref().is_some_and(|state| {
+                state.position.stage >= settings.stages.len()
+                    || state.position.window + 1 != windows.len()
+                    || windows.len() > settings.windows()
+            })
         {
             return Err(container::damaged(
                 path,

@@ -2,24 +2,34 @@
 
 use candle_core::Tensor;
 
+use super::balance::Balancer;
+use super::causal::Causality;
 use super::judge::Judge;
 use super::model::Window;
 use super::plan::{self, Plan, Stream};
 use super::points::PointSource;
+use super::windows::{self, Piece};
 use crate::compile;
 use crate::diagnostic::Result;
-use crate::engine::{self, Loss, Objective};
+use crate::engine::{self, Given, Loss, Objective, Sampling};
 use crate::optim::{self, Optimizer};
+use crate::problem::TermKind;
 use crate::settings::{Precision, Stage};
 
 /// A judge has this many times the points of a step.
 const JUDGE_POINTS: usize = 4;
 
 pub struct Trainer {
+    /// The problem of the window that is trained.
+    pub piece: Piece,
     pub loss: Loss,
     pub points: PointSource,
     pub optimizer: Box<dyn Optimizer>,
     pub judge: Option<Judge>,
+    pub balancer: Option<Balancer>,
+    causality: Option<Causality>,
+    /// The terms' weights as planned.
+    term_weights: Vec<f64>,
     pub precision: Precision,
     /// The points of all terms at one step.
     pub point_count: usize,
@@ -29,11 +39,15 @@ pub struct Trainer {
 
 impl Trainer {
     /// Also brings the window's weights to the stage's precision.
-    pub fn new(plan: &Plan, stage: &Stage, window: &mut Window) -> Result<Self> {
-        let (problem, precision) = (
-            &plan.sized_for(window.weights.elem_count()),
-            plan::precision(stage),
-        );
+    pub fn new(
+        plan: &Plan,
+        stage: &Stage,
+        earlier: &[Window],
+        window: &mut Window,
+    ) -> Result<Self> {
+        let whole = plan.sized_for(window.weights.elem_count());
+        let piece = Piece::new(&whole, &plan.scaling, earlier, window.until);
+        let (problem, precision) = (&piece.problem, plan::precision(stage));
         window.weights = window.weights.to_dtype(engine::dtype(precision))?;
         let program = compile::training(problem, &window.ansatz)?;
         let points = PointSource::new(problem, &program, stage, plan.seed);
@@ -51,6 +65,25 @@ impl Trainer {
         let new_loss = || -> Result<Loss> {
             let mut loss = Loss::new(program.clone(), plan.engine, precision)?;
             loss.set_weights(&weights);
+            if let [before @ .., last] = earlier {
+                let mut problem = windows::narrowed(&whole, before, last.until);
+                problem.graph = piece.problem.graph.clone();
+                let groups = &program.groups;
+                let is_initial = |&group: &usize| {
+                    problem.terms[groups[group].terms[0]].kind == TermKind::Initial
+                };
+                loss.set_given(Given {
+                    groups: (0..groups.len()).filter(is_initial).collect(),
+                    sampling: Sampling::new(
+                        &problem,
+                        &last.ansatz,
+                        &piece.carried,
+                        plan.engine,
+                        Precision::F64,
+                    )?,
+                    weights: last.weights.clone(),
+                });
+            }
             Ok(loss)
         };
         let mut judge = None;
@@ -64,8 +97,17 @@ impl Trainer {
             judge = Some(Judge::new(loss, &window.weights));
         }
         let optimizer = optim::build(stage, &window.weights)?;
+        let loss = new_loss()?;
         Ok(Self {
-            loss: new_loss()?,
+            balancer: stage
+                .balance
+                .map(|measure| Balancer::new(measure, stage.optimizer, weights.len())),
+            causality: stage
+                .causal
+                .map(|stated| Causality::new(stated, stage.optimizer, problem, &loss)),
+            term_weights: weights,
+            piece,
+            loss,
             points,
             optimizer,
             judge,
@@ -77,7 +119,16 @@ impl Trainer {
 
     /// Takes the run's step number `step`, and gives the loss before it.
     pub fn step(&mut self, weights: &mut Tensor, step: usize, rate: f64) -> Result<f64> {
-        if self.points.fill(&mut self.loss, step, weights)? {
+        // Which points are drawn must not depend on weights that have moved since their pool was scored.
+        self.loss.set_weights(&self.term_weights);
+        let mut changed = self.points.fill(&mut self.loss, step, weights)?;
+        if let Some(causality) = &mut self.causality {
+            changed |= causality.apply(&mut self.loss, &self.term_weights, weights)?;
+        }
+        if let Some(balancer) = &mut self.balancer {
+            changed |= balancer.apply(&mut self.loss, &self.term_weights, weights)?;
+        }
+        if changed {
             self.optimizer.loss_changed();
         }
         Ok(self.optimizer.step(&mut self.loss, weights, rate)?.loss)
@@ -85,6 +136,7 @@ impl Trainer {
 
     /// The loss on points that neither a step nor the judge has seen. No step may follow.
     pub fn measure(&mut self, weights: &Tensor) -> Result<f64> {
+        self.loss.set_weights(&self.term_weights);
         self.points
             .fill_fresh(&mut self.loss, Stream::Summary, JUDGE_POINTS)?;
         self.loss.value(weights)
@@ -93,11 +145,28 @@ impl Trainer {
     /// All that the next step depends on beside the weights.
     pub fn save(&self) -> Result<Vec<(String, Tensor)>> {
         let judge = self.judge.as_ref().map_or(Ok(Vec::new()), Judge::save)?;
-        Ok([self.optimizer.save(), self.points.save()?, judge].concat())
+        let weighting = self
+            .balancer
+            .iter()
+            .map(Balancer::save)
+            .chain(self.causality.iter().map(Causality::save));
+        Ok([
+            self.optimizer.save(),
+            weighting.collect::<Result<_>>()?,
+            self.points.save()?,
+            judge,
+        ]
+        .concat())
     }
 
     pub fn load(&mut self, state: &[(String, Tensor)], weights: &Tensor) -> Result<()> {
         self.optimizer.load(state)?;
+        if let Some(balancer) = &mut self.balancer {
+            balancer.load(state)?;
+        }
+        if let Some(causality) = &mut self.causality {
+            causality.load(state)?;
+        }
         self.points.load(state, weights)?;
         self.judge
             .as_mut()

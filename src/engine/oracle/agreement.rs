@@ -194,6 +194,7 @@ fn design(kind: NetworkKind, random: &mut Random) -> Design {
         activation: pick(&SMOOTH, random),
         fourier: pick(&[None, Some(fourier)], random),
         sines: None,
+        factorize: false,
         init: pick(&[Init::Xavier, Init::Ntk], random),
     }
 }

@@ -59,6 +59,7 @@ fn design(seed: u64) -> Design {
             scale: 0.7,
         }),
         sines: None,
+        factorize: n % 4 == 1,
         init: if n % 11 < 3 { Init::Ntk } else { Init::Xavier },
     }
 }

@@ -164,10 +164,14 @@ impl Oracle<'_> {
         let (bias, bias_change) = self.block(&format!("{name}.bias"));
         let (sums, changes) = (product(basis, matrix, x), product(basis, matrix_change, x));
         let epsilon = basis.line(0.0, ALONG, 1.0);
-        let row = |i| {
+        let row = |i: usize| {
             let bias = basis.line(bias[i], ALONG, bias_change[i]);
-            bias.plus(scale, &sums[i])
-                .plus(scale, &epsilon.times(&changes[i]))
+            let mut sum = epsilon.times(&changes[i]).plus(1.0, &sums[i]);
+            if self.network.design.factorize {
+                let (gain, change) = self.block(&format!("{name}.gain"));
+                sum = sum.times(&basis.line(gain[i], ALONG, change[i]));
+            }
+            bias.plus(scale, &sum)
         };
         (0..bias.len()).map(row).collect()
     }

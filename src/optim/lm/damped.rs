@@ -9,7 +9,7 @@ use crate::linalg::{Cholesky, Symmetric, weighted_sum};
 use crate::settings::Solver;
 
 /// What the matrices of a direct solver may take. Past it, only products with `J` are used.
-const MEMORY_BYTES: f64 = 1.4e9;
+pub const MEMORY_BYTES: f64 = 1.4e9;
 
 /// The cheaper direct solver that fits in memory.
 pub fn choose(objective: &dyn Objective, weights: usize) -> Solver {

@@ -10,6 +10,7 @@ use crate::diagnostic::Result;
 use crate::engine::Objective;
 use crate::linalg::{dot, least_squares, weighted_sum};
 use crate::settings::{Solver, Stage};
+pub use damped::MEMORY_BYTES;
 use damped::{Damped, Linearised};
 
 /// Doubling the damping this often covers every scale that rounding leaves to try.

@@ -1,5 +1,7 @@
 //! Whole runs of small problems.
 
+mod methods;
+
 use std::fs;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -96,7 +98,10 @@ fn values(model: &mut Model, coordinates: &[&[f64]]) -> Vec<f64> {
 fn the_stored_model_solves_the_problem() {
     let root = tempfile::tempdir().unwrap();
     let summary = train(
-        &job(DECAY, &format!("{{{SMALL}, steps: 600}}")),
+        &job(
+            DECAY,
+            &format!("{{{SMALL}, optimizer: scaled-muon, steps: 600}}"),
+        ),
         root.path(),
     );
     assert_eq!((summary.status, summary.steps), (Status::Finished, 600));
@@ -195,11 +200,11 @@ fn nan_at_the_first_step_names_term_operation_and_point() {
             "initial start: u = log(u - 50)",
             "`start` is not finite at the first step: `log(u - 50)` is NaN at t = 0",
         ),
-        ("equation huge: u_t = 1e40", "overflows f32"),
+        ("equation huge: u_t = 1e40 { weight = 1 }", "overflows f32"),
     ] {
         let job = job(
             &format!("{DECAY}{statement}"),
-            &format!("{{{SMALL}, steps: 5}}"),
+            &format!("{{{SMALL}, precision: f32, steps: 5}}"),
         );
         let error = watched(None, |control| run(&job, Some(&out), false, control))
             .0
@@ -236,16 +241,13 @@ fn a_diverging_run_goes_back_three_times_and_keeps_its_best_model() {
 
 #[test]
 fn sizes_follow_budget_and_problem_but_never_replace_what_is_stated() {
-    let design = |text, yaml| {
+    let design = |text: &str, yaml: &str| {
         let job = job(text, yaml);
         Plan::new(&job.problem, &job.settings).map(|plan| plan.design)
     };
-    let widths = [
-        "{time: 1s, threads: 2}",
-        "{threads: 2}",
-        "{time: 1h, threads: 2}",
-    ]
-    .map(|yaml| design(HEAT, yaml).unwrap().width);
+    let widths = ["1s", "1m", "1h"]
+        .map(|time| format!("{{optimizer: scaled-muon, threads: 2, time: {time}}}"))
+        .map(|yaml| design(HEAT, &yaml).unwrap().width);
     assert!(widths[0] < widths[1] && widths[1] < widths[2], "{widths:?}");
     assert_eq!(design(HEAT, "{time: 1s, width: 200}").unwrap().width, 200);
     let wide = "space x[20] in [0, 1]\nfield u\nequation laplacian(u) = 1\nboundary u = 0";
@@ -265,7 +267,7 @@ fn each_time_is_answered_by_its_window() {
             .untrained()
             .unwrap()
     };
-    let answers = |windows| {
+    let answers = |windows, times: &[f64]| {
         let (Job { spec, settings, .. }, path) = (job(DECAY, "{}"), root.path().join(MODEL));
         Stored {
             spec,
@@ -274,16 +276,18 @@ fn each_time_is_answered_by_its_window() {
         }
         .write(&path, None)
         .unwrap();
-        values(&mut Model::load(&path).unwrap(), &[&[0.9, 0.1, 0.4]])
+        values(&mut Model::load(&path).unwrap(), &[times])
     };
-    let (early, late) = (answers(vec![untrained(1)]), answers(vec![untrained(2)]));
+    // Each window stretches its own times over the network's input.
+    let early = answers(vec![untrained(1)], &[0.25, 1.0]);
+    let late = answers(vec![untrained(2)], &[0.5]);
     let first = model::Window {
-        until: Some(0.4),
+        until: Some(0.5),
         ..untrained(1)
     };
     assert_eq!(
-        answers(vec![first, untrained(2)]),
-        [late[0], early[1], early[2]]
+        answers(vec![first, untrained(2)], &[0.75, 0.125, 0.5]),
+        [late[0], early[0], early[1]]
     );
 }
 

@@ -1,0 +1,93 @@
+//! Moves the terms' weights so that each term pulls on the network as hard as the others.
+
+use candle_core::{Device, Tensor};
+
+use crate::diagnostic::Result;
+use crate::engine::{Loss, Objective};
+use crate::linalg::dot;
+use crate::optim;
+use crate::settings::{Balance, Optimizer};
+
+const FACTORS: &str = "balance.factors";
+/// The share of the way to its target that a weight moves at once.
+const PACE: f64 = 0.1;
+
+pub struct Balancer {
+    measure: Balance,
+    period: usize,
+    /// What each term's first weight is multiplied by. Terms are measured with their first weights,
+    /// so that the spec's units do not matter.
+    factors: Vec<f64>,
+    /// The steps that this stage has taken.
+    age: usize,
+}
+
+impl Balancer {
+    pub fn new(measure: Balance, optimizer: Optimizer, terms: usize) -> Self {
+        let period = match optimizer {
+            Optimizer::Lm => 5,
+            Optimizer::Lbfgs | Optimizer::Ssbroyden => 100,
+            _ => 1000,
+        };
+        Self {
+            measure,
+            period,
+            factors: vec![1.0; terms],
+            age: 0,
+        }
+    }
+
+    /// Gives the loss its weights for a step, and says whether they have moved.
+    pub fn apply(&mut self, loss: &mut Loss, first: &[f64], weights: &Tensor) -> Result<bool> {
+        let due = self.age.is_multiple_of(self.period);
+        self.age += 1;
+        if due {
+            let sizes = self.sizes(loss, first, weights)?;
+            // A term that does not pull at all has no target.
+            let pulling = || {
+                sizes
+                    .iter()
+                    .enumerate()
+                    .filter(|(_, size)| size.is_normal())
+            };
+            let mean = pulling().map(|(_, size)| size).sum::<f64>() / pulling().count() as f64;
+            for (term, size) in pulling() {
+                self.factors[term] += PACE * (mean / size - self.factors[term]);
+            }
+        }
+        let balanced = first
+            .iter()
+            .zip(&self.factors)
+            .map(|(weight, factor)| weight * factor);
+        loss.set_weights(&balanced.collect::<Vec<_>>());
+        Ok(due)
+    }
+
+    fn sizes(&self, loss: &mut Loss, first: &[f64], weights: &Tensor) -> Result<Vec<f64>> {
+        if self.measure == Balance::Ntk {
+            loss.set_weights(first);
+            return loss.kernel_traces(weights);
+        }
+        let norm = |term: usize| {
+            let mut alone = vec![0.0; first.len()];
+            alone[term] = first[term];
+            loss.set_weights(&alone);
+            let (_, gradient) = loss.gradient(weights)?;
+            Ok(dot(&gradient, &gradient)?.sqrt())
+        };
+        (0..first.len()).map(norm).collect()
+    }
+
+    pub fn save(&self) -> Result<(String, Tensor)> {
+        let numbers = [&self.factors[..], &[self.age as f64]].concat();
+        Ok((FACTORS.to_owned(), Tensor::new(numbers, &Device::Cpu)?))
+    }
+
+    pub fn load(&mut self, state: &[(String, Tensor)]) -> Result<()> {
+        let (_, mut numbers) = self.save()?;
+        optim::restore(state, FACTORS, &mut numbers)?;
+        self.factors = numbers.to_vec1()?;
+        self.age = self.factors.pop().unwrap_or(0.0) as usize;
+        Ok(())
+    }
+}
