@@ -4,8 +4,6 @@ mod fused;
 mod jacobian;
 mod loss;
 mod objective;
-#[cfg(test)]
-mod oracle;
 mod plain;
 mod runner;
 mod sampling;

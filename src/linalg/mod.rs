@@ -1,14 +1,20 @@
 //! Dense algebra on Candle tensors, in f32 and f64. faer reads their storage in place.
 
+mod basis;
 mod halley;
+mod kronecker;
 mod least_squares;
+mod packed;
 mod product;
 mod sign;
 mod storage;
 mod symmetric;
 mod vector;
 
+pub use basis::orthonormal;
+pub use kronecker::{KroneckerSum, mean_diagonal};
 pub use least_squares::least_squares;
+pub use packed::{Packed, RankTwo, add_scaled, inner};
 pub use product::{dot, product};
 pub use sign::{Quintic, SignIteration, matrix_sign};
 pub use symmetric::{Cholesky, Symmetric};

@@ -36,13 +36,22 @@ impl Adam {
         let steps = self.steps.to_scalar()?;
         self.mean = weighted_sum(first, &self.mean, 1.0 - first, gradient)?;
         self.mean_square = weighted_sum(second, &self.mean_square, 1.0 - second, &gradient.sqr()?)?;
-        let [mean_bias, square_bias] = self.betas.map(|beta| 1.0 - beta.powf(steps));
-        let size = self
-            .mean_square
-            .sqrt()?
-            .affine(mean_bias / square_bias.sqrt(), mean_bias * EPSILON)?;
-        Ok(self.mean.div(&size)?)
+        normalised(&self.mean, &self.mean_square, self.betas, steps)
     }
+}
+
+/// The mean over the root mean square, both freed of the bias that starting from zero gave them.
+pub fn normalised(
+    mean: &Tensor,
+    mean_square: &Tensor,
+    betas: [f64; 2],
+    steps: f64,
+) -> Result<Tensor> {
+    let [mean_bias, square_bias] = betas.map(|beta| 1.0 - beta.powf(steps));
+    let size = mean_square
+        .sqrt()?
+        .affine(mean_bias / square_bias.sqrt(), mean_bias * EPSILON)?;
+    Ok(mean.div(&size)?)
 }
 
 impl Optimizer for Adam {

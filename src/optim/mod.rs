@@ -1,26 +1,40 @@
 //! Optimizers, one file each. They see an [`Objective`], never a PDE.
 
 mod adam;
+mod kfac;
 mod layers;
+mod lbfgs;
 mod lm;
 mod momentum;
 mod muon;
 mod scaled_muon;
+mod soap;
+mod ssbroyden;
+mod state;
 #[cfg(test)]
 mod tests;
+mod wolfe;
 
 use candle_core::Tensor;
 
-use crate::diagnostic::{Diagnostic, Result};
+use crate::diagnostic::Result;
 use crate::engine::Objective;
+use crate::network::Block;
 use crate::settings::{Optimizer as Kind, Stage};
 use adam::Adam;
+use kfac::Kfac;
+use lbfgs::Lbfgs;
 use lm::LevenbergMarquardt;
 pub use lm::MEMORY_BYTES as SOLVER_BYTES;
 use momentum::Momentum;
 use muon::Muon;
 use scaled_muon::ScaledMuon;
+use soap::Soap;
+use ssbroyden::SelfScaledBroyden;
 
+pub use state::restore;
+
+pub const FREQUENCY: usize = 1;
 pub const MOMENTUM: f64 = 0.95;
 pub const BETAS: [f64; 2] = [0.95, 0.999];
 
@@ -56,14 +70,20 @@ pub trait Optimizer: Send {
     fn load(&mut self, state: &[(String, Tensor)]) -> Result<()>;
 }
 
-/// The stage's optimizer, for weights of this length and precision.
-pub fn build(stage: &Stage, weights: &Tensor) -> Result<Box<dyn Optimizer>> {
-    let zeros = weights.zeros_like()?;
+/// The stage's optimizer, for weights of this layout and precision.
+pub fn build(stage: &Stage, blocks: &[Block], weights: &Tensor) -> Result<Box<dyn Optimizer>> {
+    let (size, zeros) = (weights.elem_count(), weights.zeros_like()?);
+    let betas = stage.betas.unwrap_or(BETAS);
     let momentum = Momentum::new(stage.momentum.unwrap_or(MOMENTUM), zeros.clone());
-    let adam = Adam::new(stage.betas.unwrap_or(BETAS), zeros)?;
+    let adam = Adam::new(betas, zeros.clone())?;
     Ok(match stage.optimizer {
-        Kind::Lm | Kind::Soap | Kind::Kfac | Kind::Lbfgs | Kind::Ssbroyden => {
-            Box::new(LevenbergMarquardt::new(stage))
+        Kind::Lm => Box::new(LevenbergMarquardt::new(stage)),
+        Kind::Ssbroyden => Box::new(SelfScaledBroyden::new(size)?),
+        Kind::Lbfgs => Box::new(Lbfgs::new(size)),
+        Kind::Kfac => Box::new(Kfac::new(blocks, size)),
+        Kind::Soap => {
+            let frequency = stage.frequency.unwrap_or(FREQUENCY);
+            Box::new(Soap::new(betas, frequency, blocks, &zeros)?)
         }
         Kind::Adam => Box::new(adam),
         Kind::Muon => Box::new(Muon::new(momentum, stage.newton_schulz, adam)),
@@ -71,15 +91,18 @@ pub fn build(stage: &Stage, weights: &Tensor) -> Result<Box<dyn Optimizer>> {
     })
 }
 
-/// Replaces `slot` by the saved tensor of that name, which must be of the same shape and type.
-pub fn restore(state: &[(String, Tensor)], name: &str, slot: &mut Tensor) -> Result<()> {
-    let fits = |saved: &Tensor| saved.shape() == slot.shape() && saved.dtype() == slot.dtype();
-    let Some((_, saved)) = state.iter().find(|(key, saved)| key == name && fits(saved)) else {
-        let message =
-            format!("the checkpoint holds no `{name}` that fits this optimizer and network");
-        return Err(Diagnostic::error("checkpoint", message)
-            .help("resume with the network, optimizer and precision that it was saved with"));
+/// The bytes that an optimizer holds beyond a few copies of the weights, for a network of `layers`
+/// hidden layers and a loss of `terms` terms. `lm` has none: it picks a solver that fits.
+pub fn state_bytes(kind: Kind, weights: f64, width: f64, layers: f64, terms: usize) -> f64 {
+    // The state itself, and two more while a checkpoint is written or read.
+    const COPIES: f64 = 3.0;
+    let squares = |side: f64| 2.0 * layers * side * side;
+    let numbers = match kind {
+        Kind::Ssbroyden => weights * weights / 2.0,
+        Kind::Lbfgs => 2.0 * lbfgs::HISTORY as f64 * weights,
+        Kind::Kfac => (terms + 1) as f64 * squares(width),
+        Kind::Soap => 2.0 * squares(width.min(soap::LONGEST_SIDE as f64)),
+        Kind::Lm | Kind::Adam | Kind::Muon | Kind::ScaledMuon | Kind::Auto => 0.0,
     };
-    *slot = saved.to_device(slot.device())?;
-    Ok(())
+    COPIES * size_of::<f64>() as f64 * numbers
 }

@@ -26,6 +26,9 @@ pub struct Stage {
     /// A fixed number of Newton-Schulz steps.
     #[serde(deserialize_with = "range::up_to::<1000, _>")]
     pub newton_schulz: Option<usize>,
+    /// The steps between refreshes of `soap`'s eigenbases.
+    #[serde(deserialize_with = "range::up_to::<1_000_000, _>")]
+    pub frequency: Option<usize>,
     pub geodesic: Option<bool>,
     pub solver: Option<Solver>,
     /// The points of the largest term that one step sees; the other terms shrink alike.
@@ -70,8 +73,8 @@ impl Optimizer {
         match self {
             Self::Auto => &["lr", "schedule"],
             Self::Lm => &["geodesic", "solver", "batch", "tolerance", "grow"],
-            Self::Lbfgs | Self::Ssbroyden => &["tolerance"],
-            Self::Soap | Self::Kfac => &["lr", "schedule"],
+            Self::Kfac | Self::Lbfgs | Self::Ssbroyden => &["tolerance"],
+            Self::Soap => &["lr", "schedule", "betas", "frequency"],
             Self::ScaledMuon => &["lr", "schedule", "momentum", "newton_schulz"],
             Self::Muon => &["lr", "schedule", "momentum", "betas", "newton_schulz"],
             Self::Adam => &["lr", "schedule", "betas"],

@@ -41,7 +41,14 @@ impl Need {
         let widest = channels.iter().copied().max().unwrap_or(1) as f64;
         let activations = ARRAYS_PER_LAYER * size.width * TILE * number * threads;
         let network = size.weights * number * (WEIGHT_COPIES + threads)
-            + size.layers * widest * (activations + PROGRAM_BYTES);
+            + size.layers * widest * (activations + PROGRAM_BYTES)
+            + optim::state_bytes(
+                stage.optimizer,
+                size.weights,
+                size.width,
+                size.layers,
+                problem.terms.len(),
+            );
         let points = problem.terms.iter().map(|term| {
             // The coordinates, the known columns in both precisions, and the residuals with their seeds.
             let coordinates = problem.coordinates.len() as f64 * (16.0 + number);
@@ -86,7 +93,7 @@ impl Need {
                 format!("lower `points`: they take {}", show(self.points))
             } else {
                 format!(
-                    "lower `width` or `depth`: the network takes {}",
+                    "lower `width` or `depth`: the network and its optimizer take {}",
                     show(self.network)
                 )
             }),

@@ -250,6 +250,9 @@ fn fill_in(stage: &mut Stage, open: bool) {
         .momentum
         .or(takes("momentum").then_some(optim::MOMENTUM));
     stage.betas = stage.betas.or(takes("betas").then_some(optim::BETAS));
+    stage.frequency = stage
+        .frequency
+        .or(takes("frequency").then_some(optim::FREQUENCY));
     stage.geodesic = stage.geodesic.or(takes("geodesic").then_some(true));
     if let Some(stated) = &mut stage.causal {
         stated.chunks.get_or_insert(causal::CHUNKS);

@@ -51,6 +51,7 @@ impl PointSource {
             // Points that never change are overfitted, but each draw spoils some learnt curvature.
             Optimizer::Lbfgs | Optimizer::Ssbroyden => (500, 500),
             Optimizer::Lm => (if stage.batch.is_some() { 1 } else { every }, every),
+            Optimizer::Kfac => (crate::knob("KHOLD", 10.0) as usize, 100),
             _ => (1, 100),
         };
         Self {

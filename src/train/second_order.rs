@@ -1,4 +1,4 @@
-//! The network and points that suit `lm`, `ssbroyden` and `lbfgs`, and what `auto` means.
+//! The network and points that suit `lm`, `ssbroyden`, `lbfgs` and `kfac`, and what `auto` means.
 
 use std::f64::consts::PI;
 

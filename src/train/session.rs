@@ -254,7 +254,8 @@ impl Session<'_> {
             self.warn(Diagnostic::warning("not-finite", message));
         }
         // The optimizer's running means have taken in the bad gradient.
-        self.trainer.optimizer = optim::build(self.stage(), &weights)?;
+        let blocks = &self.trainer.loss.program().blocks;
+        self.trainer.optimizer = optim::build(self.stage(), blocks, &weights)?;
         self.window.weights = weights;
         Ok(())
     }

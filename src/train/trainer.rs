@@ -96,7 +96,7 @@ impl Trainer {
             )?;
             judge = Some(Judge::new(loss, &window.weights));
         }
-        let optimizer = optim::build(stage, &window.weights)?;
+        let optimizer = optim::build(stage, &program.blocks, &window.weights)?;
         let loss = new_loss()?;
         Ok(Self {
             balancer: stage

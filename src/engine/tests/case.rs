@@ -16,7 +16,7 @@ pub struct Case {
     pub weights: Vec<f64>,
     /// A random change of the weights.
     pub direction: Vec<f64>,
-    ansatz: Ansatz,
+    pub ansatz: Ansatz,
     seed: u64,
     description: String,
 }
@@ -57,6 +57,7 @@ impl Case {
         Oracle {
             problem: &self.problem,
             network: &self.ansatz.network,
+            scales: &self.ansatz.scales,
             weights: &self.weights,
             direction,
         }
@@ -172,7 +173,7 @@ impl Case {
     }
 
     /// `compare(name, found, expected, floor)` allows rounding errors in `|expected| + floor`.
-    fn on_every_engine(
+    pub fn on_every_engine(
         &self,
         test: impl Fn(EngineKind, Precision, &Tensor, &dyn Fn(&str, f64, f64, f64)),
     ) {

@@ -2,6 +2,7 @@
 
 mod case;
 mod channels;
+mod jacobian;
 mod oracle;
 mod specs;
 mod taylor;
@@ -12,7 +13,7 @@ use case::Case;
 use taylor::Basis;
 
 use crate::diagnostic::Source;
-use crate::network::{Design, Fourier};
+use crate::network::{Design, Fourier, Sines};
 use crate::problem::{self, LoadOptions, Problem};
 use crate::settings::{Activation, Init, NetworkKind};
 
@@ -58,7 +59,7 @@ fn design(seed: u64) -> Design {
             features: 3,
             scale: 0.7,
         }),
-        sines: None,
+        sines: (n % 13 > 9).then(|| Sines { width: 4, scale: vec![0.8] }),
         factorize: n % 4 == 1,
         init: if n % 11 < 3 { Init::Ntk } else { Init::Xavier },
     }
@@ -171,6 +172,25 @@ fn variable_coefficients() {
 }
 
 #[test]
+fn nonlinear_conditions_and_chosen_scales() {
+    check(
+        "const c = 0.7
+        time t in [0, 2]
+        space x in [-1, 2]
+        space y in [1, 5] periodic
+        field u { offset = 0.5, scale = 2 }
+        field v
+        equation u_txy/(2 + sin(v_xx)) + c*u_yy = u^3
+        equation cos(t + y)*(v_t - u_xxy) = v*sin(x)^2 + 1
+        initial tanh(c*u_t + v_y) = exp(u)
+        boundary dn(v) = u_t*v_y + x*u",
+    );
+    check(
+        "space x[6] in [0, 1]\nfield u\nequation -laplacian(u) = sum(i in 1..6, x[i]^2)\nboundary u = 1",
+    );
+}
+
+#[test]
 fn an_untaken_branch_leaks_nothing() {
     check(&format!(
         "{LINE}equation u_t = if(x > 0.5, sqrt(x - 0.5)*u_xx, u_x)"
@@ -180,6 +200,9 @@ fn an_untaken_branch_leaks_nothing() {
     ));
     check(&format!(
         "{LINE}equation u_t = if(u > 5, sqrt(u - 5), u_xx)"
+    ));
+    check(&format!(
+        "{LINE}equation abs(u_t) = if(u > 0, sqrt(u), u^2)"
     ));
 }
 

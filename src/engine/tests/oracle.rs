@@ -7,6 +7,7 @@ use std::collections::HashMap;
 use std::f64::consts::{FRAC_1_SQRT_2, PI};
 
 use super::taylor::{Basis, Series};
+use crate::compile::Scale;
 use crate::geometry::Points;
 use crate::network::Network;
 use crate::problem::Problem;
@@ -16,11 +17,12 @@ use crate::symbolic::{Expr, Node, Unary};
 /// The Taylor variable that moves the weights along [`Oracle::direction`]. It sorts last.
 const ALONG: usize = usize::MAX;
 
-/// A model with the weights `weights + ε · direction`. Its fields state their offsets and scales.
+/// A model with the weights `weights + ε · direction`.
 #[derive(Clone, Copy)]
 pub struct Oracle<'a> {
     pub problem: &'a Problem,
     pub network: &'a Network,
+    pub scales: &'a [Scale],
     pub weights: &'a [f64],
     pub direction: &'a [f64],
 }
@@ -99,6 +101,13 @@ impl Oracle<'_> {
                 .collect()
         };
         let mut h = self.embed(basis, x);
+        if design.sines.is_some() {
+            h = self
+                .dense(basis, "sines", &h)
+                .iter()
+                .map(Series::sin)
+                .collect();
+        }
         let gates =
             (design.kind != NetworkKind::Mlp).then(|| (layer("gate_u", &h), layer("gate_v", &h)));
         let gated = |name: &str, x: &[Series<'b>]| -> Vec<_> {
@@ -126,9 +135,9 @@ impl Oracle<'_> {
             };
         }
         let outputs = self.dense(basis, "output", &h);
-        let fields = outputs.iter().zip(&self.problem.fields);
+        let fields = outputs.iter().zip(self.scales);
         fields
-            .map(|(raw, field)| raw.affine(field.scale.unwrap(), field.offset.unwrap()))
+            .map(|(raw, field)| raw.affine(field.scale, field.offset))
             .collect()
     }
 
@@ -157,8 +166,8 @@ impl Oracle<'_> {
 
     fn dense<'b>(&self, basis: &'b Basis, name: &str, x: &[Series<'b>]) -> Vec<Series<'b>> {
         let scale = match self.network.design.init {
-            Init::Xavier => 1.0,
-            Init::Ntk => (x.len() as f64).sqrt().recip(),
+            Init::Ntk if name != "sines" => (x.len() as f64).sqrt().recip(),
+            _ => 1.0,
         };
         let (matrix, matrix_change) = self.block(&format!("{name}.weight"));
         let (bias, bias_change) = self.block(&format!("{name}.bias"));

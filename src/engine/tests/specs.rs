@@ -2,7 +2,6 @@
 
 use crate::random::Random;
 
-/// Every field states its scaling, as the oracle needs.
 pub fn generate(seed: u64) -> String {
     let mut random = Random::new(seed);
     let time = random.below(3) > 0;

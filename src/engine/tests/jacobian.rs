@@ -1,0 +1,336 @@
+//! Every reading of the Jacobian, against one that the oracle finds a column at a time.
+
+use candle_core::{DType, Device, Tensor};
+
+use super::oracle::Sloped;
+use super::{Case, FLOW, KINDS, LINE, PLANE, design};
+use crate::compile::{self, Compiler, Factor, Join, Reading};
+use crate::engine::jacobian::{Jacobian, Rows, kernel_of_factors};
+use crate::engine::runner::{Gather, Runner};
+use crate::engine::{Loss, Objective, Seed};
+use crate::linalg::Symmetric;
+use crate::network::Design;
+
+type Compare<'a> = &'a dyn Fn(&str, f64, f64, f64);
+
+fn numbers(tensor: &Tensor) -> Vec<f64> {
+    let flat = tensor.flatten_all().unwrap();
+    flat.to_dtype(DType::F64).unwrap().to_vec1().unwrap()
+}
+
+fn like(weights: &Tensor, values: &[f64]) -> Tensor {
+    let tensor = Tensor::new(values, &Device::Cpu).unwrap();
+    tensor.to_dtype(weights.dtype()).unwrap()
+}
+
+fn entries(matrix: &Symmetric) -> Vec<f64> {
+    let size = matrix.size();
+    (0..size * size)
+        .map(|i| matrix.get(i / size, i % size))
+        .collect()
+}
+
+fn agree(compare: Compare, name: &str, found: &[f64], expected: &[f64]) {
+    assert_eq!(found.len(), expected.len(), "{name}");
+    let largest = expected.iter().fold(0.0, |most, x| x.abs().max(most));
+    for (&found, &expected) in found.iter().zip(expected) {
+        compare(name, found, expected, largest);
+    }
+}
+
+/// Residuals and their Jacobian.
+struct Expected {
+    residuals: Vec<f64>,
+    /// `Jᵀ`.
+    columns: Tensor,
+}
+
+impl Expected {
+    /// `along` gives the residuals with their slopes in one direction.
+    fn new(size: usize, along: impl Fn(&[f64]) -> Vec<Sloped>) -> Self {
+        let column = |weight: usize| -> Vec<f64> {
+            let unit: Vec<f64> = (0..size).map(|i| f64::from(i == weight)).collect();
+            along(&unit).iter().map(|r| r.slope).collect()
+        };
+        Self {
+            residuals: along(&vec![0.0; size]).iter().map(|r| r.value).collect(),
+            columns: Tensor::new((0..size).map(column).collect::<Vec<_>>(), &Device::Cpu).unwrap(),
+        }
+    }
+
+    fn rows(&self) -> Tensor {
+        self.columns.t().unwrap()
+    }
+}
+
+fn times(matrix: &Tensor, vector: &[f64]) -> Vec<f64> {
+    let column = like(matrix, vector).unsqueeze(1).unwrap();
+    numbers(&matrix.matmul(&column).unwrap())
+}
+
+fn square(matrix: &Tensor) -> Vec<f64> {
+    numbers(&matrix.matmul(&matrix.t().unwrap()).unwrap())
+}
+
+/// Something other than 1 for each index.
+fn varied(count: usize) -> Vec<f64> {
+    (0..count).map(|i| 1.2 + (i as f64).sin()).collect()
+}
+
+/// Appends a chunk's rows `Σ_c G_c ⊗ H_c`.
+fn expand(factors: &[Factor<Tensor>], size: usize, rows: &mut Vec<f64>) {
+    let (first, points) = (rows.len(), factors[0].channels[0].adjoint.dim(1).unwrap());
+    rows.resize(first + points * size, 0.0);
+    for Factor {
+        matrix,
+        bias,
+        channels,
+    } in factors
+    {
+        for (index, channel) in channels.iter().enumerate() {
+            let input = (!channel.columns.is_empty()).then(|| numbers(&channel.input));
+            let input = input.unwrap_or_default();
+            for (entry, adjoint) in numbers(&channel.adjoint).into_iter().enumerate() {
+                let (neuron, point) = (entry / points, entry % points);
+                let row = &mut rows[first + point * size..];
+                if let (0, Some(bias)) = (index, bias) {
+                    row[bias + neuron] += adjoint;
+                }
+                for (k, column) in channel.columns.clone().enumerate() {
+                    row[matrix.offset + neuron * matrix.columns + column] +=
+                        adjoint * input[k * points + point];
+                }
+            }
+        }
+    }
+}
+
+/// Says whether `kernel` took its factor form.
+fn check(spec: &str, design: Design, count: usize) -> bool {
+    let case = Case::new(spec, design, 7);
+    let program = compile::training(&case.problem, &case.ansatz).unwrap();
+    let (terms, size) = (&case.problem.terms, case.weights.len());
+    let (term_weights, point_weights) = (varied(terms.len()), varied(count));
+    let expected = Expected::new(size, |direction| {
+        let mut rows = Vec::new();
+        for group in &program.groups {
+            let points = case.points(group.terms[0], count);
+            for &term in &group.terms {
+                let residuals = case
+                    .oracle(direction)
+                    .evaluate(&terms[term].residuals, &points);
+                for (r, weight) in residuals.iter().flatten().zip(point_weights.iter().cycle()) {
+                    let scale = (term_weights[term] * weight / count as f64).sqrt();
+                    rows.push(Sloped {
+                        value: scale * r.value,
+                        slope: scale * r.slope,
+                    });
+                }
+            }
+        }
+        rows
+    });
+    let by_factors = std::cell::Cell::new(false);
+    case.on_every_engine(|kind, precision, weights, compare| {
+        let agree =
+            |name, found: Vec<f64>, expected: Vec<f64>| agree(compare, name, &found, &expected);
+        let mut loss = Loss::new(program.clone(), kind, precision).unwrap();
+        loss.set_weights(&term_weights);
+        for (index, group) in program.groups.iter().enumerate() {
+            loss.set_points(index, &case.points(group.terms[0], count))
+                .unwrap();
+            loss.set_point_weights(index, point_weights.clone());
+        }
+        let (rows, vector) = (expected.rows(), varied(loss.rows()));
+        agree(
+            "r",
+            numbers(&loss.residuals(weights).unwrap()),
+            expected.residuals.clone(),
+        );
+        let half = (loss.gradient(weights).unwrap().1 * 0.5).unwrap();
+        agree(
+            "Jᵀr",
+            numbers(&half),
+            times(&expected.columns, &expected.residuals),
+        );
+        let pulled = loss.pullback(weights, &like(weights, &vector)).unwrap();
+        agree("Jᵀv", numbers(&pulled), times(&expected.columns, &vector));
+        let pushed = loss.pushforward(weights, &like(weights, &case.direction));
+        agree(
+            "Jv",
+            numbers(&pushed.unwrap()),
+            times(&rows, &case.direction),
+        );
+        agree(
+            "JᵀJ",
+            entries(&loss.gram(weights).unwrap()),
+            square(&expected.columns),
+        );
+        agree(
+            "JJᵀ",
+            entries(&loss.kernel(weights).unwrap()),
+            square(&rows),
+        );
+        by_factors.set(loss.kernel_cost().products < size);
+
+        let (mut expanded, mut chunks) = (Vec::new(), Vec::new());
+        let mut visit = |_, factors: &[Factor<Tensor>]| {
+            expand(factors, size, &mut expanded);
+            chunks.push((factors[0].channels[0].adjoint.dim(1)?, factors.to_vec()));
+            Ok(())
+        };
+        loss.factors(weights, &mut visit).unwrap();
+        agree("factors", expanded, numbers(&rows));
+        agree(
+            "JJᵀ of factors",
+            entries(&kernel_of_factors(&chunks).unwrap()),
+            square(&rows),
+        );
+    });
+    by_factors.get()
+}
+
+fn small(seed: u64) -> Design {
+    Design {
+        width: 3,
+        depth: 1,
+        ..design(seed)
+    }
+}
+
+#[test]
+fn every_network_with_weighted_terms_and_points() {
+    let burgers =
+        format!("{LINE}equation u_t + u*u_x = 0.1*u_xx\ninitial u = sin(x)\nboundary u = 0");
+    let robin = format!("{PLANE}equation x*u_xx + u_yy = u^2\nboundary dn(u) + u = y");
+    for seed in 0..KINDS.len() as u64 {
+        assert!(!check(
+            &burgers,
+            Design {
+                depth: 2,
+                ..small(seed)
+            },
+            3
+        ));
+        check(&robin, small(seed + 3), 2);
+        check(FLOW, small(seed + 10), 2);
+    }
+}
+
+#[test]
+fn a_wide_network_takes_its_kernel_from_factors() {
+    let spec = format!("{LINE}equation sin(u) = x\ninitial u = 1");
+    for seed in 0..KINDS.len() as u64 {
+        assert!(check(
+            &spec,
+            Design {
+                width: 6,
+                ..small(seed)
+            },
+            3
+        ));
+    }
+}
+
+#[test]
+fn points_across_tiles() {
+    check(&format!("{LINE}equation u_t = u*u_x"), small(3), 131);
+}
+
+/// The residual is `(u_t + S)·S`, where `S` is a weighted sum of `u·u_xx` over other points.
+#[test]
+fn a_join() {
+    const COUNT: usize = 4;
+    for (seed, nodes, runs) in [(0, 3, COUNT), (1, 5, 1), (2, 1, COUNT), (2, 3, COUNT)] {
+        let mut case = Case::new(
+            &format!("{LINE}equation u_t = u\ninitial u = 0"),
+            small(seed),
+            seed,
+        );
+        let [unused, summand, rate] =
+            ["u_x", "u*u_xx", "u_t"].map(|text| case.problem.expression(text).unwrap()[0].1);
+        let mut compiler = Compiler::new(&case.problem, &case.ansatz);
+        let inner = compiler.pass(&[unused, summand], &[], true).unwrap();
+        let sum = compiler.joined(0);
+        let shifted = compiler.graph.add(rate, sum);
+        let residual = compiler.graph.mul(shifted, sum);
+        let outer = compiler
+            .pass(
+                &[residual],
+                &[Join {
+                    pass: inner,
+                    output: 1,
+                }],
+                true,
+            )
+            .unwrap();
+
+        let (points, gathered) = (case.points(0, COUNT), case.points(1, nodes * runs));
+        let (quadrature, scales) = (varied(nodes * runs), varied(COUNT));
+        let expected = Expected::new(case.weights.len(), |direction| {
+            let oracle = case.oracle(direction);
+            let summands = oracle.evaluate(&[summand], &gathered).concat();
+            let each = |(point, rate): (usize, &Sloped)| {
+                let run = (0..nodes).map(|node| point % runs * nodes + node);
+                let sum: f64 = run.clone().map(|i| quadrature[i] * summands[i].value).sum();
+                let slope: f64 = run.map(|i| quadrature[i] * summands[i].slope).sum();
+                Sloped {
+                    value: scales[point] * (rate.value + sum) * sum,
+                    slope: scales[point] * (rate.slope * sum + (rate.value + 2.0 * sum) * slope),
+                }
+            };
+            oracle.evaluate(&[rate], &points)[0]
+                .iter()
+                .enumerate()
+                .map(each)
+                .collect()
+        });
+
+        case.on_every_engine(|kind, precision, weights, compare| {
+            let row = |values: &[f64]| like(weights, values).unsqueeze(0).unwrap();
+            let mut runner = Runner::new(compiler.program.clone(), kind, precision).unwrap();
+            let gather = Gather {
+                batch: runner.batch(inner, &gathered, Vec::new()).unwrap(),
+                nodes,
+                weight: row(&quadrature),
+            };
+            let batch = runner.batch(outer, &points, vec![gather]).unwrap();
+            let found = (runner.forward(&batch, weights).unwrap() * row(&scales)).unwrap();
+            agree(compare, "r", &numbers(&found), &expected.residuals);
+            let reverse = runner.backward(&batch, weights, Seed::Given(&row(&scales)));
+            let pulled = times(&expected.columns, &[1.0; COUNT]);
+            agree(
+                compare,
+                "Jᵀv",
+                &numbers(&reverse.unwrap().gradient),
+                &pulled,
+            );
+
+            let rows = Rows {
+                batch: &batch,
+                output: 0,
+                scale: row(&scales),
+            };
+            let mut read = |reading, extended: &Tensor| {
+                let mut chunks = Vec::new();
+                let mut visit = |_: &compile::Derived, chunk| {
+                    chunks.push(chunk);
+                    Ok(())
+                };
+                Jacobian::default()
+                    .read(&mut runner, reading, [weights, extended], &rows, &mut visit)
+                    .unwrap();
+                numbers(&Tensor::cat(&chunks, 1).unwrap())
+            };
+            agree(
+                compare,
+                "J",
+                &read(Reading::Row, weights),
+                &numbers(&expected.columns),
+            );
+            let extended = like(weights, &[&case.weights[..], &case.direction].concat());
+            let pushed = times(&expected.rows(), &case.direction);
+            agree(compare, "Jv", &read(Reading::Along, &extended), &pushed);
+        });
+    }
+}

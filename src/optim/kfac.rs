@@ -1,0 +1,296 @@
+//! K-FAC for PINNs (Dangel, Müller and Zeinhofer, 2024).
+//!
+//! A layer's block of `JᵀJ` is taken to be `Σ A ⊗ B` over the point sets: `A` is the covariance of
+//! the layer's inputs and `B` that of its adjoints, with each derivative channel as one more sample.
+
+use std::collections::BTreeMap;
+
+use candle_core::{DType, Device, Tensor};
+use rayon::prelude::*;
+
+use super::state::{restore, restore_numbers, save_numbers};
+use super::wolfe::{LineSearch, Point};
+use super::{Optimizer, Step};
+use crate::compile::Factor;
+use crate::diagnostic::Result;
+use crate::engine::Objective;
+use crate::linalg::{KroneckerSum, add_scaled, dot, inner, mean_diagonal, product, weighted_sum};
+use crate::network::{Block, Role};
+
+/// The steps between measurements of the covariances, which cost several gradients.
+const REFRESH: usize = 5;
+/// What a running average keeps at each measurement.
+const DECAY: f64 = 0.9;
+/// What is added to a covariance's eigenvalues, as a share of their mean.
+const DAMPING: f64 = 1e-5;
+
+pub struct Kfac {
+    layers: Vec<Layer>,
+    steps: usize,
+    /// The last step, which serves as momentum.
+    previous: Vec<f64>,
+    /// Follows from the covariances. A layer that has none takes the plain gradient.
+    systems: Vec<Option<KroneckerSum>>,
+    search: LineSearch,
+}
+
+/// A matrix with its bias as one more column. A trained scalar is a bias alone.
+struct Layer {
+    offset: usize,
+    rows: usize,
+    columns: usize,
+    bias: Option<usize>,
+    /// The running `[A, B]` of each point set.
+    covariances: BTreeMap<usize, [Tensor; 2]>,
+}
+
+impl Layer {
+    fn all(blocks: &[Block]) -> Vec<Self> {
+        let new = |offset, rows, columns, bias| Self {
+            offset,
+            rows,
+            columns,
+            bias,
+            covariances: BTreeMap::new(),
+        };
+        let mut layers = Vec::new();
+        for (index, block) in blocks.iter().enumerate() {
+            let next = blocks.get(index + 1);
+            let bias = next.filter(|next| next.role == Role::Bias && next.rows == block.rows);
+            match block.role {
+                Role::Bias => {}
+                Role::Scalar => layers.extend(block.range().map(|at| new(at, 1, 0, Some(at)))),
+                _ => layers.push(new(
+                    block.offset,
+                    block.rows,
+                    block.columns,
+                    bias.map(|bias| bias.offset),
+                )),
+            }
+        }
+        layers
+    }
+
+    fn inputs(&self) -> usize {
+        self.columns + usize::from(self.bias.is_some())
+    }
+
+    /// Where each entry lies in the weights, row by row.
+    fn places(&self) -> impl Iterator<Item = usize> {
+        (0..self.rows).flat_map(|row| {
+            let first = self.offset + row * self.columns;
+            (first..first + self.columns).chain(self.bias.map(|bias| bias + row))
+        })
+    }
+
+    fn zeros(&self) -> Result<[Tensor; 2]> {
+        let zeros = |size| Tensor::zeros((size, size), DType::F64, &Device::Cpu);
+        Ok([zeros(self.inputs())?, zeros(self.rows)?])
+    }
+
+    /// Adds a chunk's `HHᵀ` and `GGᵀ` to `sums`, and counts its samples.
+    fn measure(&self, factor: &Factor<Tensor>, sums: &mut ([Tensor; 2], usize)) -> Result<()> {
+        let ([a, b], samples) = sums;
+        let square = |x: &Tensor| -> Result<_> { Ok(product(x, &x.t()?)?.to_dtype(DType::F64)?) };
+        for (index, channel) in factor.channels.iter().enumerate() {
+            let points = channel.adjoint.dim(1)?;
+            *samples += points;
+            *b = (&*b + square(&channel.adjoint)?)?;
+            let (mut before, mut after) =
+                (channel.columns.start, self.inputs() - channel.columns.end);
+            let mut input = Some(channel.input.clone()).filter(|_| !channel.columns.is_empty());
+            if index == 0 && self.bias.is_some() {
+                let ones = Tensor::ones((1, points), channel.adjoint.dtype(), &Device::Cpu)?;
+                (input, before) = match input {
+                    Some(input) => {
+                        let padded = input.pad_with_zeros(0, 0, after - 1)?;
+                        (Some(Tensor::cat(&[padded, ones], 0)?), before)
+                    }
+                    None => (Some(ones), self.columns),
+                };
+                after = 0;
+            }
+            if let Some(input) = input {
+                let rows = square(&input)?.pad_with_zeros(0, before, after)?;
+                *a = (&*a + rows.pad_with_zeros(1, before, after)?)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Each set's `[A, B]`, scaled so that the mean eigenvalue of `A` is 1.
+    fn balanced(&self) -> Result<Vec<(usize, [Tensor; 2])>> {
+        let mut terms = Vec::new();
+        for (&set, [a, b]) in &self.covariances {
+            let size = mean_diagonal(a)?;
+            if size > 0.0 {
+                terms.push((set, [(a / size)?, (b * size)?]));
+            }
+        }
+        Ok(terms)
+    }
+}
+
+impl Kfac {
+    pub fn new(blocks: &[Block], size: usize) -> Self {
+        Self {
+            layers: Layer::all(blocks),
+            steps: 0,
+            previous: vec![0.0; size],
+            systems: Vec::new(),
+            search: LineSearch::default(),
+        }
+    }
+
+    fn measure(&mut self, objective: &mut dyn Objective, weights: &Tensor) -> Result<()> {
+        let mut sums = BTreeMap::new();
+        objective.factors(weights, &mut |set, factors| {
+            for factor in factors {
+                let offset = factor.matrix.offset;
+                if let Ok(index) = self.layers.binary_search_by_key(&offset, |l| l.offset) {
+                    let layer = &self.layers[index];
+                    let sums = sums.entry((index, set)).or_insert((layer.zeros()?, 0));
+                    layer.measure(factor, sums)?;
+                }
+            }
+            Ok(())
+        })?;
+        let decay = crate::knob("KDECAY", DECAY);
+        for ((index, set), ([a, b], samples)) in sums {
+            let (a, covariances) = ((a / samples as f64)?, &mut self.layers[index].covariances);
+            let blend = |old, new| weighted_sum(decay, old, 1.0 - decay, new);
+            let averages = match covariances.get(&set) {
+                Some([old_a, old_b]) => [blend(old_a, &a)?, blend(old_b, &b)?],
+                None => [a, b],
+            };
+            covariances.insert(set, averages);
+        }
+        Ok(())
+    }
+
+    /// Each `B` is damped by a share of its set's largest. A share of its own would allow a huge
+    /// step in a layer that the loss hardly feels.
+    fn factorise(&mut self) -> Result<()> {
+        let layers = self.layers.iter().map(Layer::balanced);
+        let layers = layers.collect::<Result<Vec<_>>>()?;
+        let mut largest = BTreeMap::new();
+        for (set, [_, b]) in layers.iter().flatten() {
+            let largest = largest.entry(*set).or_insert(0.0);
+            *largest = mean_diagonal(b)?.max(*largest);
+        }
+        let damping = crate::knob("KDAMP", DAMPING);
+        let damped = |matrix: &Tensor, size: f64| {
+            let identity = Tensor::eye(matrix.dim(0)?, DType::F64, &Device::Cpu)?;
+            weighted_sum(1.0, matrix, damping * size, &identity)
+        };
+        let systems = layers.par_iter().map(|terms| {
+            let felt = terms.iter().filter(|(set, _)| largest[set] > 0.0);
+            let terms = felt.map(|(set, [a, b])| Ok([damped(a, 1.0)?, damped(b, largest[set])?]));
+            KroneckerSum::new(terms.collect::<Result<_>>()?)
+        });
+        self.systems = systems.collect::<Result<_>>()?;
+        Ok(())
+    }
+
+    fn precondition(&self, gradient: &[f64]) -> Result<Vec<f64>> {
+        let mut natural = gradient.to_vec();
+        for (layer, system) in self.layers.iter().zip(&self.systems) {
+            let Some(system) = system else { continue };
+            let entries = layer.places().map(|place| gradient[place]).collect();
+            let target = Tensor::from_vec(entries, (layer.rows, layer.inputs()), &Device::Cpu)?;
+            let solved: Vec<f64> = system.solve(&target)?.flatten_all()?.to_vec1()?;
+            (layer.places().zip(solved)).for_each(|(place, entry)| natural[place] = entry);
+        }
+        Ok(natural)
+    }
+
+    /// The blend of the preconditioned gradient and the last step that is best for the exact
+    /// Gauss-Newton model, so that neither a rate nor a momentum needs choosing.
+    fn direction(&self, objective: &mut dyn Objective, start: &Point) -> Result<Vec<f64>> {
+        let natural = self.precondition(&start.gradient)?;
+        let mut image = |vector: &[f64]| {
+            let vector = Tensor::new(vector, &Device::Cpu)?.to_dtype(start.weights.dtype())?;
+            objective.pushforward(&start.weights, &vector)
+        };
+        let (u, v) = (image(&natural)?, image(&self.previous)?);
+        let (uu, uv, vv) = (dot(&u, &u)?, dot(&u, &v)?, dot(&v, &v)?);
+        let [p, q] = [&natural, &self.previous].map(|x| -0.5 * inner(x, &start.gradient));
+        let determinant = uu * vv - uv * uv;
+        let (rate, momentum) = match determinant > 1e-6 * uu * vv {
+            true => (
+                (p * vv - q * uv) / determinant,
+                (q * uu - p * uv) / determinant,
+            ),
+            false => (p / uu, 0.0),
+        };
+        let mut direction: Vec<f64> = natural.iter().map(|entry| rate * entry).collect();
+        add_scaled(&mut direction, momentum, &self.previous);
+        Ok(direction)
+    }
+}
+
+impl Optimizer for Kfac {
+    fn step(
+        &mut self,
+        objective: &mut dyn Objective,
+        weights: &mut Tensor,
+        _rate: f64,
+    ) -> Result<Step> {
+        let start = self.search.start(objective, weights)?;
+        if let Some(step) = start.dead_end() {
+            return Ok(step);
+        }
+        if self
+            .steps
+            .is_multiple_of(crate::knob("KREFRESH", REFRESH as f64) as usize)
+        {
+            self.measure(objective, weights)?;
+            self.factorise()?;
+        }
+        self.steps += 1;
+        let direction = self.direction(objective, &start)?;
+        match self.search.run(objective, &start, &direction, weights)? {
+            Some(moved) => self.previous = moved.step,
+            None => self.previous.fill(0.0),
+        }
+        Ok(Step { loss: start.loss })
+    }
+
+    fn loss_changed(&mut self) {
+        self.search.forget();
+    }
+
+    fn save(&self) -> Vec<(String, Tensor)> {
+        let mut state = save_numbers(&[
+            ("steps", &[self.steps as f64]),
+            ("previous", &self.previous),
+        ]);
+        for (index, layer) in self.layers.iter().enumerate() {
+            for (set, [a, b]) in &layer.covariances {
+                state.push((format!("{index}.inputs.{set}"), a.clone()));
+                state.push((format!("{index}.adjoints.{set}"), b.clone()));
+            }
+        }
+        state
+    }
+
+    fn load(&mut self, state: &[(String, Tensor)]) -> Result<()> {
+        self.search.forget();
+        let mut steps = [0.0];
+        restore_numbers(state, "steps", &mut steps)?;
+        self.steps = steps[0] as usize;
+        restore_numbers(state, "previous", &mut self.previous)?;
+        for (index, layer) in self.layers.iter_mut().enumerate() {
+            layer.covariances.clear();
+            let prefix = format!("{index}.inputs.");
+            let set_of = |name: &String| name.strip_prefix(&prefix)?.parse::<usize>().ok();
+            for set in state.iter().filter_map(|(name, _)| set_of(name)) {
+                let [mut a, mut b] = layer.zeros()?;
+                restore(state, &format!("{prefix}{set}"), &mut a)?;
+                restore(state, &format!("{index}.adjoints.{set}"), &mut b)?;
+                layer.covariances.insert(set, [a, b]);
+            }
+        }
+        self.factorise()
+    }
+}

@@ -1,0 +1,182 @@
+//! SOAP (Vyas and others, 2024): Adam in the eigenbases of each matrix's running `GGᵀ` and `GᵀG`.
+
+use candle_core::Tensor;
+use rayon::prelude::*;
+
+use super::adam::normalised;
+use super::layers::{join, matrix};
+use super::state::{restore, restore_numbers, save_numbers};
+use super::{Optimizer, Step};
+use crate::diagnostic::Result;
+use crate::engine::Objective;
+use crate::linalg::{orthonormal, product, weighted_sum};
+use crate::network::{Block, Role};
+
+/// A longer side of a matrix keeps its own basis: its QR would cost more than it gains.
+pub const LONGEST_SIDE: usize = 2048;
+
+pub struct Soap {
+    betas: [f64; 2],
+    /// The steps between refreshes of the bases.
+    frequency: usize,
+    steps: usize,
+    layers: Vec<Layer>,
+}
+
+struct Layer {
+    block: Block,
+    /// In the weights' own basis, so it needs no care when the others turn.
+    mean: Tensor,
+    /// In the eigenbases.
+    mean_square: Tensor,
+    /// None for a vector, which leaves plain Adam.
+    sides: Vec<Side>,
+}
+
+struct Side {
+    /// 0 for the rows, 1 for the columns.
+    axis: usize,
+    covariance: Tensor,
+    /// Estimates of its eigenvectors, as columns.
+    basis: Tensor,
+}
+
+impl Side {
+    /// Applies `map` along this side of `matrix`.
+    fn apply(&self, map: &Tensor, matrix: &Tensor) -> Result<Tensor> {
+        match self.axis {
+            0 => product(map, matrix),
+            _ => product(matrix, &map.t()?),
+        }
+    }
+}
+
+impl Layer {
+    fn new(block: &Block, zeros: &Tensor) -> Result<Self> {
+        let mut sides = Vec::new();
+        for (axis, length) in [block.rows, block.columns].into_iter().enumerate() {
+            if block.role != Role::Bias && (2..=LONGEST_SIDE).contains(&length) {
+                let basis = Tensor::eye(length, zeros.dtype(), zeros.device())?;
+                sides.push(Side {
+                    axis,
+                    covariance: basis.zeros_like()?,
+                    basis,
+                });
+            }
+        }
+        Ok(Self {
+            block: block.clone(),
+            mean: matrix(zeros, block)?,
+            mean_square: matrix(zeros, block)?,
+            sides,
+        })
+    }
+
+    fn rotated(&self, matrix: &Tensor) -> Result<Tensor> {
+        let turn = |matrix, side: &Side| side.apply(&side.basis.t()?, &matrix);
+        self.sides.iter().try_fold(matrix.clone(), turn)
+    }
+
+    /// Takes in a gradient, and gives what a unit learning rate would subtract.
+    fn direction(&mut self, gradient: &Tensor, betas: [f64; 2], steps: usize) -> Result<Tensor> {
+        let ([first, second], square) = (betas, self.rotated(gradient)?.sqr()?);
+        self.mean = weighted_sum(first, &self.mean, 1.0 - first, gradient)?;
+        self.mean_square = weighted_sum(second, &self.mean_square, 1.0 - second, &square)?;
+        let mean = self.rotated(&self.mean)?;
+        let mut direction = normalised(&mean, &self.mean_square, betas, steps as f64)?;
+        for side in &mut self.sides {
+            direction = side.apply(&side.basis, &direction)?;
+            let along = gradient.transpose(0, side.axis)?;
+            let square = product(&along, &along.t()?)?;
+            side.covariance = weighted_sum(second, &side.covariance, 1.0 - second, &square)?;
+        }
+        Ok(direction)
+    }
+
+    /// One power step. A new direction's variance is that of the old ones, by their squared shares.
+    fn refresh(&mut self) -> Result<()> {
+        for side in &mut self.sides {
+            let basis = orthonormal(&product(&side.covariance, &side.basis)?)?;
+            let shares = product(&basis.t()?, &side.basis)?.sqr()?;
+            self.mean_square = side.apply(&shares, &self.mean_square)?;
+            side.basis = basis;
+        }
+        Ok(())
+    }
+}
+
+impl Soap {
+    /// `zeros` has the length and precision of the gradients to come.
+    pub fn new(
+        betas: [f64; 2],
+        frequency: usize,
+        blocks: &[Block],
+        zeros: &Tensor,
+    ) -> Result<Self> {
+        let layers = blocks.iter().map(|block| Layer::new(block, zeros));
+        Ok(Self {
+            betas,
+            frequency,
+            steps: 0,
+            layers: layers.collect::<Result<_>>()?,
+        })
+    }
+}
+
+impl Optimizer for Soap {
+    fn step(
+        &mut self,
+        objective: &mut dyn Objective,
+        weights: &mut Tensor,
+        rate: f64,
+    ) -> Result<Step> {
+        let (loss, gradient) = objective.gradient(weights)?;
+        let due = self.steps.is_multiple_of(self.frequency);
+        self.steps += 1;
+        let directions = self.layers.par_iter_mut().map(|layer| {
+            let gradient = matrix(&gradient, &layer.block)?;
+            let direction = layer.direction(&gradient, self.betas, self.steps)?;
+            if due {
+                layer.refresh()?;
+            }
+            Ok((&layer.block, direction))
+        });
+        let direction = join(directions.collect::<Result<_>>()?)?;
+        *weights = weighted_sum(1.0, weights, -rate, &direction)?;
+        Ok(Step { loss })
+    }
+
+    fn save(&self) -> Vec<(String, Tensor)> {
+        let mut state = save_numbers(&[("steps", &[self.steps as f64])]);
+        for (index, layer) in self.layers.iter().enumerate() {
+            state.push((format!("{index}.mean"), layer.mean.clone()));
+            state.push((format!("{index}.mean_square"), layer.mean_square.clone()));
+            for side in &layer.sides {
+                let name = |part| format!("{index}.{part}{}", side.axis);
+                state.push((name("covariance"), side.covariance.clone()));
+                state.push((name("basis"), side.basis.clone()));
+            }
+        }
+        state
+    }
+
+    fn load(&mut self, state: &[(String, Tensor)]) -> Result<()> {
+        let mut steps = [0.0];
+        restore_numbers(state, "steps", &mut steps)?;
+        self.steps = steps[0] as usize;
+        for (index, layer) in self.layers.iter_mut().enumerate() {
+            restore(state, &format!("{index}.mean"), &mut layer.mean)?;
+            restore(
+                state,
+                &format!("{index}.mean_square"),
+                &mut layer.mean_square,
+            )?;
+            for side in &mut layer.sides {
+                let name = |part| format!("{index}.{part}{}", side.axis);
+                restore(state, &name("covariance"), &mut side.covariance)?;
+                restore(state, &name("basis"), &mut side.basis)?;
+            }
+        }
+        Ok(())
+    }
+}

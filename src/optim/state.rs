@@ -1,0 +1,39 @@
+//! Moves an optimizer's state to and from named tensors.
+
+use candle_core::{DType, Device, Tensor};
+
+use crate::diagnostic::{Diagnostic, Result};
+
+fn misfit(name: &str) -> Diagnostic {
+    let message = format!("the checkpoint holds no `{name}` that fits this optimizer and network");
+    Diagnostic::error("checkpoint", message)
+        .help("resume with the network, optimizer and precision that it was saved with")
+}
+
+/// Replaces `slot` by the saved tensor of that name, which must be of the same shape and type.
+pub fn restore(state: &[(String, Tensor)], name: &str, slot: &mut Tensor) -> Result<()> {
+    let fits = |saved: &Tensor| saved.shape() == slot.shape() && saved.dtype() == slot.dtype();
+    let found = state.iter().find(|(key, saved)| key == name && fits(saved));
+    *slot = found
+        .ok_or_else(|| misfit(name))?
+        .1
+        .to_device(slot.device())?;
+    Ok(())
+}
+
+/// Copies lists of numbers into tensors.
+pub fn save_numbers(lists: &[(&str, &[f64])]) -> Vec<(String, Tensor)> {
+    // A slice always makes a vector on the host.
+    let each = |&(name, list): &(&str, &[f64])| {
+        Some((name.to_owned(), Tensor::new(list, &Device::Cpu).ok()?))
+    };
+    lists.iter().filter_map(each).collect()
+}
+
+/// Fills `slot` from the saved list of that name and length.
+pub fn restore_numbers(state: &[(String, Tensor)], name: &str, slot: &mut [f64]) -> Result<()> {
+    let fits = |saved: &Tensor| saved.dims() == [slot.len()] && saved.dtype() == DType::F64;
+    let found = state.iter().find(|(key, saved)| key == name && fits(saved));
+    slot.copy_from_slice(&found.ok_or_else(|| misfit(name))?.1.to_vec1()?);
+    Ok(())
+}

@@ -1,0 +1,156 @@
+//! The line search for the strong Wolfe conditions (Nocedal and Wright, algorithms 3.5 and 3.6).
+
+use candle_core::{DType, Tensor};
+
+use super::Step;
+use crate::diagnostic::Result;
+use crate::engine::Objective;
+use crate::linalg::{add_scaled, inner};
+
+/// A step must gain this share of what the first slope promises,
+const DECREASE: f64 = 1e-4;
+/// and end on a slope of at most this share of the first.
+const CURVATURE: f64 = 0.9;
+const TRIALS: usize = 25;
+
+/// Weights, with the loss and gradient there.
+pub struct Point {
+    pub weights: Tensor,
+    pub loss: f64,
+    pub gradient: Vec<f64>,
+}
+
+impl Point {
+    pub fn new(objective: &mut dyn Objective, weights: Tensor) -> Result<Self> {
+        let (loss, gradient) = objective.gradient(&weights)?;
+        Ok(Self {
+            weights,
+            loss,
+            gradient: gradient.to_dtype(DType::F64)?.to_vec1()?,
+        })
+    }
+
+    /// What a step gives if no search can start here: the gradient is zero, or not finite.
+    pub fn dead_end(&self) -> Option<Step> {
+        let steepness = inner(&self.gradient, &self.gradient);
+        if !(steepness + self.loss).is_finite() {
+            return Some(Step { loss: f64::NAN });
+        }
+        (steepness == 0.0).then_some(Step { loss: self.loss })
+    }
+
+    /// The multiple of the gradient that would bring a single linear residual to zero.
+    pub fn natural_length(&self) -> f64 {
+        2.0 * self.loss / inner(&self.gradient, &self.gradient)
+    }
+}
+
+/// A step that lowered the loss.
+pub struct Move {
+    /// As a multiple of the direction.
+    pub length: f64,
+    pub step: Vec<f64>,
+    /// The gradient's change over the step.
+    pub change: Vec<f64>,
+}
+
+/// The loss and its slope at one length.
+#[derive(Clone, Copy)]
+struct Sample {
+    length: f64,
+    loss: f64,
+    slope: f64,
+}
+
+/// Remembers where it ended, to save the next step a gradient. That gradient would have the same
+/// bits, so this is no state to save.
+#[derive(Default)]
+pub struct LineSearch {
+    end: Option<Point>,
+}
+
+impl LineSearch {
+    pub fn start(&mut self, objective: &mut dyn Objective, weights: &Tensor) -> Result<Point> {
+        let known = self
+            .end
+            .take()
+            .filter(|end| end.weights.id() == weights.id());
+        known.map_or_else(|| Point::new(objective, weights.clone()), Ok)
+    }
+
+    pub fn forget(&mut self) {
+        self.end = None;
+    }
+
+    /// Moves `weights` along `direction`, trying its own length first. If the trials run out it
+    /// takes the lowest point, and if none was lower it moves nothing.
+    pub fn run(
+        &mut self,
+        objective: &mut dyn Objective,
+        start: &Point,
+        direction: &[f64],
+        weights: &mut Tensor,
+    ) -> Result<Option<Move>> {
+        let slope = inner(&start.gradient, direction);
+        if !(slope < 0.0 && slope.is_finite()) {
+            return Ok(None);
+        }
+        let origin: Vec<f64> = start.weights.to_dtype(DType::F64)?.to_vec1()?;
+        let mut low = Sample {
+            length: 0.0,
+            loss: start.loss,
+            slope,
+        };
+        // Once there is a `high`, an acceptable length lies between it and `low`.
+        let (mut high, mut best, mut length) = (None::<Sample>, None, 1.0);
+        for _ in 0..TRIALS {
+            let mut moved = origin.clone();
+            add_scaled(&mut moved, length, direction);
+            let moved = Tensor::new(moved, weights.device())?.to_dtype(weights.dtype())?;
+            let point = Point::new(objective, moved)?;
+            let sample = Sample {
+                length,
+                loss: point.loss,
+                slope: inner(&point.gradient, direction),
+            };
+            let enough = sample.loss <= start.loss + DECREASE * length * slope;
+            if enough && sample.loss < low.loss && sample.slope.is_finite() {
+                if sample.slope * (length - low.length) >= 0.0 {
+                    high = Some(low);
+                }
+                (low, best) = (sample, Some(point));
+                if sample.slope.abs() <= -CURVATURE * slope {
+                    break;
+                }
+            } else {
+                high = Some(sample);
+            }
+            length = high.map_or(4.0 * length, |high| between(low, high));
+        }
+        let Some(end) = best else { return Ok(None) };
+        let mut change = end.gradient.clone();
+        add_scaled(&mut change, -1.0, &start.gradient);
+        *weights = end.weights.clone();
+        self.end = Some(end);
+        Ok(Some(Move {
+            length: low.length,
+            step: direction.iter().map(|entry| low.length * entry).collect(),
+            change,
+        }))
+    }
+}
+
+/// The minimum of the cubic through two samples, kept off both ends.
+fn between(low: Sample, high: Sample) -> f64 {
+    const MARGIN: f64 = 0.1;
+    let span = high.length - low.length;
+    let (first, last) = (low.slope * span, high.slope * span);
+    let bend = first + last - 3.0 * (high.loss - low.loss);
+    let root = (bend * bend - first * last).sqrt();
+    let share = 1.0 - (last + root - bend) / (last - first + 2.0 * root);
+    let share = match share.is_finite() {
+        true => share.clamp(MARGIN, 1.0 - MARGIN),
+        false => MARGIN,
+    };
+    low.length + share * span
+}
