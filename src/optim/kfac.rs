@@ -54,19 +54,20 @@ impl Layer {
             covariances: BTreeMap::new(),
         };
         let mut layers = Vec::new();
-        for (index, block) in blocks.iter().enumerate() {
-            let next = blocks.get(index + 1);
-            let bias = next.filter(|next| next.role == Role::Bias && next.rows == block.rows);
-            match block.role {
-                Role::Bias => {}
-                Role::Scalar => layers.extend(block.range().map(|at| new(at, 1, 0, Some(at)))),
-                _ => layers.push(new(
-                    block.offset,
-                    block.rows,
-                    block.columns,
-                    bias.map(|bias| bias.offset),
-                )),
+        let is_bias = |block: &&Block| block.role == Role::Bias;
+        let mut rest = blocks;
+        while let [block, after @ ..] = rest {
+            rest = after;
+            if block.role == Role::Scalar {
+                layers.extend(block.range().map(|at| new(at, 1, 0, Some(at))));
+                continue;
             }
+            // A factorized layer has a bias and a gain, and applies each as a matrix of its own.
+            let mut bias = None;
+            if !is_bias(&block) && after.iter().take_while(is_bias).count() == 1 {
+                (bias, rest) = (Some(after[0].offset), &after[1..]);
+            }
+            layers.push(new(block.offset, block.rows, block.columns, bias));
         }
         layers
     }

@@ -24,7 +24,7 @@ const PROGRAM_BYTES: f64 = 2048.0;
 pub struct Need {
     network: f64,
     points: f64,
-    /// The square matrices of a second-order optimizer.
+    /// The optimizer's matrices.
     matrices: f64,
 }
 
@@ -41,14 +41,7 @@ impl Need {
         let widest = channels.iter().copied().max().unwrap_or(1) as f64;
         let activations = ARRAYS_PER_LAYER * size.width * TILE * number * threads;
         let network = size.weights * number * (WEIGHT_COPIES + threads)
-            + size.layers * widest * (activations + PROGRAM_BYTES)
-            + optim::state_bytes(
-                stage.optimizer,
-                size.weights,
-                size.width,
-                size.layers,
-                problem.terms.len(),
-            );
+            + size.layers * widest * (activations + PROGRAM_BYTES);
         let points = problem.terms.iter().map(|term| {
             // The coordinates, the known columns in both precisions, and the residuals with their seeds.
             let coordinates = problem.coordinates.len() as f64 * (16.0 + number);
@@ -63,12 +56,7 @@ impl Need {
         Self {
             network,
             points: points.sum(),
-            matrices: matrices(
-                problem,
-                size.weights,
-                size.layers * widest * size.width,
-                stage,
-            ),
+            matrices: matrices(problem, size, size.layers * widest * size.width, stage),
         }
     }
 
@@ -93,7 +81,7 @@ impl Need {
                 format!("lower `points`: they take {}", show(self.points))
             } else {
                 format!(
-                    "lower `width` or `depth`: the network and its optimizer take {}",
+                    "lower `width` or `depth`: the network takes {}",
                     show(self.network)
                 )
             }),
@@ -102,7 +90,12 @@ impl Need {
 }
 
 /// `neurons` counts each once for every channel.
-fn matrices(problem: &Problem, weights: f64, neurons: f64, stage: &Stage) -> f64 {
+fn matrices(problem: &Problem, size: Size, neurons: f64, stage: &Stage) -> f64 {
+    let Size {
+        weights,
+        width,
+        layers,
+    } = size;
     let points = |term: &Term| term.points.unwrap_or(0) as f64;
     let most = problem.terms.iter().map(points).fold(1.0, f64::max);
     let share = stage
@@ -120,8 +113,7 @@ fn matrices(problem: &Problem, weights: f64, neurons: f64, stage: &Stage) -> f64
         (Optimizer::Lm, Some(Solver::Primal)) => primal,
         (Optimizer::Lm, Some(Solver::Dual)) => dual,
         (Optimizer::Lm, None) if primal.min(dual) <= optim::SOLVER_BYTES => primal.min(dual),
-        (Optimizer::Ssbroyden, _) => primal,
-        _ => 0.0,
+        (kind, _) => optim::state_bytes(kind, weights, width, layers, problem.terms.len()),
     }
 }
 

@@ -59,7 +59,10 @@ fn design(seed: u64) -> Design {
             features: 3,
             scale: 0.7,
         }),
-        sines: (n % 13 > 9).then(|| Sines { width: 4, scale: vec![0.8] }),
+        sines: (n % 13 > 9).then(|| Sines {
+            width: 4,
+            scale: vec![0.8],
+        }),
         factorize: n % 4 == 1,
         init: if n % 11 < 3 { Init::Ntk } else { Init::Xavier },
     }
