@@ -13,6 +13,7 @@ use super::storage::{Checkpoint, State, Stored};
 use super::trainer::Trainer;
 use super::{Control, Event, Job, Resumption, Summary, nonfinite};
 use crate::diagnostic::{Diagnostic, Result, Severity};
+use crate::engine;
 use crate::reference::Reference;
 
 /// Trains into `out`, or into a new folder under `runs/`.
@@ -109,6 +110,11 @@ pub fn resume(checkpoint: Checkpoint, changes: &Resumption, control: Control) ->
     }
 
     let plan = Plan::new(&spec.load(changes.embedded)?, &settings)?;
+    // The finished windows were read in f64, and are stored again as their last stage left them.
+    let precision = plan::precision(&plan.settings.stages[plan.settings.stages.len() - 1]);
+    for window in &mut windows {
+        window.weights = window.weights.to_dtype(engine::dtype(precision))?;
+    }
     in_pool(plan.threads, || {
         // The folder may have been copied without the truth, which training does not need.
         let reference = Reference::load(&plan.problem).unwrap_or_else(|error| {
