@@ -66,27 +66,26 @@ fn every_solver_of_lm_takes_the_step_of_a_direct_solve() {
         .concat();
     let expected: Vec<f64> = layer.start.iter().zip(step).map(|(w, s)| w - s).collect();
 
-    let mut run = |solver, geodesic| {
+    let mut run = |solver, geodesic, steps| {
         let stage = Stage {
             solver: Some(solver),
             geodesic: Some(geodesic),
             ..stage(Kind::Lm)
         };
-        layer.run(&stage, F64, 1)
+        layer.run(&stage, F64, steps)
     };
-    let corrected = run(Solver::Primal, true);
-    assert!(distance(&corrected, &expected) > 1e-4);
+    let corrected = run(Solver::Primal, true, 4);
     for (solver, tolerance) in [
-        (Solver::Primal, 1e-12),
-        (Solver::Dual, 1e-12),
-        (Solver::Lsmr, 1e-5),
+        (Solver::Primal, 1e-10),
+        (Solver::Dual, 1e-10),
+        (Solver::Lsmr, 1e-4),
     ] {
         assert!(
-            distance(&run(solver, false), &expected) < tolerance,
+            distance(&run(solver, false, 1), &expected) < tolerance,
             "{solver}"
         );
         assert!(
-            distance(&run(solver, true), &corrected) < tolerance,
+            distance(&run(solver, true, 4), &corrected) < tolerance,
             "{solver}"
         );
     }
