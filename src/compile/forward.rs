@@ -105,23 +105,20 @@ fn features(
         .iter()
         .map(|feature| feature.formula(graph, coordinates))
         .collect();
-    let mut on_axis = vec![Vec::new(); coordinates.len()];
+    let (mut on_axis, mut on_several) = (vec![Vec::new(); coordinates.len()], Vec::new());
     for (row, feature) in network.features.iter().enumerate() {
-        on_axis[feature.axis()].push(row);
+        feature.axis().map_or(&mut on_several, |axis| &mut on_axis[axis]).push(row);
     }
     let zero = graph.number(0.0);
     let mut slices = vec![Some((0..formulas.len(), builder.known_rows(&formulas)))];
     for channel in &channels[1..] {
         let mut rows = vec![zero; formulas.len()];
         for (derivative, &coefficient) in &channel.operator {
-            let axis = derivative.axes()[0];
-            if derivative.axes().iter().any(|&other| other != axis) {
-                continue;
-            }
-            let half = (coordinates[axis].hi - coordinates[axis].lo) / 2.0;
-            let unit = graph.number(half.powi(derivative.order() as i32));
-            for &row in &on_axis[axis] {
-                let slope = (0..derivative.order()).fold(formulas[row], |e, _| graph.diff(e, axis));
+            let axes = derivative.axes();
+            let halves = axes.iter().map(|&axis| (coordinates[axis].hi - coordinates[axis].lo) / 2.0);
+            let unit = graph.number(halves.product());
+            for &row in on_axis[axes[0]].iter().chain(&on_several) {
+                let slope = axes.iter().fold(formulas[row], |e, &axis| graph.diff(e, axis));
                 let slope = graph.mul(unit, slope);
                 let term = graph.mul(coefficient, slope);
                 rows[row] = graph.add(rows[row], term);

@@ -1,49 +1,11 @@
 //! The pieces that networks are made of.
 
-use std::f64::consts::{FRAC_1_SQRT_2, PI};
+use std::f64::consts::FRAC_1_SQRT_2;
 
 use serde::{Deserialize, Serialize};
 
-use crate::geometry::Coordinate;
 use crate::settings::Activation;
 use crate::symbolic::{Binary, Expr, Graph, Unary};
-
-/// One input of a network: a function of one coordinate, with values in [−1, 1].
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Feature {
-    Scaled(usize),
-    Cos(usize),
-    Sin(usize),
-}
-
-impl Feature {
-    pub fn of(coordinates: &[Coordinate]) -> Vec<Self> {
-        let each = |(axis, coordinate): (usize, &Coordinate)| match coordinate.periodic {
-            true => vec![Self::Cos(axis), Self::Sin(axis)],
-            false => vec![Self::Scaled(axis)],
-        };
-        coordinates.iter().enumerate().flat_map(each).collect()
-    }
-
-    pub fn axis(self) -> usize {
-        let (Self::Scaled(axis) | Self::Cos(axis) | Self::Sin(axis)) = self;
-        axis
-    }
-
-    /// A periodic coordinate's angle runs from −π to π.
-    pub fn formula(self, graph: &mut Graph, coordinates: &[Coordinate]) -> Expr {
-        let Coordinate { lo, hi, .. } = coordinates[self.axis()];
-        let (x, centre) = (graph.coordinate(self.axis()), graph.number((lo + hi) / 2.0));
-        let shifted = graph.sub(x, centre);
-        let reach = if let Self::Scaled(_) = self { 1.0 } else { PI };
-        let scaled = graph.scale(2.0 * reach / (hi - lo), shifted);
-        match self {
-            Self::Scaled(_) => scaled,
-            Self::Cos(_) => graph.unary(Unary::Cos, scaled),
-            Self::Sin(_) => graph.unary(Unary::Sin, scaled),
-        }
-    }
-}
 
 /// `input` and `inputs` are indices of earlier layers; `matrix` and `bias` are indices of blocks.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,6 +1,7 @@
 //! The architectures, each written once as a small graph of layers.
 
 mod architectures;
+mod feature;
 mod layer;
 
 use serde::{Deserialize, Serialize};
@@ -9,7 +10,8 @@ use crate::geometry::Coordinate;
 use crate::random::Random;
 use crate::settings::{Activation, Init, NetworkKind};
 
-pub use layer::{Feature, Layer, Pointwise};
+pub use feature::{Apex, Feature};
+pub use layer::{Layer, Pointwise};
 
 /// A network's settings with nothing left open.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -34,6 +36,8 @@ pub struct Sines {
     pub width: usize,
     /// The standard deviation of the first frequencies: one for all coordinates, or one for each.
     pub scale: Vec<f64>,
+    /// The singular points whose distances and directions the layer reads beside the coordinates.
+    pub apexes: Vec<Apex>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -99,7 +103,7 @@ impl Network {
     }
 
     fn outline(design: &Design, coordinates: &[Coordinate], outputs: usize) -> Self {
-        let features = Feature::of(coordinates);
+        let features = Feature::of(coordinates, design.sines.as_ref().map_or(&[], |sines| &sines.apexes));
         let (layers, blocks) = architectures::build(design, features.len(), outputs);
         Self {
             design: design.clone(),
@@ -133,7 +137,7 @@ impl Network {
                 .iter_mut()
                 .zip(self.features.iter().cycle())
             {
-                *weight = scale[feature.axis() % scale.len()] * random.normal();
+                *weight = feature.axis().map_or(crate::knob("FS", 0.5), |axis| scale[axis % scale.len()]) * random.normal();
             }
             weights[phases.range()].fill_with(|| std::f64::consts::TAU * (random.uniform() - 0.5));
         }

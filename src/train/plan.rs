@@ -123,7 +123,10 @@ impl Plan {
                 "only an `mlp` with `init = xavier` can `grow`",
             ));
         }
-        let sizing = sizing::choose(&problem, &settings, &channels, threads)?;
+        let mut sizing = sizing::choose(&problem, &settings, &channels, threads)?;
+        if let Some(sines) = &mut sizing.design.sines {
+            sines.apexes.clone_from(&scaling.apexes);
+        }
         settings.network = network_settings(&sizing.design);
         for (stage, &steps) in settings.stages.iter_mut().zip(&sizing.steps) {
             if stage.optimizer.takes("lr") {

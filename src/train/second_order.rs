@@ -68,6 +68,7 @@ pub fn design(problem: &Problem, settings: &Settings, scaling: &Scaling, grows: 
                 (width as f64 * (crate::knob("SW", 1.0) + highest / 8.0).min(4.0)) as usize,
             ),
             scale: sines.scale.unwrap_or(frequencies),
+            apexes: Vec::new(),
         });
     let fourier = stated
         .fourier

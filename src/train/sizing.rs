@@ -167,6 +167,7 @@ fn design(rung: Rung, problem: &Problem, settings: &Settings) -> Design {
         sines: stated.sines.clone().map(|sines| Sines {
             width: sines.width.unwrap_or(width),
             scale: sines.scale.unwrap_or(vec![2.0]),
+apexes: Vec::new(),
         }),
         init: stated.init.unwrap_or(Init::Xavier),
         factorize: stated.factorize == Some(true),

@@ -4,6 +4,7 @@
 //! optimisation problem as its dimensionless twin.
 
 mod probe;
+mod singular;
 mod spectrum;
 #[cfg(test)]
 mod tests;
@@ -12,6 +13,7 @@ use std::f64::consts::PI;
 
 use super::Scale;
 use crate::diagnostic::Result;
+use crate::network::Apex;
 use crate::problem::{Problem, TermKind};
 use crate::random::Random;
 use crate::symbolic::{Derivative, Evaluator, Graph};
@@ -29,6 +31,7 @@ pub struct Scaling {
     pub wavenumbers: Vec<f64>,
     /// The residual that each term would have if its fields were wrong by their own size.
     pub terms: Vec<f64>,
+    pub apexes: Vec<Apex>,
 }
 
 impl Scaling {
@@ -85,6 +88,7 @@ impl Scaling {
                 .map(|(&offset, &scale)| Scale { offset, scale })
                 .collect(),
             wavenumbers,
+            apexes: if crate::knob("APEX", 1.0) > 0.0 { singular::apexes(problem, &mut graph, &probes, &sizes.offsets) } else { Vec::new() },
             terms: squares
                 .into_iter()
                 .map(|square| {
@@ -116,7 +120,7 @@ impl Scaling {
 /// The least and greatest value that the conditions give each field.
 fn data_ranges(problem: &Problem, graph: &mut Graph, probes: &[Probe]) -> Vec<Option<(f64, f64)>> {
     let mut ranges = vec![None; problem.fields.len()];
-    for probe in probes {
+    for probe in probes.iter().filter(|_| crate::knob("RANGE", 1.0) > 0.0) {
         let Some((field, value)) = stated_value(graph, probe.residual) else {
             continue;
         };
@@ -171,13 +175,7 @@ impl Sizes {
 
     /// The scale at which the field balances the probe's known part and, if `others`, its other fields.
     fn balancing(&self, probe: &Probe, field: usize, others: bool) -> f64 {
-        let (known, _) = probe.at(|field, derivative| {
-            if derivative.order() == 0 {
-                self.offsets[field]
-            } else {
-                0.0
-            }
-        });
+        let (known, _) = probe.at_rest(&self.offsets);
         let (mut own, mut rest) = (0.0, rms(&known));
         for (part, (other, _)) in self.parts(probe).into_iter().zip(&probe.phi) {
             if *other == field {

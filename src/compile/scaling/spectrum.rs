@@ -90,13 +90,7 @@ struct Linearised<'a> {
 
 impl<'a> Linearised<'a> {
     fn new(probe: &'a Probe, offsets: &[f64]) -> Self {
-        let (_, slopes) = probe.at(|field, derivative| {
-            if derivative.order() == 0 {
-                offsets[field]
-            } else {
-                0.0
-            }
-        });
+        let (_, slopes) = probe.at_rest(offsets);
         Self {
             probe,
             coefficients: slopes.into_iter().map(mean).collect(),
