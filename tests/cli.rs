@@ -259,6 +259,14 @@ fn eval_differentiates_a_lone_model_file() {
 
     folder.write("far.csv", "t,x\n0,0\n0,7\n");
     folder.refuses(1, "eval model --at far.csv", "x = 7 lies outside");
+    folder.refuses(
+        1,
+        "eval model --at far.csv --fix t=0",
+        "leave out `--fix t=",
+    );
+    folder.refuses(2, "eval model --at far.csv --output ./far.csv", "replace");
+    folder.refuses(2, "eval model --fix t=0,x=0", "repeat the flag");
+    folder.refuses(1, "run run", "this is a run folder");
     folder.refuses(1, "eval model --grid 100000", "limit");
     folder.refuses(1, "eval model --grid 2 --expr w", "`w`");
     folder.refuses(1, "eval points.csv --grid 2", "points.csv");
@@ -396,4 +404,14 @@ fn bad_flags_are_usage_errors_and_bad_files_are_failures() {
     folder.refuses(1, "run heat.pde --config typo.yaml", "typo.yaml:3:3");
     folder.refuses(1, "resume nowhere", "nowhere");
     assert!(!folder.path("runs").exists());
+}
+
+#[test]
+fn an_empty_region_stops_a_run() {
+    let folder = Folder::new();
+    for region in ["on x = 0.5", "where x > 2"] {
+        folder.write("empty.pde", &format!("{HEAT}boundary u = 1 {region}\n"));
+        folder.refuses(1, "run empty.pde --steps 1 --out run", "empty-region");
+        assert!(!folder.path("run").exists());
+    }
 }

@@ -41,6 +41,11 @@ pub struct Args {
 }
 
 pub fn eval(args: &Args) -> Result<Exit> {
+    let real = |path: &Option<PathBuf>| path.as_ref()?.canonicalize().ok();
+    if real(&args.at).is_some_and(|points| Some(points) == real(&args.output)) {
+        let message = "`--output` would replace the file that `--at` reads";
+        return Err(usage(message.to_owned(), "choose another name"));
+    }
     let mut model = Model::load(&args.run)?;
     let (names, exprs): (Vec<_>, Vec<_>) = quantities(&mut model.problem, &args.expr)?
         .into_iter()
@@ -130,6 +135,10 @@ fn fixed_values(problem: &mut Problem, fix: &[(String, String)]) -> Result<Vec<O
                 Diagnostic::error("usage", message).suggest(name, names),
             ));
         };
+        if text.contains(',') && text.contains('=') && !text.contains('(') {
+            let help = "repeat the flag, as in `--fix t=1 --fix x=0.5`";
+            return Err(usage("`--fix` holds one coordinate".to_owned(), help));
+        }
         let value = match expression(problem, "--fix", text)?.as_slice() {
             [(_, e)] => problem.graph.value(*e).filter(|value| value.is_finite()),
             _ => None,

@@ -32,7 +32,9 @@ pub fn load(path: &Path, set: BTreeMap<String, String>) -> Result<Loaded> {
         None => {
             options.folder = path.parent().unwrap_or(path).to_owned();
             read(path).map_err(|error| {
-                if absent {
+                if path.join("checkpoint.safetensors").exists() {
+                    error.help("this is a run folder, which `pdec resume` and `pdec eval` take")
+                } else if absent {
                     suggest_builtin(error, path)
                 } else {
                     error

@@ -79,9 +79,10 @@ pub fn channels(problem: &Problem, term: &Term) -> Result<Vec<String>> {
     let residuals = graph.fold_constants(&term.residuals);
     let plan = planner::plan(&mut graph, &residuals, problem.coordinates.len())
         .map_err(|error| error.at(term.span))?;
+    // Channels carry every field, and are named after the one with the highest derivative.
     let field_of = |e| {
-        if let Node::Field(field, _) = graph.node(e) {
-            Some(*field)
+        if let Node::Field(field, derivative) = graph.node(e) {
+            Some((std::cmp::Reverse(derivative.order()), *field))
         } else {
             None
         }
@@ -91,7 +92,7 @@ pub fn channels(problem: &Problem, term: &Term) -> Result<Vec<String>> {
         .into_iter()
         .filter_map(field_of)
         .min()
-        .unwrap_or(0);
+        .map_or(0, |(_, field)| field);
     let name = |node: &Node| match node {
         Node::Field(field, derivative) => problem.derivative_name(*field, derivative),
         Node::Coordinate(axis) => problem.coordinates[*axis].name.clone(),

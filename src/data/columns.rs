@@ -109,6 +109,15 @@ pub fn assign(request: &Request, headings: &[Heading], noun: &str) -> Result<Mat
             ([], None) if pinned => Origin::Pinned,
             ([], None) => return Err(matcher.missing(name)),
             ([], Some(value)) if !pinned => Origin::Fixed(value),
+            // A file of points comes from the command line.
+            (_, Some(_)) if request.values.is_empty() => {
+                return Err(fault(format!(
+                    "`--fix` holds `{name}`, but the file has its own `{name}`"
+                ))
+                .help(format!(
+                    "leave out `--fix {name}=...`, or take `{name}` out of the file"
+                )));
+            }
             (_, Some(_)) => {
                 return Err(
                     fault(format!("`at` supplies `{name}`, but the file has its own"))

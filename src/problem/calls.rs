@@ -5,15 +5,17 @@ use std::ops::Range;
 use super::builtins::{Builtin, Function};
 use super::expression::{Lowering, agree, inner_product, whole};
 use super::fault::{Check, Fault, fail};
-use super::mentions::{exact_argument, positional, series};
+use super::mentions::{exact_argument, positional};
 use super::scope::{Id, Meaning, exact_key};
 use super::value::{Rank, Value};
 use crate::diagnostic::Span;
 use crate::symbolic::{Expr, Node};
-use crate::syntax::ast::{self, Argument, ExprKind, Name};
+use crate::syntax::ast::{self, Argument, Name};
 
 const MAX_ORDER: usize = 8;
-const MAX_TERMS: usize = 1_000_000;
+/// A function that makes more calls than this when written out must repeat nearly all of them.
+const MAX_WRITTEN_CALLS: usize = 1_000_000;
+const MAX_DISTINCT_CALLS: usize = 50_000;
 
 impl<'a> Lowering<'a> {
     pub fn call(&mut self, name: &Name, arguments: &'a [Argument], span: Span) -> Check<Value> {
@@ -60,10 +62,24 @@ impl<'a> Lowering<'a> {
         if let Some(value) = self.calls.get(&call) {
             return Ok(value.clone());
         }
+        let outer = self.call_tree;
+        if self.scope.symbols[id].written_calls > MAX_WRITTEN_CALLS {
+            self.call_tree.get_or_insert((self.calls.len(), span));
+        }
+        if let Some((before, root)) = self.call_tree
+            && self.calls.len() - before > MAX_DISTINCT_CALLS
+        {
+            let message = format!(
+                "this call leads to over {MAX_WRITTEN_CALLS} others, and more than \
+                 {MAX_DISTINCT_CALLS} of them differ, which is the limit"
+            );
+            return fail("limit", root, message, "use fewer levels of calls");
+        }
         let names = definition.parameters.iter().map(|name| name.text.as_str());
         let callers = std::mem::replace(&mut self.locals, names.zip(call.1.clone()).collect());
         let value = self.value(&definition.body);
         self.locals = callers;
+        self.call_tree = outer;
         let value = match value {
             Err(Fault::New(error)) if self.outside_spec => return Err(error.at(span).into()),
             value => value?,
@@ -107,60 +123,8 @@ impl<'a> Lowering<'a> {
         )))
     }
 
-    fn series(&mut self, function: Function, arguments: &'a [Argument]) -> Check<Value> {
-        let (index, range, term) = series(arguments).ok_or(Fault::Known)?;
-        let first = self.whole(&range.lo, "an end of a range")?;
-        let last = self.whole(&range.hi, "an end of a range")?;
-        let is_written = |end: &ast::Expr| matches!(end.kind, ExprKind::Number(_));
-        if last < first && is_written(&range.lo) && is_written(&range.hi) {
-            return fail(
-                "value",
-                range.span,
-                "this range is empty",
-                format!("write `{last}..{first}`"),
-            );
-        }
-        let count = (i128::from(last) - i128::from(first) + 1).max(0);
-        let all = self.terms as i128 + count;
-        if all > MAX_TERMS as i128 {
-            let message = format!("the sums here have {all} terms or more; the limit is 1 million");
-            return fail("limit", range.span, message, "use a shorter range");
-        }
-        let mut terms: Vec<Value> = Vec::new();
-        for i in first..=last {
-            let counted = self.terms;
-            let position = Value::scalar(self.graph.number(i as f64));
-            self.locals.push((&index.text, position));
-            let next = match function {
-                Function::Product => self.scalar(term, "a factor").map(Value::scalar),
-                _ => self.numeric(term),
-            };
-            self.locals.pop();
-            // A term that holds a sum counts as the terms of that sum.
-            self.terms = self.terms.max(counted + 1);
-            let next = next?;
-            self.check_size(terms.len() * next.parts.len(), range.span)?;
-            if let Some(first) = terms.first() {
-                agree(
-                    (first.clone(), term),
-                    (next.clone(), term),
-                    "the terms of a sum",
-                )?;
-            }
-            terms.push(next);
-        }
-        if function == Function::Sum {
-            return Ok(self.total(&terms));
-        }
-        let one = self.graph.number(1.0);
-        let product = terms.iter().fold(one, |product, factor| {
-            self.graph.mul(product, factor.parts[0])
-        });
-        Ok(Value::scalar(product))
-    }
-
     /// Adds values of one rank. The sum is a shallow tree, which keeps its derivatives cheap.
-    fn total(&mut self, terms: &[Value]) -> Value {
+    pub fn total(&mut self, terms: &[Value]) -> Value {
         let rank = terms.first().map_or(Rank::Scalar, |first| first.rank);
         let component = |i: usize| self.graph.sum(terms.iter().map(|term| term.parts[i]));
         Value::new(rank, (0..rank.size()).map(component))

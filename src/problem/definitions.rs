@@ -31,6 +31,12 @@ impl Checker<'_> {
                 check_dependencies(symbol, &reads, chains[id])?;
                 Ok(reads)
             });
+            if symbol.kind == Kind::Function {
+                let callees = mentions[id].symbols.iter();
+                self.scope.symbols[id].written_calls = callees
+                    .map(|read| self.scope.symbols[read.0].written_calls)
+                    .fold(1, usize::saturating_add);
+            }
             if let Some(reads) = self.settle(id, reads) {
                 self.scope.symbols[id].reads = reads;
             }

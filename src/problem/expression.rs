@@ -20,6 +20,8 @@ pub struct Lowering<'a> {
     pub locals: Vec<(&'a str, Value)>,
     /// The results of the spec's own functions, so that a tree of calls costs only what differs.
     pub calls: FxHashMap<(Id, Vec<Value>), Value>,
+    /// Inside a call that is too large to write out: the number of `calls` before it, and its place.
+    pub call_tree: Option<(usize, Span)>,
     /// The terms of all sums so far.
     pub terms: usize,
     /// The expression is not in the spec's text, so an error in a function is shown at the call.
@@ -41,6 +43,7 @@ impl<'a> Lowering<'a> {
             scope,
             locals: Vec::new(),
             calls: FxHashMap::default(),
+            call_tree: None,
             terms: 0,
             outside_spec: false,
             depth: 0,

@@ -16,6 +16,7 @@ mod freedom;
 mod mentions;
 mod options;
 mod scope;
+mod series;
 mod split;
 #[cfg(test)]
 mod tests;

@@ -38,6 +38,8 @@ pub struct Symbol {
     /// Whether the symbol, and all that it reads, has passed every check so far.
     pub sound: bool,
     pub reads: Reads,
+    /// The calls that one call of a function makes when written out, itself included.
+    pub written_calls: usize,
     /// A function has none.
     pub value: Option<Value>,
 }
@@ -127,6 +129,7 @@ impl Scope {
             definition: definition.map(Arc::new),
             sound: kind != Kind::Broken,
             reads,
+            written_calls: 0,
             value: None,
         });
     }
@@ -239,6 +242,19 @@ impl Scope {
     /// Help for a name that was probably meant as a derivative.
     fn near_derivative(&self, name: &str) -> Option<String> {
         let Some((base, suffix)) = name.rsplit_once('_') else {
+            // The numerator of `du/dt` or `d2u/dx2`.
+            let numerator = name
+                .strip_prefix('d')
+                .map(|rest| rest.trim_start_matches(char::is_numeric));
+            if let Some(id) = numerator.and_then(|field| self.id(field))
+                && self.symbols[id].kind == Kind::Field
+                && let Some(axis) = self.names_of(Kind::Coordinate).next()
+            {
+                let field = &self.symbols[id].name.text;
+                return Some(format!(
+                    "write a derivative as `{field}_{axis}` or `diff({field}, {axis})`"
+                ));
+            }
             let splits = name.char_indices().skip(1).take(32);
             let mut spelt = splits.map(|(at, _)| format!("{}_{}", &name[..at], &name[at..]));
             let near = spelt.find(|spelt| self.derivative(spelt).is_some())?;

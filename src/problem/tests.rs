@@ -404,3 +404,34 @@ fn limits() {
         ]
     ));
 }
+
+#[test]
+fn runaway_expressions_are_refused_before_they_are_built() {
+    const TERM: &str = "sin(i*x)*cos(i*x + 1)*exp(x/i)";
+    for sum in [
+        format!("sum(i in 1..999999, {TERM})"),
+        format!("sum(j in 0..999, sum(i in 1000*j + 1..1000*j + 999, {TERM}))"),
+    ] {
+        let text = format!("{LINE}equation u = {sum}");
+        let error = only_error(&text);
+        assert_eq!(error.code, "limit");
+        // Only a forecast sees this far past the limit.
+        let size = error
+            .message
+            .split(' ')
+            .find_map(|word| word.parse::<usize>().ok());
+        assert!(size > Some(8_000_000), "{}", error.message);
+    }
+    let costly_start = format!("sum(j in 1..400000, g(min(j, 20000)))\nlet g(i) = {TERM}");
+    assert!(try_load(&format!("{LINE}equation u = {costly_start}")).is_ok());
+
+    let level = |i| format!("let f{i}(a) = f{0}(sin(a))*f{0}(cos(a))\n", i - 1);
+    let tree: String = (1..40).map(level).collect();
+    let spec = |root| format!("{LINE}let f0(a) = a\n{tree}equation u = {root}(x)");
+    assert!(
+        only_error(&spec("f39"))
+            .message
+            .starts_with("this call leads to")
+    );
+    assert!(try_load(&spec("f15")).is_ok());
+}
