@@ -84,7 +84,7 @@ impl<'a> Iterator for Rows<'a> {
         while !self.rest.is_empty() {
             let (text, after) = self.rest.split_once('\n').unwrap_or((self.rest, ""));
             let start = text.trim_start();
-            let comment = start.starts_with(['#', '%']) && !start.starts_with("#N/A");
+            let comment = start.starts_with(['#', '%']) && !starts_with_error_cell(start);
             let text = if comment {
                 start.trim_start_matches(['#', '%'])
             } else {
@@ -110,6 +110,19 @@ impl<'a> Iterator for Rows<'a> {
         }
         None
     }
+}
+
+/// Whether a line starts with what a spreadsheet puts in a failed cell, which is no comment.
+fn starts_with_error_cell(line: &str) -> bool {
+    let cell = line
+        .split([',', ';', '\t', '|', ' '])
+        .next()
+        .unwrap_or_default();
+    let name = cell.trim_start_matches('#');
+    let shouted = name.ends_with(['!', '?']) && !name.contains(char::is_lowercase);
+    // `####` is a number too wide for its column.
+    let too_wide = name.is_empty() && cell.len() > 2 && line[cell.len()..].starts_with([',', ';']);
+    line.starts_with('#') && (shouted || too_wide || ["N/A", "NV", "N/D"].contains(&name))
 }
 
 /// The cells of the first record of `text`, and the text after it.

@@ -139,6 +139,8 @@ fn faults_in_text_name_their_row() {
             "x,u\n0,1\n,2\n",
             "row 3 has no finite value for the coordinate `x`",
         ),
+        ("x,u\n#DIV/0!,1\n1,2\n", "`#DIV/0!` in row 2"),
+        ("x,u\n0,1\n####,2\n", "`####` in row 3"),
         ("x,u\n0,1\n1,1e999\n", "infinite in row 3"),
         (
             "x,u\n0,5,1,5\n",

@@ -128,6 +128,6 @@ impl Frame {
             widest = widest.max(canvas.width_of(&label, 15.0)?);
         }
         let (left, middle) = self.at(0.0, 0.5);
-        canvas.upright(&y.name, (left - widest - 24.0, middle), 18.0)
+        canvas.upright(&y.name, (left - widest - 28.0, middle), 18.0)
     }
 }

@@ -4,6 +4,11 @@ use super::axes::{self, Axis};
 use crate::geometry::{Coordinate, Kind, Points};
 use crate::reference::Samples;
 
+/// How many fixed coordinates a caption names.
+const NAMED: usize = 3;
+/// Multiples of the golden ratio, here rounded, fill an interval evenly.
+const GOLDEN_RATIO: f64 = 1.618;
+
 pub struct Slice<'a> {
     coordinates: &'a [Coordinate],
     /// The one or two coordinates along the picture's axes.
@@ -21,17 +26,17 @@ impl<'a> Slice<'a> {
         if free.len() < 2 {
             free = all().take(2).collect();
         }
+        let many = coordinates.len() - free.len() > NAMED;
         let fixed = all().filter(|c| !free.contains(c)).map(|c| {
             let Coordinate { kind, lo, hi, .. } = &coordinates[c];
-            // Off the middle, where many solutions have a node.
-            (
-                c,
-                if *kind == Kind::Time {
-                    *hi
-                } else {
-                    0.6 * lo + 0.4 * hi
-                },
-            )
+            let fraction = match kind {
+                Kind::Time => 1.0,
+                // In many dimensions no training point is near the diagonal, so spread them out.
+                _ if many => (c as f64 * GOLDEN_RATIO).fract(),
+                // Off the middle, where many solutions have a node.
+                _ => 0.4,
+            };
+            (c, lo * (1.0 - fraction) + hi * fraction)
         });
         Self {
             coordinates,
@@ -97,21 +102,18 @@ impl<'a> Slice<'a> {
             .all(|&c| self.coordinates[c].kind == Kind::Space)
     }
 
-    /// `at t = 1, x[3] … x[100] = 0.4`
+    /// `at t = 1, z = 0.4`
     pub fn caption(&self) -> Option<String> {
-        let name = |entry: &(usize, f64)| self.coordinates[entry.0].name.as_str();
-        let kind = |entry: &(usize, f64)| self.coordinates[entry.0].kind;
-        let runs = self
-            .fixed
-            .chunk_by(|a, b| a.1 == b.1 && kind(a) == kind(b))
-            .map(|run| {
-                let names = match run {
-                    [first, _, .., last] => format!("{} … {}", name(first), name(last)),
-                    _ => run.iter().map(name).collect::<Vec<_>>().join(" = "),
-                };
-                format!("{names} = {}", axes::rounded(run[0].1, 4))
-            });
-        let runs: Vec<String> = runs.collect();
-        (!runs.is_empty()).then(|| format!("at {}", runs.join(", ")))
+        let named = self.fixed.iter().take(NAMED).map(|&(coordinate, value)| {
+            let name = &self.coordinates[coordinate].name;
+            format!("{name} = {}", axes::rounded(value, 4))
+        });
+        let named = named.collect::<Vec<_>>().join(", ");
+        let more = if self.fixed.len() > NAMED {
+            ", …"
+        } else {
+            ""
+        };
+        (!named.is_empty()).then(|| format!("at {named}{more}"))
     }
 }
