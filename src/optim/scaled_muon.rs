@@ -36,10 +36,10 @@ impl ScaledMuon {
             pieces.push((
                 block,
                 match block.role {
-                    Role::Input => (unit_rms_columns(&piece()?)? * crate::knob("IN", 1.0))?,
+                    Role::Input => unit_rms_columns(&piece()?)?,
                     Role::Hidden => continue,
                     Role::Output => (unit_rms_rows(&piece()?)? / block.columns as f64)?,
-                    Role::Bias => (unit_rms_rows(&piece()?.reshape((1, block.size()))?)? * if block.name == "output.bias" { crate::knob("OB", 1.0) } else { 1.0 })?,
+                    Role::Bias => unit_rms_rows(&piece()?.reshape((1, block.size()))?)?,
                     Role::Scalar => unit_rms_rows(&piece()?.reshape((block.size(), 1))?)?,
                 },
             ));

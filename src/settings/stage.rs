@@ -52,8 +52,11 @@ pub struct CausalSettings {
     /// Equal stretches of time, each with one weight.
     #[serde(deserialize_with = "range::up_to::<100_000, _>")]
     pub chunks: Option<usize>,
-    #[serde(deserialize_with = "range::positive")]
+    #[serde(deserialize_with = "range::not_negative")]
     pub tolerance: Option<f64>,
+    /// The last time counts `exp(-decay)` times as much as the first, however small the loss is.
+    #[serde(deserialize_with = "range::not_negative")]
+    pub decay: Option<f64>,
 }
 
 /// The options that every optimizer takes.

@@ -12,8 +12,17 @@ pub const CHUNKS: usize = 32;
 pub const TOLERANCE: f64 = 1.0;
 const WEIGHTS: &str = "causal.weights";
 
+/// What a first-order stage gets where the equations amplify early errors by `exp(growth)` or more:
+/// its steps are too noisy to make the residual small everywhere, so they should go where it counts.
+pub fn against_growth(growth: f64) -> Option<CausalSettings> {
+    let decay = (2.0 * growth).min(crate::knob("DECAY", 4.0)).floor();
+    (decay >= 1.0).then_some(CausalSettings { chunks: None, tolerance: Some(0.0), decay: Some(decay) })
+}
+
 pub struct Causality {
     tolerance: f64,
+    /// For each chunk, the part of its weight that never changes. Their mean is 1.
+    standing: Vec<f64>,
     period: usize,
     times: [f64; 2],
     /// The groups of the equations.
@@ -34,7 +43,11 @@ impl Causality {
         let groups = &loss.program().groups;
         let of_equations =
             |&group: &usize| problem.terms[groups[group].terms[0]].kind == TermKind::Equation;
+        let (chunks, decay) = (stated.chunks.unwrap_or(CHUNKS), stated.decay.unwrap_or(0.0));
+        let falling = (0..chunks).map(|chunk| libm::exp(-decay * chunk as f64 / chunks as f64));
+        let mean = falling.clone().sum::<f64>() / chunks as f64;
         Self {
+            standing: falling.map(|weight| weight / mean).collect(),
             tolerance: stated.tolerance.unwrap_or(TOLERANCE),
             period: match optimizer {
                 // These learn the curvature of one loss over many steps.
@@ -43,7 +56,7 @@ impl Causality {
             },
             times: [problem.coordinates[0].lo, problem.coordinates[0].hi],
             groups: (0..groups.len()).filter(of_equations).collect(),
-            weights: vec![1.0; stated.chunks.unwrap_or(CHUNKS)],
+            weights: vec![1.0; chunks],
             age: 0,
         }
     }
@@ -51,7 +64,7 @@ impl Causality {
     /// Weights the points that the loss has, and says whether the chunks' weights have moved.
     /// `first` are the terms' weights before any balancing.
     pub fn apply(&mut self, loss: &mut Loss, first: &[f64], weights: &Tensor) -> Result<bool> {
-        let due = self.age.is_multiple_of(self.period);
+        let due = self.tolerance > 0.0 && self.age.is_multiple_of(self.period);
         self.age += 1;
         if due {
             let (losses, mut earlier) = (self.losses(loss, first, weights)?, 0.0);
@@ -64,7 +77,7 @@ impl Causality {
             let factors = loss
                 .times(group)
                 .iter()
-                .map(|&t| self.weights[self.chunk(t)]);
+                .map(|&t| self.weights[self.chunk(t)] * self.standing[self.chunk(t)]);
             loss.set_point_factors(group, factors.collect());
         }
         Ok(due)

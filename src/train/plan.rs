@@ -91,6 +91,7 @@ impl Plan {
         options::check(&settings, &problem)?;
         let first = windows::narrowed(&problem, &[], windows::end(&problem, 0, settings.windows()));
 
+        let pieces = settings.windows() as f64;
         let open = second_order::may_grow(&settings.network);
         let fixed = Size::of(
             &second_order::design(&first, &settings, &scaling, false),
@@ -99,6 +100,9 @@ impl Plan {
         for stage in &mut settings.stages {
             if stage.optimizer == Optimizer::Auto {
                 second_order::resolve_auto(stage, &problem, fixed.weights as usize, settings.time);
+            }
+            if stage.optimizer.takes("lr") && stage.causal.is_none() {
+                stage.causal = causal::against_growth(scaling.growth / pieces);
             }
             fill_in(stage, open);
         }
@@ -111,6 +115,9 @@ impl Plan {
         let design = second_order.then(|| second_order::design(&first, &settings, &scaling, grows));
         if let Some(design) = &design {
             settings.network = network_settings(design);
+        } else if second_order::leaves_form_open(&settings.network) && problem.coordinates.len() < sizing::MANY_COORDINATES {
+            let sines = settings.network.sines.get_or_insert_default();
+            sines.scale.get_or_insert(second_order::frequencies(&first, &scaling));
         }
         if grows
             && !second_order::may_grow(&NetworkSettings {
@@ -157,11 +164,8 @@ impl Plan {
             let term = &mut problem.terms[index];
             term.weight = Some(weights[index]);
             term.points = stated.points.or(points);
-            term.sampler = stated.sampler.or(Some(if second_order {
-                Sampler::Adaptive
-            } else {
-                Sampler::Uniform
-            }));
+            let adapts = second_order || (stated.points.is_none() && problem.coordinates.len() < sizing::MANY_COORDINATES);
+            term.sampler = stated.sampler.or(Some(if adapts { Sampler::Adaptive } else { Sampler::Uniform }));
             let resolved = TermSettings {
                 weight: term.weight,
                 points: term.points,

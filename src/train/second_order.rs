@@ -36,6 +36,21 @@ pub fn may_grow(stated: &NetworkSettings) -> bool {
         && stated.init != Some(Init::Ntk)
 }
 
+pub fn leaves_form_open(stated: &NetworkSettings) -> bool {
+    stated.kind.is_none() && stated.fourier.is_none() && stated.activation.is_none()
+}
+
+/// The spread of the sines' first frequencies along each coordinate.
+pub fn frequencies(problem: &Problem, scaling: &Scaling) -> Vec<f64> {
+    (problem.coordinates.iter().zip(&scaling.wavenumbers))
+        .map(|(axis, wavenumber)| {
+            wavenumber * (axis.hi - axis.lo) / if axis.periodic { 2.0 * PI } else { 2.0 }
+        })
+        .map(|frequency| (crate::knob("FK", 0.8) * frequency).max(crate::knob("F0", 1.5)))
+        .map(|frequency| (frequency * 100.0).round() / 100.0)
+        .collect()
+}
+
 /// A deep and narrow network. Where nothing says otherwise, its first layer is made of sines at the
 /// problem's own frequencies, which tanh layers would take long to learn.
 pub fn design(problem: &Problem, settings: &Settings, scaling: &Scaling, grows: bool) -> Design {
@@ -47,18 +62,9 @@ pub fn design(problem: &Problem, settings: &Settings, scaling: &Scaling, grows: 
         16
     } + 2 * (problem.fields.len() - 1).min(4);
     let width = stated.width.unwrap_or(own_width);
-    let frequencies: Vec<f64> = (problem.coordinates.iter().zip(&scaling.wavenumbers))
-        .map(|(axis, wavenumber)| {
-            wavenumber * (axis.hi - axis.lo) / if axis.periodic { 2.0 * PI } else { 2.0 }
-        })
-        .map(|frequency| (crate::knob("FK", 0.8) * frequency).max(crate::knob("F0", 1.5)))
-        .map(|frequency| (frequency * 100.0).round() / 100.0)
-        .collect();
+    let frequencies = frequencies(problem, scaling);
     let highest = frequencies.iter().copied().fold(0.0, f64::max);
-    let is_open = stated.kind.is_none()
-        && stated.fourier.is_none()
-        && stated.activation.is_none()
-        && crate::knob("SINES", 1.0) > 0.0;
+    let is_open = leaves_form_open(stated);
     let sines = stated
         .sines
         .clone()

@@ -191,6 +191,6 @@ fn points(rung: Rung, problem: &Problem, term: &Term) -> usize {
 /// The peak rate: the Scaled Muon paper's 1e-3 for long runs, and more for those that have too
 /// few steps to get anywhere with it. Rounded to two digits, for `config.yaml`.
 pub fn learning_rate(steps: f64) -> f64 {
-    let rate = (3e-3 * (1e5 / steps).sqrt()).clamp(1e-3, 1e-2);
+    let rate = (3e-3 * (1e5 / steps).sqrt()).clamp(1e-3, 5e-3);
     (rate * 1e4).round() / 1e4
 }

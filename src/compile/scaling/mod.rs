@@ -13,11 +13,12 @@ use std::f64::consts::PI;
 
 use super::Scale;
 use crate::diagnostic::Result;
+use crate::geometry::Kind;
 use crate::network::Apex;
 use crate::problem::{Problem, TermKind};
 use crate::random::Random;
 use crate::symbolic::{Derivative, Evaluator, Graph};
-use probe::{Probe, rms};
+use probe::{Probe, mean, rms};
 
 pub use probe::stated_value;
 
@@ -32,6 +33,8 @@ pub struct Scaling {
     /// The residual that each term would have if its fields were wrong by their own size.
     pub terms: Vec<f64>,
     pub apexes: Vec<Apex>,
+    /// The logarithm of the factor by which reaction terms can amplify an error over the whole time.
+    pub growth: f64,
 }
 
 impl Scaling {
@@ -88,6 +91,7 @@ impl Scaling {
                 .map(|(&offset, &scale)| Scale { offset, scale })
                 .collect(),
             wavenumbers,
+            growth: sizes.growth(problem, &probes),
             apexes: if crate::knob("APEX", 1.0) > 0.0 { singular::apexes(problem, &mut graph, &probes, &sizes.offsets) } else { Vec::new() },
             terms: squares
                 .into_iter()
@@ -120,7 +124,7 @@ impl Scaling {
 /// The least and greatest value that the conditions give each field.
 fn data_ranges(problem: &Problem, graph: &mut Graph, probes: &[Probe]) -> Vec<Option<(f64, f64)>> {
     let mut ranges = vec![None; problem.fields.len()];
-    for probe in probes.iter().filter(|_| crate::knob("RANGE", 1.0) > 0.0) {
+    for probe in probes {
         let Some((field, value)) = stated_value(graph, probe.residual) else {
             continue;
         };
@@ -171,6 +175,29 @@ impl Sizes {
             .zip(&probe.phi)
             .map(|(slope, (_, derivative))| rms(slope) * self.rate(derivative))
             .collect()
+    }
+
+    fn growth(&self, problem: &Problem, probes: &[Probe]) -> f64 {
+        let time = &problem.coordinates[0];
+        if time.kind != Kind::Time || problem.terms.iter().all(|term| term.kind != TermKind::Initial) {
+            return 0.0;
+        }
+        let mut fastest: f64 = 0.0;
+        for probe in probes.iter().filter(|probe| probe.kind == TermKind::Equation) {
+            let mut random = Random::new(0);
+            let (_, slopes) = probe.at(|field, derivative| match derivative.order() {
+                0 => self.offsets[field] + self.scales[field] * (2.0 * random.uniform() - 1.0),
+                _ => 0.0,
+            });
+            let place = |field, axes: &[usize]| probe.phi.iter().position(|read| read.0 == field && read.1.axes() == axes);
+            for field in (0..self.scales.len()).filter(|&field| place(field, &[0, 0]).is_none()) {
+                if let (Some(value), Some(rate)) = (place(field, &[]), place(field, &[0])) {
+                    let rates = slopes[value].iter().zip(&slopes[rate]).map(|(value, rate)| (-value / rate).max(0.0));
+                    fastest = fastest.max(mean(rates));
+                }
+            }
+        }
+        fastest * (time.hi - time.lo)
     }
 
     /// The scale at which the field balances the probe's known part and, if `others`, its other fields.
