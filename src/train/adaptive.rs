@@ -16,10 +16,6 @@ pub struct Pool {
 impl Pool {
     /// `squares` are the points' squared residuals.
     pub fn new(points: Points, squares: &[f64]) -> Self {
-        let squares: Vec<f64> = squares
-            .iter()
-            .map(|s| s.powf(crate::knob("RK", 1.0)))
-            .collect();
         let mean = squares.iter().sum::<f64>() / squares.len() as f64;
         let share = crate::knob("RA", 1.0);
         let density = squares.iter().map(|square| {

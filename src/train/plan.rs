@@ -117,7 +117,7 @@ impl Plan {
             settings.network = network_settings(design);
         } else if second_order::leaves_form_open(&settings.network) && problem.coordinates.len() < sizing::MANY_COORDINATES {
             let sines = settings.network.sines.get_or_insert_default();
-            sines.scale.get_or_insert(second_order::frequencies(&first, &scaling));
+            sines.scale.get_or_insert(second_order::frequencies(&first, &scaling, sizing::LEAST_FREQUENCY));
         }
         if grows
             && !second_order::may_grow(&NetworkSettings {

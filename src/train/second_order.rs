@@ -4,6 +4,7 @@ use std::f64::consts::PI;
 
 use super::sizing::MANY_COORDINATES;
 use crate::compile::Scaling;
+use crate::geometry::Kind;
 use crate::network::{Design, Fourier, Sines};
 use crate::problem::{Problem, Term, TermKind};
 use crate::settings::{
@@ -40,13 +41,14 @@ pub fn leaves_form_open(stated: &NetworkSettings) -> bool {
     stated.kind.is_none() && stated.fourier.is_none() && stated.activation.is_none()
 }
 
-/// The spread of the sines' first frequencies along each coordinate.
-pub fn frequencies(problem: &Problem, scaling: &Scaling) -> Vec<f64> {
+/// The spread of the sines' first frequencies along each coordinate: at least `least` in space.
+pub fn frequencies(problem: &Problem, scaling: &Scaling, least: f64) -> Vec<f64> {
     (problem.coordinates.iter().zip(&scaling.wavenumbers))
         .map(|(axis, wavenumber)| {
-            wavenumber * (axis.hi - axis.lo) / if axis.periodic { 2.0 * PI } else { 2.0 }
+            let frequency = wavenumber * (axis.hi - axis.lo) / if axis.periodic { 2.0 * PI } else { 2.0 };
+            let least = if axis.kind == Kind::Space { least } else { crate::knob("FT", 1.0) };
+            (crate::knob("FK", 0.8) * frequency).max(least)
         })
-        .map(|frequency| (crate::knob("FK", 0.8) * frequency).max(crate::knob("F0", 1.5)))
         .map(|frequency| (frequency * 100.0).round() / 100.0)
         .collect()
 }
@@ -62,7 +64,7 @@ pub fn design(problem: &Problem, settings: &Settings, scaling: &Scaling, grows: 
         16
     } + 2 * (problem.fields.len() - 1).min(4);
     let width = stated.width.unwrap_or(own_width);
-    let frequencies = frequencies(problem, scaling);
+    let frequencies = frequencies(problem, scaling, crate::knob("F0", 1.5));
     let highest = frequencies.iter().copied().fold(0.0, f64::max);
     let is_open = leaves_form_open(stated);
     let sines = stated

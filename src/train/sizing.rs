@@ -10,6 +10,9 @@ use crate::settings::{Activation, Init, NetworkKind, Precision, Settings, TermSe
 /// From this many coordinates on, a few Fourier frequencies cover too few directions to be of use.
 pub const MANY_COORDINATES: usize = 8;
 
+/// First-order steps learn fine detail slowly, so their sines start faster than `lm`'s.
+pub const LEAST_FREQUENCY: f64 = 3.0;
+
 /// A size of network and batch.
 #[derive(Clone, Copy)]
 struct Rung {
@@ -138,9 +141,9 @@ fn design(rung: Rung, problem: &Problem, settings: &Settings) -> Design {
     let counts_features = stated
         .fourier
         .is_some_and(|fourier| fourier.features.is_some());
-    let wants_mlp =
-        counts_features || stated.sines.is_some() || problem.coordinates.len() >= MANY_COORDINATES;
-    let kind = stated.kind.unwrap_or(if wants_mlp {
+    let kind = stated.kind.unwrap_or(if stated.sines.is_some() {
+        NetworkKind::ModifiedMlp
+    } else if counts_features || problem.coordinates.len() >= MANY_COORDINATES {
         NetworkKind::Mlp
     } else {
         NetworkKind::Pirate
