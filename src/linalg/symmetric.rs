@@ -92,14 +92,16 @@ impl Symmetric {
     }
 
     /// The factor of this matrix plus `shift` times the identity, if that is positive definite to
-    /// working precision.
+    /// working precision. Each diagonal entry also grows by its own rounding error, so that large
+    /// columns do not force a large shift on small ones.
     pub fn cholesky(&self, shift: f64) -> Result<Option<Cholesky>> {
         let size = self.size();
         let Self { mut lower } = Self::zeros(size)?;
+        let rounding = crate::knob("EPS", 4.0) * f64::EPSILON;
         for column in 0..size {
             lower.col_as_slice_mut(column)[column..]
                 .copy_from_slice(&self.lower.col_as_slice(column)[column..]);
-            lower[(column, column)] += shift;
+            lower[(column, column)] += shift + rounding * self.lower[(column, column)];
         }
         let par = parallelism();
         let mut scratch = MemBuffer::new(factor::cholesky_in_place_scratch::<f64>(

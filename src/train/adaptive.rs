@@ -11,6 +11,8 @@ pub struct Pool {
     pub points: Points,
     /// Half of the density is uniform, and half follows the squared residual.
     density: Vec<f64>,
+    /// The points along a space-filling curve, so that evenly spaced draws are evenly spread.
+    order: Vec<usize>,
 }
 
 impl Pool {
@@ -26,6 +28,7 @@ impl Pool {
             }
         });
         Self {
+            order: z_order(&points),
             points,
             density: density.collect(),
         }
@@ -39,8 +42,8 @@ impl Pool {
         let chances = chances(&self.density, count);
         // Systematic sampling: one point for each whole unit of the summed chances.
         let (mut rows, mut sum) = (Vec::with_capacity(count), random.uniform());
-        for (row, chance) in chances.iter().enumerate() {
-            sum += chance;
+        for &row in &self.order {
+            sum += chances[row];
             if sum >= (rows.len() + 1) as f64 {
                 rows.push(row);
             }
@@ -51,6 +54,22 @@ impl Pool {
         weights.iter_mut().for_each(|weight| *weight /= mean);
         (self.points.select(&rows), weights)
     }
+}
+
+/// Sorts by the interleaved bits of the first coordinates that vary.
+fn z_order(points: &Points) -> Vec<usize> {
+    let range = |column: &[f64]| column.iter().fold((f64::MAX, f64::MIN), |(lo, hi), &x| (lo.min(x), hi.max(x)));
+    let columns = points.coordinates.iter().map(|column| (column, range(column)));
+    let columns: Vec<_> = columns.filter(|(_, (lo, hi))| lo < hi).take(4).collect();
+    let bits = 24 / columns.len().max(1);
+    let spread = |cell: usize| (0..bits).map(|bit| (cell >> bit & 1) << (bit * columns.len())).sum::<usize>();
+    let key = |row: usize| {
+        let cells = columns.iter().map(|(column, (lo, hi))| ((column[row] - lo) / (hi - lo) * ((1 << bits) - 1) as f64) as usize);
+        cells.fold(0, |key, cell| key << 1 | spread(cell))
+    };
+    let mut keyed: Vec<u64> = (0..points.count).map(|row| (key(row) as u64) << 32 | row as u64).collect();
+    keyed.sort_unstable();
+    keyed.into_iter().map(|keyed| keyed as u32 as usize).collect()
 }
 
 /// Chances that follow the density, add up to `count`, and are at most 1.

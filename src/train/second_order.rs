@@ -66,6 +66,7 @@ pub fn design(problem: &Problem, settings: &Settings, scaling: &Scaling, grows: 
     let width = stated.width.unwrap_or(own_width);
     let frequencies = frequencies(problem, scaling, crate::knob("F0", 1.5));
     let highest = frequencies.iter().copied().fold(0.0, f64::max);
+    let waves = highest > 4.0;
     let is_open = leaves_form_open(stated);
     let sines = stated
         .sines
@@ -73,7 +74,7 @@ pub fn design(problem: &Problem, settings: &Settings, scaling: &Scaling, grows: 
         .or(is_open.then(Default::default))
         .map(|sines| Sines {
             width: sines.width.unwrap_or(
-                (width as f64 * (crate::knob("SW", 1.0) + highest / 8.0).min(4.0)) as usize,
+                (width as f64 * (crate::knob("SW", if waves { 3.0 } else { 1.0 }) + highest / 8.0).min(5.0)) as usize,
             ),
             scale: sines.scale.unwrap_or(frequencies),
             apexes: Vec::new(),
@@ -87,7 +88,7 @@ pub fn design(problem: &Problem, settings: &Settings, scaling: &Scaling, grows: 
         depth: stated.depth.unwrap_or(if kind == NetworkKind::Pirate {
             1
         } else {
-            crate::knob("D", if grows { 5.0 } else { 4.0 }) as usize
+            crate::knob("D", if waves { 3.0 } else if grows { 5.0 } else { 4.0 }) as usize
         }),
         activation: stated.activation.unwrap_or(Activation::Tanh),
         fourier: fourier.map(|fourier| Fourier {
@@ -113,7 +114,7 @@ pub fn points(problem: &Problem, term: &Term, weights: usize) -> usize {
     let rows = if weights > MANY_WEIGHTS {
         2000.0
     } else {
-        crate::knob("N", 2.5) * weights as f64
+        crate::knob("N", 3.5) * weights as f64
     };
     let inside = (rows / components).max(64.0);
     let count = match term.region.dimension() {
