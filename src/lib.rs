@@ -1,5 +1,4 @@
 //! `pdec` compiles a PDE in a text file to a trained physics-informed network.
-#![allow(dead_code, unused_imports)]
 
 mod cli;
 mod compile;
@@ -21,10 +20,3 @@ mod train;
 
 #[doc(hidden)]
 pub use cli::main;
-
-fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name)
-        .ok()
-        .and_then(|value| value.parse().ok())
-        .unwrap_or(default)
-}

@@ -107,7 +107,10 @@ fn features(
         .collect();
     let (mut on_axis, mut on_several) = (vec![Vec::new(); coordinates.len()], Vec::new());
     for (row, feature) in network.features.iter().enumerate() {
-        feature.axis().map_or(&mut on_several, |axis| &mut on_axis[axis]).push(row);
+        feature
+            .axis()
+            .map_or(&mut on_several, |axis| &mut on_axis[axis])
+            .push(row);
     }
     let zero = graph.number(0.0);
     let mut slices = vec![Some((0..formulas.len(), builder.known_rows(&formulas)))];
@@ -115,10 +118,14 @@ fn features(
         let mut rows = vec![zero; formulas.len()];
         for (derivative, &coefficient) in &channel.operator {
             let axes = derivative.axes();
-            let halves = axes.iter().map(|&axis| (coordinates[axis].hi - coordinates[axis].lo) / 2.0);
+            let halves = axes
+                .iter()
+                .map(|&axis| (coordinates[axis].hi - coordinates[axis].lo) / 2.0);
             let unit = graph.number(halves.product());
             for &row in on_axis[axes[0]].iter().chain(&on_several) {
-                let slope = axes.iter().fold(formulas[row], |e, &axis| graph.diff(e, axis));
+                let slope = axes
+                    .iter()
+                    .fold(formulas[row], |e, &axis| graph.diff(e, axis));
                 let slope = graph.mul(unit, slope);
                 let term = graph.mul(coefficient, slope);
                 rows[row] = graph.add(rows[row], term);

@@ -21,8 +21,11 @@ const CHUNK_POINTS: usize = 256;
 /// The derived passes, each kind compiled when it is first needed.
 #[derive(Default)]
 pub struct Jacobian {
-    readers: HashMap<Reading, (Box<dyn Backend>, Vec<Vec<Derived>>)>,
+    readers: HashMap<Reading, Reader>,
 }
+
+/// What runs the derived passes, and their list by original pass and output.
+type Reader = (Box<dyn Backend>, Vec<Vec<Derived>>);
 
 /// The rows of the Jacobian that belong to one output of one batch.
 pub struct Rows<'a> {

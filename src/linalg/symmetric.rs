@@ -33,12 +33,9 @@ impl Symmetric {
         self.lower.nrows()
     }
 
+    #[cfg(test)]
     pub fn get(&self, row: usize, column: usize) -> f64 {
         self.lower[(row.max(column), row.min(column))]
-    }
-
-    pub fn trace(&self) -> f64 {
-        (0..self.size()).map(|i| self.get(i, i)).sum()
     }
 
     /// Adds `A Aᵀ`.
@@ -97,7 +94,7 @@ impl Symmetric {
     pub fn cholesky(&self, shift: f64) -> Result<Option<Cholesky>> {
         let size = self.size();
         let Self { mut lower } = Self::zeros(size)?;
-        let rounding = crate::knob("EPS", 4.0) * f64::EPSILON;
+        let rounding = 4.0 * f64::EPSILON;
         for column in 0..size {
             lower.col_as_slice_mut(column)[column..]
                 .copy_from_slice(&self.lower.col_as_slice(column)[column..]);

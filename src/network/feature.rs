@@ -31,13 +31,19 @@ pub struct Apex {
 
 impl Feature {
     pub fn of(coordinates: &[Coordinate], apexes: &[Apex]) -> Vec<Self> {
-        let plain = coordinates.iter().enumerate().flat_map(|(axis, coordinate)| match coordinate.periodic {
-            true => vec![Self::Cos(axis), Self::Sin(axis)],
-            false => vec![Self::Scaled(axis)],
-        });
+        let plain = coordinates
+            .iter()
+            .enumerate()
+            .flat_map(|(axis, coordinate)| match coordinate.periodic {
+                true => vec![Self::Cos(axis), Self::Sin(axis)],
+                false => vec![Self::Scaled(axis)],
+            });
         let singular = apexes.iter().flat_map(|apex| {
-            let directions = apex.at.iter().map(|&(axis, _)| Self::Direction(apex.clone(), axis));
-            directions.filter(|_| crate::knob("DIR", 1.0) > 0.0).chain([Self::Radius(apex.clone())])
+            let directions = apex
+                .at
+                .iter()
+                .map(|&(axis, _)| Self::Direction(apex.clone(), axis));
+            directions.chain([Self::Radius(apex.clone())])
         });
         plain.chain(singular).collect()
     }
@@ -60,7 +66,14 @@ impl Feature {
             Self::Scaled(axis) => scaled(graph, axis, 1.0),
             Self::Cos(axis) | Self::Sin(axis) => {
                 let angle = scaled(graph, axis, PI);
-                graph.unary(if let Self::Cos(_) = self { Unary::Cos } else { Unary::Sin }, angle)
+                graph.unary(
+                    if let Self::Cos(_) = self {
+                        Unary::Cos
+                    } else {
+                        Unary::Sin
+                    },
+                    angle,
+                )
             }
             Self::Radius(ref apex) => {
                 let (radius, one) = (apex.radius(graph, coordinates), graph.number(1.0));
@@ -68,8 +81,15 @@ impl Feature {
                 graph.sub(radius, one)
             }
             Self::Direction(ref apex, axis) => {
-                let at = apex.at.iter().find(|place| place.0 == axis).map_or(0.0, |place| place.1);
-                let (offset, radius) = (offset(graph, coordinates, axis, at, 1.0), apex.radius(graph, coordinates));
+                let at = apex
+                    .at
+                    .iter()
+                    .find(|place| place.0 == axis)
+                    .map_or(0.0, |place| place.1);
+                let (offset, radius) = (
+                    offset(graph, coordinates, axis, at, 1.0),
+                    apex.radius(graph, coordinates),
+                );
                 graph.div(offset, radius)
             }
         }
@@ -78,7 +98,10 @@ impl Feature {
 
 impl Apex {
     fn reach(&self, coordinates: &[Coordinate]) -> f64 {
-        let reach = |&(axis, _): &(usize, f64)| (coordinates[axis].hi - coordinates[axis].lo) / if coordinates[axis].periodic { PI } else { 1.0 };
+        let reach = |&(axis, _): &(usize, f64)| {
+            (coordinates[axis].hi - coordinates[axis].lo)
+                / if coordinates[axis].periodic { PI } else { 1.0 }
+        };
         self.at.iter().map(reach).fold(0.0, f64::max)
     }
 
@@ -92,7 +115,7 @@ impl Apex {
         if let Some((time, rate)) = self.spread {
             let elapsed = shifted(graph, time, coordinates[time].lo);
             let elapsed = graph.unary(Unary::Abs, elapsed);
-            squares.push(graph.scale(crate::knob("KAPPA", 1.0) * rate, elapsed));
+            squares.push(graph.scale(rate, elapsed));
         }
         let square = graph.sum(squares);
         graph.unary(Unary::Sqrt, square)
@@ -106,7 +129,12 @@ fn shifted(graph: &mut Graph, axis: usize, origin: f64) -> Expr {
 
 /// `x − at` near `at`; on a periodic axis, as a sine with this many turns to a period.
 fn offset(graph: &mut Graph, coordinates: &[Coordinate], axis: usize, at: f64, turns: f64) -> Expr {
-    let (Coordinate { lo, hi, periodic, .. }, shifted) = (&coordinates[axis], shifted(graph, axis, at));
+    let (
+        Coordinate {
+            lo, hi, periodic, ..
+        },
+        shifted,
+    ) = (&coordinates[axis], shifted(graph, axis, at));
     if !periodic {
         return shifted;
     }

@@ -13,6 +13,9 @@ use crate::settings::{Activation, Init, NetworkKind};
 pub use feature::{Apex, Feature};
 pub use layer::{Layer, Pointwise};
 
+/// The spread of the sines' first frequencies in an apex's distance and direction.
+const APEX_FREQUENCY: f64 = 0.5;
+
 /// A network's settings with nothing left open.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Design {
@@ -103,7 +106,10 @@ impl Network {
     }
 
     fn outline(design: &Design, coordinates: &[Coordinate], outputs: usize) -> Self {
-        let features = Feature::of(coordinates, design.sines.as_ref().map_or(&[], |sines| &sines.apexes));
+        let features = Feature::of(
+            coordinates,
+            design.sines.as_ref().map_or(&[], |sines| &sines.apexes),
+        );
         let (layers, blocks) = architectures::build(design, features.len(), outputs);
         Self {
             design: design.clone(),
@@ -137,7 +143,10 @@ impl Network {
                 .iter_mut()
                 .zip(self.features.iter().cycle())
             {
-                *weight = feature.axis().map_or(crate::knob("FS", 0.5), |axis| scale[axis % scale.len()]) * random.normal();
+                *weight = feature
+                    .axis()
+                    .map_or(APEX_FREQUENCY, |axis| scale[axis % scale.len()])
+                    * random.normal();
             }
             weights[phases.range()].fill_with(|| std::f64::consts::TAU * (random.uniform() - 0.5));
         }

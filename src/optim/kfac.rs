@@ -156,7 +156,7 @@ impl Kfac {
             }
             Ok(())
         })?;
-        let decay = crate::knob("KDECAY", DECAY);
+        let decay = DECAY;
         for ((index, set), ([a, b], samples)) in sums {
             let (a, covariances) = ((a / samples as f64)?, &mut self.layers[index].covariances);
             let blend = |old, new| weighted_sum(decay, old, 1.0 - decay, new);
@@ -179,7 +179,7 @@ impl Kfac {
             let largest = largest.entry(*set).or_insert(0.0);
             *largest = mean_diagonal(b)?.max(*largest);
         }
-        let damping = crate::knob("KDAMP", DAMPING);
+        let damping = DAMPING;
         let damped = |matrix: &Tensor, size: f64| {
             let identity = Tensor::eye(matrix.dim(0)?, DType::F64, &Device::Cpu)?;
             weighted_sum(1.0, matrix, damping * size, &identity)
@@ -241,10 +241,7 @@ impl Optimizer for Kfac {
         if let Some(step) = start.dead_end() {
             return Ok(step);
         }
-        if self
-            .steps
-            .is_multiple_of(crate::knob("KREFRESH", REFRESH as f64) as usize)
-        {
+        if self.steps.is_multiple_of(REFRESH) {
             self.measure(objective, weights)?;
             self.factorise()?;
         }

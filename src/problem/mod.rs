@@ -34,7 +34,7 @@ use crate::syntax::{self, ast};
 use expression::Lowering;
 use fault::{Check, Fault, Faults, fail};
 use scope::Scope;
-pub use split::{Class, Split};
+pub use split::Class;
 
 /// A spec with every name resolved and every rule of the language checked.
 #[derive(Clone)]
@@ -54,6 +54,7 @@ pub struct Problem {
 #[derive(Clone, Debug)]
 pub struct Field {
     pub name: String,
+    #[allow(dead_code)]
     pub span: Span,
     pub offset: Option<f64>,
     pub scale: Option<f64>,

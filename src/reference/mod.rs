@@ -75,10 +75,6 @@ impl Reference {
         Ok(reference)
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.targets.is_empty()
-    }
-
     /// The errors of each quantity that has a truth, by name.
     pub fn errors(&self, model: &mut Model) -> Result<Vec<(String, Errors)>> {
         let named = |target: &Target| Ok((target.name.clone(), target.errors(model)?));

@@ -93,11 +93,6 @@ impl Evaluator {
         }
     }
 
-    /// The coordinates, normals, fields and inputs that [`run`](Self::run) asks for.
-    pub fn leaves(&self) -> &[Node] {
-        &self.leaves
-    }
-
     /// One column of `count` values for each root. `column` is asked once for each leaf; a leaf is
     /// NaN past the end of its column.
     pub fn run<'a>(&self, count: usize, column: impl FnMut(&Node) -> &'a [f64]) -> Vec<Vec<f64>> {

@@ -19,10 +19,9 @@ impl Pool {
     /// `squares` are the points' squared residuals.
     pub fn new(points: Points, squares: &[f64]) -> Self {
         let mean = squares.iter().sum::<f64>() / squares.len() as f64;
-        let share = crate::knob("RA", 1.0);
         let density = squares.iter().map(|square| {
             if mean.is_normal() {
-                1.0 + share * square / mean
+                1.0 + square / mean
             } else {
                 1.0
             }
@@ -37,7 +36,7 @@ impl Pool {
     /// Distinct points, and their weights with a mean of 1.
     ///
     /// Weights of 1/chance would give the plain mean square, and equal weights would let a few
-    /// spikes take over the fit. The root lies between the two, and reached the lowest errors.
+    /// spikes take over the fit. This power lies between the two, and reached the lowest errors.
     pub fn draw(&self, count: usize, random: &mut Random) -> (Points, Vec<f64>) {
         let chances = chances(&self.density, count);
         // Systematic sampling: one point for each whole unit of the summed chances.
@@ -48,8 +47,7 @@ impl Pool {
                 rows.push(row);
             }
         }
-        let power = crate::knob("GAM", 0.5);
-        let mut weights: Vec<f64> = rows.iter().map(|&row| chances[row].powf(-power)).collect();
+        let mut weights: Vec<f64> = rows.iter().map(|&row| chances[row].powf(-0.75)).collect();
         let mean = weights.iter().sum::<f64>() / weights.len() as f64;
         weights.iter_mut().for_each(|weight| *weight /= mean);
         (self.points.select(&rows), weights)
@@ -58,18 +56,36 @@ impl Pool {
 
 /// Sorts by the interleaved bits of the first coordinates that vary.
 fn z_order(points: &Points) -> Vec<usize> {
-    let range = |column: &[f64]| column.iter().fold((f64::MAX, f64::MIN), |(lo, hi), &x| (lo.min(x), hi.max(x)));
-    let columns = points.coordinates.iter().map(|column| (column, range(column)));
+    let range = |column: &[f64]| {
+        column
+            .iter()
+            .fold((f64::MAX, f64::MIN), |(lo, hi), &x| (lo.min(x), hi.max(x)))
+    };
+    let columns = points
+        .coordinates
+        .iter()
+        .map(|column| (column, range(column)));
     let columns: Vec<_> = columns.filter(|(_, (lo, hi))| lo < hi).take(4).collect();
     let bits = 24 / columns.len().max(1);
-    let spread = |cell: usize| (0..bits).map(|bit| (cell >> bit & 1) << (bit * columns.len())).sum::<usize>();
+    let spread = |cell: usize| {
+        (0..bits)
+            .map(|bit| (cell >> bit & 1) << (bit * columns.len()))
+            .sum::<usize>()
+    };
     let key = |row: usize| {
-        let cells = columns.iter().map(|(column, (lo, hi))| ((column[row] - lo) / (hi - lo) * ((1 << bits) - 1) as f64) as usize);
+        let cells = columns.iter().map(|(column, (lo, hi))| {
+            ((column[row] - lo) / (hi - lo) * ((1 << bits) - 1) as f64) as usize
+        });
         cells.fold(0, |key, cell| key << 1 | spread(cell))
     };
-    let mut keyed: Vec<u64> = (0..points.count).map(|row| (key(row) as u64) << 32 | row as u64).collect();
+    let mut keyed: Vec<u64> = (0..points.count)
+        .map(|row| (key(row) as u64) << 32 | row as u64)
+        .collect();
     keyed.sort_unstable();
-    keyed.into_iter().map(|keyed| keyed as u32 as usize).collect()
+    keyed
+        .into_iter()
+        .map(|keyed| keyed as u32 as usize)
+        .collect()
 }
 
 /// Chances that follow the density, add up to `count`, and are at most 1.

@@ -15,8 +15,12 @@ const WEIGHTS: &str = "causal.weights";
 /// What a first-order stage gets where the equations amplify early errors by `exp(growth)` or more:
 /// its steps are too noisy to make the residual small everywhere, so they should go where it counts.
 pub fn against_growth(growth: f64) -> Option<CausalSettings> {
-    let decay = (2.0 * growth).min(crate::knob("DECAY", 4.0)).floor();
-    (decay >= 1.0).then_some(CausalSettings { chunks: None, tolerance: Some(0.0), decay: Some(decay) })
+    let decay = (2.0 * growth).min(4.0).floor();
+    (decay >= 1.0).then_some(CausalSettings {
+        chunks: None,
+        tolerance: Some(0.0),
+        decay: Some(decay),
+    })
 }
 
 pub struct Causality {

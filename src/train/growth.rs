@@ -15,6 +15,11 @@ use crate::random::Random;
 
 /// Steps between reviews.
 pub const REVIEW: usize = 20;
+/// A network has stalled when its best loss falls by less than this factor between reviews.
+const STALLED: f64 = 1.5;
+/// The steps that the larger network must still get: after a stall, and without one.
+const FEWEST_STEPS: f64 = 80.0;
+const PLENTY_OF_STEPS: f64 = 400.0;
 /// Two matrices of this size squared fit in the solver's memory.
 const MOST_WEIGHTS: usize = 8000;
 /// A step budget does not say how long its user will wait.
@@ -67,11 +72,8 @@ impl Review<'_> {
             Some(seconds) => (MOST_WEIGHTS, seconds / step_seconds),
             None => (MOST_WEIGHTS_UNTIMED, f64::INFINITY),
         };
-        let stalled =
-            self.gain < crate::knob("STALL", 1.5) && steps as f64 >= crate::knob("MINSTEPS", 40.0);
-        let affordable = stalled && steps_left >= crate::knob("LEFT", 100.0);
-        let cheap = steps as f64 >= crate::knob("MAXSTEPS", 120.0)
-            && steps_left >= crate::knob("PLENTY", 400.0);
+        let affordable = self.gain < STALLED && steps >= 2 * REVIEW && steps_left >= FEWEST_STEPS;
+        let cheap = steps >= 6 * REVIEW && steps_left >= PLENTY_OF_STEPS;
         if size <= most && (affordable || cheap) {
             Verdict::Grow(larger)
         } else {
@@ -82,7 +84,7 @@ impl Review<'_> {
 
 /// About 1.6 times the weights.
 fn larger(design: &Design) -> Design {
-    let wider = |width: usize| (width as f64 * crate::knob("WIDER", 1.27)).ceil() as usize;
+    let wider = |width: usize| (width as f64 * 1.27).ceil() as usize;
     let mut design = design.clone();
     design.width = wider(design.width);
     if let Some(sines) = &mut design.sines {

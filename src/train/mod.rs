@@ -43,7 +43,7 @@ use crate::diagnostic::{Diagnostic, Result, Source};
 use crate::problem::{self, LoadOptions, Problem};
 use crate::settings::Settings;
 
-pub use bench::{Bench, bench};
+pub use bench::bench;
 pub use model::Model;
 pub use run::{resume, run};
 pub use storage::Checkpoint;

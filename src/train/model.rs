@@ -9,7 +9,7 @@ use candle_core::Tensor;
 use super::storage::Stored;
 use super::{Spec, folder, windows};
 use crate::compile::Ansatz;
-use crate::diagnostic::{Result, Source};
+use crate::diagnostic::Result;
 use crate::engine::Sampling;
 use crate::geometry::{Kind, Points};
 use crate::problem::Problem;
@@ -27,7 +27,6 @@ pub struct Window {
 
 pub struct Model {
     pub problem: Problem,
-    spec: Spec,
     windows: Vec<Window>,
     evaluation: Evaluation,
 }
@@ -43,14 +42,9 @@ impl Model {
         let (stored, _) = Stored::read(&file)?;
         Ok(Self {
             problem: stored.spec.load(&[])?,
-            spec: stored.spec,
             windows: stored.windows,
             evaluation: Evaluation::new(stored.settings.engine.unwrap_or(EngineKind::Fused)),
         })
-    }
-
-    pub fn source(&self) -> Source {
-        self.spec.source()
     }
 
     /// One column for each expression of the problem's graph.

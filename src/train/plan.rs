@@ -115,9 +115,10 @@ impl Plan {
         let design = second_order.then(|| second_order::design(&first, &settings, &scaling, grows));
         if let Some(design) = &design {
             settings.network = network_settings(design);
-        } else if second_order::leaves_form_open(&settings.network) && problem.coordinates.len() < sizing::MANY_COORDINATES {
-            let sines = settings.network.sines.get_or_insert_default();
-            sines.scale.get_or_insert(second_order::frequencies(&first, &scaling, sizing::LEAST_FREQUENCY));
+        } else if second_order::leaves_form_open(&settings.network)
+            && problem.coordinates.len() < sizing::MANY_COORDINATES
+        {
+            sizing::choose_form(&mut settings, &first, &scaling);
         }
         if grows
             && !second_order::may_grow(&NetworkSettings {
@@ -164,8 +165,14 @@ impl Plan {
             let term = &mut problem.terms[index];
             term.weight = Some(weights[index]);
             term.points = stated.points.or(points);
-            let adapts = second_order || (stated.points.is_none() && problem.coordinates.len() < sizing::MANY_COORDINATES);
-            term.sampler = stated.sampler.or(Some(if adapts { Sampler::Adaptive } else { Sampler::Uniform }));
+            let adapts = second_order
+                || (stated.points.is_none()
+                    && problem.coordinates.len() < sizing::MANY_COORDINATES);
+            term.sampler = stated.sampler.or(Some(if adapts {
+                Sampler::Adaptive
+            } else {
+                Sampler::Uniform
+            }));
             let resolved = TermSettings {
                 weight: term.weight,
                 points: term.points,

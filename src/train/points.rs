@@ -46,12 +46,11 @@ impl PointSource {
             .map(|group| problem.terms[group.terms[0]].clone())
             .collect();
         let most = leaders.iter().map(count).max().unwrap_or(1);
-        let every = crate::knob("EVERY", 2.0) as usize;
         let (hold, pool_steps) = match stage.optimizer {
             // Points that never change are overfitted, but each draw spoils some learnt curvature.
             Optimizer::Lbfgs | Optimizer::Ssbroyden => (500, 500),
-            Optimizer::Lm => (if stage.batch.is_some() { 1 } else { every }, every),
-            Optimizer::Kfac => (crate::knob("KHOLD", 10.0) as usize, 100),
+            Optimizer::Lm => (if stage.batch.is_some() { 1 } else { 2 }, 2),
+            Optimizer::Kfac => (10, 100),
             _ => (1, 100),
         };
         Self {
@@ -195,10 +194,7 @@ impl PointSource {
         let term = &self.leaders[group];
         let step = if stays(term) { 0 } else { step };
         let (count, sampler) = match term.sampler.unwrap_or(Sampler::Uniform) {
-            Sampler::Adaptive => (
-                enlarged(term, crate::knob("POOL", POOL as f64) as usize),
-                Sampler::Lhs,
-            ),
+            Sampler::Adaptive => (enlarged(term, POOL), Sampler::Lhs),
             sampler => (count(term), sampler),
         };
         let points = term.region.sample(
@@ -219,14 +215,8 @@ fn count(term: &Term) -> usize {
 fn enlarged(term: &Term, times: usize) -> usize {
     match term.region.dimension() {
         0 => count(term),
-        dimension => (count(term)
-            * times
-            * if dimension == 1 {
-                crate::knob("LINE", 3.0) as usize
-            } else {
-                1
-            })
-        .min(count(term).max(1 << 19) * times.min(2)),
+        dimension => (count(term) * times * if dimension == 1 { 3 } else { 1 })
+            .min(count(term).max(1 << 19) * times.min(2)),
     }
 }
 

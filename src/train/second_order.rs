@@ -13,6 +13,11 @@ use crate::settings::{
 
 /// The relative residual at which `auto` is content, within a minute and with more time.
 const TOLERANCES: [f64; 2] = [1e-8, 1e-10];
+/// The least spread of the sines' frequencies in time or a parameter, and in space.
+const LEAST_TIME_FREQUENCY: f64 = 1.0;
+pub const LEAST_FREQUENCY: f64 = 1.5;
+/// With fewer residuals than this for each weight, the network fits its points and not the equation.
+const ROWS_PER_WEIGHT: f64 = 3.5;
 /// Past this many weights a step of `lm` takes too long for it to be the default, and it works on
 /// fewer residuals than weights.
 pub const MANY_WEIGHTS: usize = 8000;
@@ -45,9 +50,14 @@ pub fn leaves_form_open(stated: &NetworkSettings) -> bool {
 pub fn frequencies(problem: &Problem, scaling: &Scaling, least: f64) -> Vec<f64> {
     (problem.coordinates.iter().zip(&scaling.wavenumbers))
         .map(|(axis, wavenumber)| {
-            let frequency = wavenumber * (axis.hi - axis.lo) / if axis.periodic { 2.0 * PI } else { 2.0 };
-            let least = if axis.kind == Kind::Space { least } else { crate::knob("FT", 1.0) };
-            (crate::knob("FK", 0.8) * frequency).max(least)
+            let frequency =
+                wavenumber * (axis.hi - axis.lo) / if axis.periodic { 2.0 * PI } else { 2.0 };
+            let least = if axis.kind == Kind::Space {
+                least
+            } else {
+                LEAST_TIME_FREQUENCY
+            };
+            (0.8 * frequency).max(least)
         })
         .map(|frequency| (frequency * 100.0).round() / 100.0)
         .collect()
@@ -58,14 +68,11 @@ pub fn frequencies(problem: &Problem, scaling: &Scaling, least: f64) -> Vec<f64>
 pub fn design(problem: &Problem, settings: &Settings, scaling: &Scaling, grows: bool) -> Design {
     let stated = &settings.network;
     let kind = stated.kind.unwrap_or(NetworkKind::Mlp);
-    let own_width = if grows {
-        crate::knob("W", 8.0) as usize
-    } else {
-        16
-    } + 2 * (problem.fields.len() - 1).min(4);
+    let own_width = if grows { 8 } else { 16 } + 2 * (problem.fields.len() - 1).min(4);
     let width = stated.width.unwrap_or(own_width);
-    let frequencies = frequencies(problem, scaling, crate::knob("F0", 1.5));
+    let frequencies = frequencies(problem, scaling, LEAST_FREQUENCY);
     let highest = frequencies.iter().copied().fold(0.0, f64::max);
+    // Waves want many sines and few layers to mix them; fronts want depth.
     let waves = highest > 4.0;
     let is_open = leaves_form_open(stated);
     let sines = stated
@@ -74,7 +81,7 @@ pub fn design(problem: &Problem, settings: &Settings, scaling: &Scaling, grows: 
         .or(is_open.then(Default::default))
         .map(|sines| Sines {
             width: sines.width.unwrap_or(
-                (width as f64 * (crate::knob("SW", if waves { 3.0 } else { 1.0 }) + highest / 8.0).min(5.0)) as usize,
+                (width as f64 * (if waves { 3.0 } else { 1.0 } + highest / 8.0).min(5.0)) as usize,
             ),
             scale: sines.scale.unwrap_or(frequencies),
             apexes: Vec::new(),
@@ -88,7 +95,13 @@ pub fn design(problem: &Problem, settings: &Settings, scaling: &Scaling, grows: 
         depth: stated.depth.unwrap_or(if kind == NetworkKind::Pirate {
             1
         } else {
-            crate::knob("D", if waves { 3.0 } else if grows { 5.0 } else { 4.0 }) as usize
+            if waves {
+                3
+            } else if grows {
+                5
+            } else {
+                4
+            }
         }),
         activation: stated.activation.unwrap_or(Activation::Tanh),
         fourier: fourier.map(|fourier| Fourier {
@@ -114,7 +127,7 @@ pub fn points(problem: &Problem, term: &Term, weights: usize) -> usize {
     let rows = if weights > MANY_WEIGHTS {
         2000.0
     } else {
-        crate::knob("N", 3.5) * weights as f64
+        ROWS_PER_WEIGHT * weights as f64
     };
     let inside = (rows / components).max(64.0);
     let count = match term.region.dimension() {
@@ -122,9 +135,8 @@ pub fn points(problem: &Problem, term: &Term, weights: usize) -> usize {
         0 => 8.0,
         _ if term.kind == TermKind::Equation => inside,
         // About as close together as those inside.
-        dimension => (crate::knob("NB", 5.0)
-            * inside.powf(dimension as f64 / problem.coordinates.len() as f64))
-        .min(inside / 3.0),
+        dimension => (5.0 * inside.powf(dimension as f64 / problem.coordinates.len() as f64))
+            .min(inside / 3.0),
     };
     count.ceil() as usize
 }

@@ -176,19 +176,6 @@ impl Session<'_> {
             network: (stage.grow == Some(true)).then_some(&self.window.ansatz.network),
             seconds_left: timed.map(|seconds| seconds - self.position.in_stage().seconds),
         };
-        if crate::knob("TRACE", 0.0) > 0.0 {
-            eprintln!(
-                "{} {:.1}s P={} val={:.1e} res={:.1e} gain={:.1} lam={:.0e} err={:.1e}",
-                self.position.now.steps,
-                self.position.now.seconds,
-                self.window.weights.elem_count(),
-                review.record.loss,
-                review.record.residual,
-                review.gain,
-                self.trainer.optimizer.damping().unwrap_or(0.0),
-                self.recorder.error.unwrap_or(0.0)
-            );
-        }
         match review.verdict(&self.plan.problem) {
             Verdict::Grow(design) => self.grow(&design).map(|()| false),
             verdict => Ok(matches!(verdict, Verdict::Converged)),

@@ -2,16 +2,17 @@
 
 use super::budget::Allowance;
 use super::cost::{self, Size};
+use super::second_order::{LEAST_FREQUENCY, frequencies};
+use crate::compile::Scaling;
 use crate::diagnostic::Result;
 use crate::network::{Design, Fourier, Sines};
 use crate::problem::{Problem, Term, TermKind};
-use crate::settings::{Activation, Init, NetworkKind, Precision, Settings, TermSettings};
+use crate::settings::{
+    Activation, Init, NetworkKind, Optimizer, Precision, Settings, Stage, TermSettings,
+};
 
 /// From this many coordinates on, a few Fourier frequencies cover too few directions to be of use.
 pub const MANY_COORDINATES: usize = 8;
-
-/// First-order steps learn fine detail slowly, so their sines start faster than `lm`'s.
-pub const LEAST_FREQUENCY: f64 = 3.0;
 
 /// A size of network and batch.
 #[derive(Clone, Copy)]
@@ -53,6 +54,22 @@ pub struct Sizing {
     pub steps: Vec<f64>,
     /// Whether any stage is expected to end by time.
     timed: bool,
+}
+
+/// Sines, then tanh layers. The Muons learn fine detail best with gates and fast sines. Adam and
+/// SOAP would remember the large first gradients of such a network for thousands of steps.
+pub fn choose_form(settings: &mut Settings, problem: &Problem, scaling: &Scaling) {
+    let is_muon =
+        |stage: &Stage| matches!(stage.optimizer, Optimizer::ScaledMuon | Optimizer::Muon);
+    let (kind, least) = match settings.stages.iter().all(is_muon) {
+        true => (NetworkKind::ModifiedMlp, 2.0 * LEAST_FREQUENCY),
+        false => (NetworkKind::Mlp, LEAST_FREQUENCY),
+    };
+    settings.network.kind = Some(kind);
+    let sines = settings.network.sines.get_or_insert_default();
+    sines
+        .scale
+        .get_or_insert(frequencies(problem, scaling, least));
 }
 
 /// The largest rung for which the budget has enough steps.
@@ -141,9 +158,8 @@ fn design(rung: Rung, problem: &Problem, settings: &Settings) -> Design {
     let counts_features = stated
         .fourier
         .is_some_and(|fourier| fourier.features.is_some());
-    let kind = stated.kind.unwrap_or(if stated.sines.is_some() {
-        NetworkKind::ModifiedMlp
-    } else if counts_features || problem.coordinates.len() >= MANY_COORDINATES {
+    let wants_mlp = counts_features || problem.coordinates.len() >= MANY_COORDINATES;
+    let kind = stated.kind.unwrap_or(if wants_mlp {
         NetworkKind::Mlp
     } else {
         NetworkKind::Pirate
@@ -170,7 +186,7 @@ fn design(rung: Rung, problem: &Problem, settings: &Settings) -> Design {
         sines: stated.sines.clone().map(|sines| Sines {
             width: sines.width.unwrap_or(width),
             scale: sines.scale.unwrap_or(vec![2.0]),
-apexes: Vec::new(),
+            apexes: Vec::new(),
         }),
         init: stated.init.unwrap_or(Init::Xavier),
         factorize: stated.factorize == Some(true),

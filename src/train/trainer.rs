@@ -89,11 +89,7 @@ impl Trainer {
         let mut judge = None;
         if stage.optimizer.is_second_order() {
             let mut loss = new_loss()?;
-            points.fill_fresh(
-                &mut loss,
-                Stream::Judge,
-                crate::knob("JUDGE", JUDGE_POINTS as f64) as usize,
-            )?;
+            points.fill_fresh(&mut loss, Stream::Judge, JUDGE_POINTS)?;
             judge = Some(Judge::new(loss, &window.weights));
         }
         let optimizer = optim::build(stage, &program.blocks, &window.weights)?;

@@ -92,7 +92,7 @@ impl Scaling {
                 .collect(),
             wavenumbers,
             growth: sizes.growth(problem, &probes),
-            apexes: if crate::knob("APEX", 1.0) > 0.0 { singular::apexes(problem, &mut graph, &probes, &sizes.offsets) } else { Vec::new() },
+            apexes: singular::apexes(problem, &mut graph, &probes, &sizes.offsets),
             terms: squares
                 .into_iter()
                 .map(|square| {
@@ -111,7 +111,7 @@ impl Scaling {
         let chosen = |term: usize| match problem.terms[term].kind {
             _ if stated.iter().any(Option::is_some) => 1.0,
             TermKind::Equation => self.terms[term].powi(-2),
-            _ => crate::knob("COND", CONDITION_WEIGHT) * self.terms[term].powi(-2),
+            _ => CONDITION_WEIGHT * self.terms[term].powi(-2),
         };
         stated
             .iter()
@@ -179,20 +179,36 @@ impl Sizes {
 
     fn growth(&self, problem: &Problem, probes: &[Probe]) -> f64 {
         let time = &problem.coordinates[0];
-        if time.kind != Kind::Time || problem.terms.iter().all(|term| term.kind != TermKind::Initial) {
+        if time.kind != Kind::Time
+            || problem
+                .terms
+                .iter()
+                .all(|term| term.kind != TermKind::Initial)
+        {
             return 0.0;
         }
         let mut fastest: f64 = 0.0;
-        for probe in probes.iter().filter(|probe| probe.kind == TermKind::Equation) {
+        for probe in probes
+            .iter()
+            .filter(|probe| probe.kind == TermKind::Equation)
+        {
             let mut random = Random::new(0);
             let (_, slopes) = probe.at(|field, derivative| match derivative.order() {
                 0 => self.offsets[field] + self.scales[field] * (2.0 * random.uniform() - 1.0),
                 _ => 0.0,
             });
-            let place = |field, axes: &[usize]| probe.phi.iter().position(|read| read.0 == field && read.1.axes() == axes);
+            let place = |field, axes: &[usize]| {
+                probe
+                    .phi
+                    .iter()
+                    .position(|read| read.0 == field && read.1.axes() == axes)
+            };
             for field in (0..self.scales.len()).filter(|&field| place(field, &[0, 0]).is_none()) {
                 if let (Some(value), Some(rate)) = (place(field, &[]), place(field, &[0])) {
-                    let rates = slopes[value].iter().zip(&slopes[rate]).map(|(value, rate)| (-value / rate).max(0.0));
+                    let rates = slopes[value]
+                        .iter()
+                        .zip(&slopes[rate])
+                        .map(|(value, rate)| (-value / rate).max(0.0));
                     fastest = fastest.max(mean(rates));
                 }
             }

@@ -57,7 +57,13 @@ impl Probe {
 
     /// [`Probe::at`] with every field constant at its offset.
     pub fn at_rest(&self, offsets: &[f64]) -> (Vec<f64>, Vec<Vec<f64>>) {
-        self.at(|field, derivative| if derivative.order() == 0 { offsets[field] } else { 0.0 })
+        self.at(|field, derivative| {
+            if derivative.order() == 0 {
+                offsets[field]
+            } else {
+                0.0
+            }
+        })
     }
 
     /// The residual and its slopes at each point, where `value` gives each derivative.

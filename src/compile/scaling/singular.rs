@@ -11,27 +11,70 @@ const CELLS: usize = 2047;
 const MOST: usize = 4;
 
 /// Kinks and jumps in the initial data of a field that diffuses along a line.
-pub fn apexes(problem: &Problem, graph: &mut Graph, probes: &[Probe], offsets: &[f64]) -> Vec<Apex> {
-    let along = |kind| (0..problem.coordinates.len()).filter(|&axis| problem.coordinates[axis].kind == kind).collect::<Vec<_>>();
-    let (&[time], &[axis]) = (&along(Kind::Time)[..], &along(Kind::Space)[..]) else { return Vec::new() };
+pub fn apexes(
+    problem: &Problem,
+    graph: &mut Graph,
+    probes: &[Probe],
+    offsets: &[f64],
+) -> Vec<Apex> {
+    let along = |kind| {
+        (0..problem.coordinates.len())
+            .filter(|&axis| problem.coordinates[axis].kind == kind)
+            .collect::<Vec<_>>()
+    };
+    let (&[time], &[axis]) = (&along(Kind::Time)[..], &along(Kind::Space)[..]) else {
+        return Vec::new();
+    };
     let mut apexes = Vec::new();
-    for probe in probes.iter().filter(|probe| probe.kind == TermKind::Initial) {
-        let Some((field, value)) = stated_value(graph, probe.residual) else { continue };
-        let Some(diffusivity) = probes.iter().find_map(|probe| diffusivity(probe, field, [time, axis], offsets)) else { continue };
+    for probe in probes
+        .iter()
+        .filter(|probe| probe.kind == TermKind::Initial)
+    {
+        let Some((field, value)) = stated_value(graph, probe.residual) else {
+            continue;
+        };
+        let Some(diffusivity) = probes
+            .iter()
+            .find_map(|probe| diffusivity(probe, field, [time, axis], offsets))
+        else {
+            continue;
+        };
         let slope = graph.diff(value, axis);
-        for at in breaks(problem, &Evaluator::new(graph, &[value, slope]), &probe.points, axis) {
-            let apex = Apex { at: vec![(axis, at)], spread: Some((time, 4.0 * diffusivity)) };
+        for at in breaks(
+            problem,
+            &Evaluator::new(graph, &[value, slope]),
+            &probe.points,
+            axis,
+        ) {
+            let apex = Apex {
+                at: vec![(axis, at)],
+                spread: Some((time, 4.0 * diffusivity)),
+            };
             if apexes.iter().all(|other: &Apex| other.at != apex.at) {
                 apexes.push(apex);
             }
         }
     }
-    if apexes.len() > MOST { Vec::new() } else { apexes }
+    if apexes.len() > MOST {
+        Vec::new()
+    } else {
+        apexes
+    }
 }
 
 /// `D` of `u_t = D·u_xx + …`.
-fn diffusivity(probe: &Probe, field: usize, [time, axis]: [usize; 2], offsets: &[f64]) -> Option<f64> {
-    let place = |axes: &[usize]| probe.phi.iter().position(|read| read.0 == field && read.1.axes() == axes);
+fn diffusivity(
+    probe: &Probe,
+    field: usize,
+    [time, axis]: [usize; 2],
+    offsets: &[f64],
+) -> Option<f64> {
+    let place = |axes: &[usize]| {
+        probe
+            .phi
+            .iter()
+            .position(|read| read.0 == field && read.1.axes() == axes)
+    };
     let (rate, curvature) = (place(&[time])?, place(&[axis, axis])?);
     let (_, slopes) = probe.at_rest(offsets);
     let ratio = -mean(slopes[curvature].iter().copied()) / mean(slopes[rate].iter().copied());
@@ -46,20 +89,30 @@ fn breaks(problem: &Problem, functions: &Evaluator, region: &Points, axis: usize
         points.coordinates[axis] = places;
         points.evaluate(functions)
     };
-    let place = |cell: usize| coordinate.lo + (coordinate.hi - coordinate.lo) * cell as f64 / CELLS as f64;
+    let place =
+        |cell: usize| coordinate.lo + (coordinate.hi - coordinate.lo) * cell as f64 / CELLS as f64;
     let mut found: Vec<f64> = Vec::new();
     for (index, values) in at((0..=CELLS).map(place).collect()).into_iter().enumerate() {
-        let least = 1e-3 * values.iter().fold(0.0, |most: f64, value| most.max(value.abs()));
+        let least = 1e-3
+            * values
+                .iter()
+                .fold(0.0, |most: f64, value| most.max(value.abs()));
         if coordinate.periodic && (values[CELLS] - values[0]).abs() > least {
             found.push(coordinate.lo);
         }
         let change = |cell: usize| (values[cell + 1] - values[cell]).abs();
-        for cell in (1..CELLS - 1).filter(|&cell| change(cell) > least && change(cell) > 4.0 * (change(cell - 1) + change(cell + 1))) {
+        for cell in (1..CELLS - 1).filter(|&cell| {
+            change(cell) > least && change(cell) > 4.0 * (change(cell - 1) + change(cell + 1))
+        }) {
             let (mut lo, mut hi) = (place(cell), place(cell + 1));
             for _ in 0..52 {
                 let middle = (lo + hi) / 2.0;
                 let three = &at(vec![lo, middle, hi])[index];
-                *if (three[1] - three[0]).abs() > (three[2] - three[1]).abs() { &mut hi } else { &mut lo } = middle;
+                *if (three[1] - three[0]).abs() > (three[2] - three[1]).abs() {
+                    &mut hi
+                } else {
+                    &mut lo
+                } = middle;
             }
             found.push(lo);
         }

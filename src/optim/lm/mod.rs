@@ -18,6 +18,8 @@ const TRIALS: usize = 24;
 const DAMPING: std::ops::RangeInclusive<f64> = 1e-200..=1e200;
 /// A first correction longer than this share of the step means that the step is too long.
 const CURVATURE: f64 = 0.75;
+/// The most corrections of one step.
+const CORRECTIONS: usize = 8;
 /// Corrections end once the step has this share of the decrease that the linear model promised.
 const ENOUGH: f64 = 0.8;
 
@@ -50,7 +52,7 @@ impl LevenbergMarquardt {
         let corrections = if stage.geodesic == Some(false) {
             0
         } else {
-            crate::knob("COR", 8.0) as usize
+            CORRECTIONS
         };
         Self {
             damping: 0.0,
@@ -78,9 +80,7 @@ impl LevenbergMarquardt {
         let (mut step, mut loss) = (trial.step.clone(), trial.loss);
         let mut mixing = Anderson::default();
         for round in 0..self.corrections {
-            if !trial.loss.is_finite()
-                || (round > 0 && start.loss - loss > crate::knob("ENOUGH", ENOUGH) * promised)
-            {
+            if !trial.loss.is_finite() || (round > 0 && start.loss - loss > ENOUGH * promised) {
                 break;
             }
             let corrected = system.correct(objective, &trial.step, &trial.residuals)?;
