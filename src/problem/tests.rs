@@ -74,7 +74,7 @@ fn show(problem: &Problem, graph: &Graph, expressions: &[Expr]) -> String {
 
 fn describe(problem: &Problem, out: &mut String) {
     for term in &problem.terms {
-        let Split { class, degree, .. } = problem.split(term);
+        let super::split::Split { class, degree, .. } = problem.split(term);
         let residuals = show(problem, &problem.graph, &term.residuals);
         write!(
             out,

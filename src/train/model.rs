@@ -7,7 +7,7 @@ use std::path::Path;
 use candle_core::Tensor;
 
 use super::storage::Stored;
-use super::{Spec, folder, windows};
+use super::{folder, windows};
 use crate::compile::Ansatz;
 use crate::diagnostic::Result;
 use crate::engine::Sampling;
