@@ -141,6 +141,7 @@ impl Tuning {
             set: options.set,
             built_in: !options.embedded.is_empty(),
             folder: options.folder,
+            inputs: problem.inputs.clone(),
         };
         Ok((
             Job {

@@ -1,7 +1,7 @@
 //! What a statement asks of a data file, and what it gets.
 
-use std::borrow::Cow;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use crate::diagnostic::{Diagnostic, Result};
 
@@ -9,10 +9,10 @@ use crate::diagnostic::{Diagnostic, Result};
 #[derive(Clone, Debug, PartialEq)]
 pub enum File {
     Path(PathBuf),
-    /// The data of a built-in spec, which are part of the binary.
+    /// Data that came with the binary or with a model, or that have been read already.
     Embedded {
         name: String,
-        bytes: &'static [u8],
+        bytes: Arc<[u8]>,
     },
 }
 
@@ -86,11 +86,11 @@ impl File {
         }
     }
 
-    pub(super) fn bytes(&self) -> Result<Cow<'static, [u8]>> {
+    pub fn bytes(&self) -> Result<Arc<[u8]>> {
         match self {
-            File::Embedded { bytes, .. } => Ok(Cow::Borrowed(bytes)),
+            File::Embedded { bytes, .. } => Ok(bytes.clone()),
             File::Path(path) => std::fs::read(path)
-                .map(Cow::Owned)
+                .map(Arc::from)
                 .map_err(|cause| Diagnostic::error("data", format!("cannot be read: {cause}"))),
         }
     }

@@ -13,6 +13,7 @@ mod domain;
 mod expression;
 mod fault;
 mod freedom;
+mod inputs;
 mod mentions;
 mod options;
 mod scope;
@@ -33,6 +34,7 @@ use crate::symbolic::{Expr, Graph};
 use crate::syntax::{self, ast};
 use expression::Lowering;
 use fault::{Check, Fault, Faults, fail};
+pub use inputs::Inputs;
 use scope::Scope;
 pub use split::Class;
 
@@ -47,6 +49,9 @@ pub struct Problem {
     pub truths: Vec<Truth>,
     /// What the spec's `network` and `train` statements say.
     pub settings: Settings,
+    pub inputs: Inputs,
+    /// What the user should be told about the inputs, such as cells that were dropped.
+    pub notes: Vec<String>,
     scope: Scope,
 }
 
@@ -126,6 +131,8 @@ pub struct LoadOptions {
     pub embedded: &'static [(&'static str, &'static [u8])],
     /// The spec comes from a stored model, so its `reference` files need not exist.
     pub stored: bool,
+    /// The files that came with a stored model.
+    pub inputs: Inputs,
     /// `--set NAME=VALUE`.
     pub set: Vec<(String, String)>,
 }
@@ -139,6 +146,8 @@ pub fn load(source: &Source, options: &LoadOptions) -> Result<Problem, Vec<Diagn
         graph: Graph::new(),
         scope: Scope::default(),
         faults: Faults(errors),
+        inputs: options.inputs.clone(),
+        notes: Vec::new(),
     };
     checker.declare();
     let order = checker.order_definitions();
@@ -155,6 +164,8 @@ pub fn load(source: &Source, options: &LoadOptions) -> Result<Problem, Vec<Diagn
         graph,
         scope,
         faults,
+        inputs,
+        notes,
         ..
     } = checker;
     match coordinates {
@@ -166,6 +177,8 @@ pub fn load(source: &Source, options: &LoadOptions) -> Result<Problem, Vec<Diagn
                 terms,
                 truths,
                 settings,
+                inputs,
+                notes,
                 scope,
             };
             problem.check_complete(&spec).map_err(|error| vec![error])?;
@@ -182,6 +195,8 @@ struct Checker<'a> {
     graph: Graph,
     scope: Scope,
     faults: Faults,
+    inputs: Inputs,
+    notes: Vec<String>,
 }
 
 impl Checker<'_> {

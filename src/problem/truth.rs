@@ -80,6 +80,20 @@ impl Checker<'_> {
                 .collect(),
         );
         request.any_values = names.is_empty();
+        Ok(Table {
+            request: self.with_options(request, statement, coordinates)?,
+            quantities,
+            span: file.span,
+        })
+    }
+
+    /// Adds a statement's `at`, `columns` and `axes` to what it asks of its file.
+    pub(super) fn with_options(
+        &mut self,
+        mut request: Request,
+        statement: &Statement,
+        coordinates: &[Coordinate],
+    ) -> Check<Request> {
         let option = |key| statement.options.iter().find(|entry| entry.key.text == key);
         if let Some(entry) = option("at") {
             request.at = self.fixed(entry, coordinates)?;
@@ -90,11 +104,7 @@ impl Checker<'_> {
         if let Some(entry) = option("axes") {
             request.axes = axes(entry, &request)?;
         }
-        Ok(Table {
-            request,
-            quantities,
-            span: file.span,
-        })
+        Ok(request)
     }
 
     /// The quantities that a `reference` names, or else every field.
@@ -151,7 +161,7 @@ impl Checker<'_> {
         Ok(quantities)
     }
 
-    fn find_file(&self, file: &Text) -> Check<File> {
+    pub(super) fn find_file(&self, file: &Text) -> Check<File> {
         if let Some(&(name, bytes)) = self
             .options
             .embedded
@@ -160,7 +170,7 @@ impl Checker<'_> {
         {
             return Ok(File::Embedded {
                 name: name.to_owned(),
-                bytes,
+                bytes: bytes.into(),
             });
         }
         let path = self.options.folder.join(&file.text);

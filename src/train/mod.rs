@@ -40,7 +40,7 @@ use std::sync::atomic::AtomicBool;
 use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::{Diagnostic, Result, Source};
-use crate::problem::{self, LoadOptions, Problem};
+use crate::problem::{self, Inputs, LoadOptions, Problem};
 use crate::settings::Settings;
 
 pub use bench::bench;
@@ -64,6 +64,9 @@ pub struct Spec {
     /// Where data files are looked for, as in `LoadOptions`.
     #[serde(skip)]
     pub folder: PathBuf,
+    /// A model file holds these as tensors of bytes.
+    #[serde(skip)]
+    pub inputs: Inputs,
 }
 
 impl Spec {
@@ -77,6 +80,7 @@ impl Spec {
             folder: self.folder.clone(),
             embedded: if self.built_in { embedded } else { &[] },
             stored: true,
+            inputs: self.inputs.clone(),
             set: self.set.clone(),
         };
         let source = self.source();

@@ -47,7 +47,7 @@ impl Session<'_> {
         // An early checkpoint finds a full disk before any time is spent.
         self.save_checkpoint()?;
         self.describe_network();
-        for note in self.reference.notes.clone() {
+        for note in [&self.plan.problem.notes[..], &self.reference.notes].concat() {
             self.tell(Event::Note(note));
         }
         let stop = loop {

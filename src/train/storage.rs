@@ -17,6 +17,7 @@ use crate::network::{Block, Role};
 use crate::settings::Settings;
 
 const OPTIMIZER: &str = "optimizer.";
+const INPUT: &str = "input.";
 const LAST: &str = "recovery.last";
 const BEST: &str = "recovery.best";
 
@@ -73,6 +74,10 @@ impl Stored {
                     .reshape(shape(block))?;
                 tensors.push((format!("{}.{}", window_name(index), block.name), view));
             }
+        }
+        for (name, bytes) in &self.spec.inputs {
+            let bytes = Tensor::from_slice(bytes, bytes.len(), &Device::Cpu)?;
+            tensors.push((format!("{INPUT}{name}"), bytes));
         }
         if let Some(State {
             optimizer,
@@ -136,6 +141,12 @@ impl Stored {
                 Some((name.strip_prefix(OPTIMIZER)?.to_owned(), tensor.clone()))
             })
             .collect();
+        for (name, tensor) in &tensors {
+            if let Some(name) = name.strip_prefix(INPUT) {
+                spec.inputs
+                    .insert(name.to_owned(), tensor.to_vec1()?.into());
+            }
+        }
         let named = VarBuilder::from_tensors(tensors, DType::F64, &Device::Cpu);
         let misfit = |_| container::damaged(path, "its tensors do not fit its network");
 

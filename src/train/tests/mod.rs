@@ -35,6 +35,7 @@ fn job(text: &str, yaml: &str) -> Job {
         set,
         built_in: false,
         folder: PathBuf::new(),
+        inputs: Inputs::new(),
     };
     let problem = spec.load(&[]).unwrap();
     let mut settings = problem.settings.clone();
