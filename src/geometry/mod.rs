@@ -21,6 +21,13 @@ pub struct Coordinate {
     pub lo: f64,
     pub hi: f64,
     pub periodic: bool,
+    /// Whether it is sampled, and given to the network, by its logarithm.
+    #[serde(default)]
+    pub log: bool,
+    /// Whether its lower and upper end lie on the axis or centre of curvilinear coordinates. Such
+    /// an end is boundary only where a condition names it.
+    #[serde(default)]
+    pub poles: [bool; 2],
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -34,6 +41,11 @@ pub enum Kind {
 impl Coordinate {
     /// How far off a value may be and still count as on the interval: files and probes are rounded.
     pub fn tolerance(&self) -> f64 {
-        1e-6 * (self.hi - self.lo)
+        let slack = 1e-6 * (self.hi - self.lo);
+        if self.log {
+            slack.min(self.lo / 2.0)
+        } else {
+            slack
+        }
     }
 }

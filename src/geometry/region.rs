@@ -56,6 +56,7 @@ impl Side {
             .filter(|(_, axis)| axis.kind == Kind::Space && !axis.periodic);
         walled
             .flat_map(|(coordinate, _)| [false, true].map(|upper| Self { coordinate, upper }))
+            .filter(|side| !coordinates[side.coordinate].poles[usize::from(side.upper)])
             .collect()
     }
 
@@ -71,6 +72,8 @@ pub struct Region {
     pub(super) extent: Vec<Interval>,
     /// The box that candidates are drawn from: `extent`, cut to what the filters allow.
     pub(super) bounds: Vec<Interval>,
+    /// The coordinates whose logarithms are spread evenly.
+    pub(super) logarithmic: Vec<usize>,
     /// `where` conditions, all of which must hold.
     filters: Vec<Evaluator>,
     /// Pieces of sides that `on rest` leaves to other statements.
@@ -102,6 +105,9 @@ impl Region {
             part,
             bounds: extent.clone(),
             extent,
+            logarithmic: (0..coordinates.len())
+                .filter(|&axis| coordinates[axis].log)
+                .collect(),
             filters: Vec::new(),
             claims: Vec::new(),
         }

@@ -123,6 +123,12 @@ impl Region {
                 }
             }
         }
+        for &axis in &self.logarithmic {
+            let Interval { lo, hi } = self.bounds[axis];
+            for value in &mut points.coordinates[axis] {
+                *value = lo * libm::pow(hi / lo, (*value - lo) / (hi - lo));
+            }
+        }
         points
     }
 

@@ -13,6 +13,8 @@ fn axis(kind: Kind, lo: f64, hi: f64) -> Coordinate {
         lo,
         hi,
         periodic: false,
+        log: false,
+        poles: [false; 2],
     }
 }
 

@@ -63,6 +63,12 @@ impl Feature {
             graph.scale(2.0 * reach / (hi - lo), shifted)
         };
         match *self {
+            Self::Scaled(axis) if coordinates[axis].log => {
+                let (Coordinate { lo, hi, .. }, x) = (&coordinates[axis], graph.coordinate(axis));
+                let ratio = graph.scale((lo.sqrt() * hi.sqrt()).recip(), x);
+                let log = graph.unary(Unary::Log, ratio);
+                graph.scale(2.0 / (hi.ln() - lo.ln()), log)
+            }
             Self::Scaled(axis) => scaled(graph, axis, 1.0),
             Self::Cos(axis) | Self::Sin(axis) => {
                 let angle = scaled(graph, axis, PI);

@@ -5,7 +5,10 @@ use crate::symbolic::{Binary, Unary};
 #[derive(Clone, Copy, PartialEq)]
 pub enum Builtin {
     Pi,
+    /// The imaginary unit.
+    Im,
     Normal,
+    Identity,
     Function(Function),
     /// In the language, but not yet in the compiler; with a way around.
     Unsupported(&'static str),
@@ -17,15 +20,52 @@ pub enum Function {
     Binary(Binary),
     If,
     Diff,
-    Laplacian,
-    NormalDerivative,
+    Bessel(Binary),
+    Operator(Operator),
+    Algebra(Algebra),
     Dot,
+    Cross,
+    RandomFourier,
     Sum,
     Product,
     Exact,
 }
 
-const NAMED: [(&str, Builtin); 14] = [
+/// A derivative over the space coordinates.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Operator {
+    Grad,
+    Div,
+    Curl,
+    Laplacian,
+    NormalDerivative,
+}
+
+/// A function of a whole vector or matrix.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Algebra {
+    Norm,
+    Transpose,
+    Trace,
+    Hoop,
+    Real,
+    Imag,
+    Conj,
+}
+
+const fn operator(op: Operator) -> Builtin {
+    Builtin::Function(Function::Operator(op))
+}
+
+const fn algebra(op: Algebra) -> Builtin {
+    Builtin::Function(Function::Algebra(op))
+}
+
+const fn bessel(op: Binary) -> Builtin {
+    Builtin::Function(Function::Bessel(op))
+}
+
+const NAMED: &[(&str, Builtin)] = &[
     ("pi", Builtin::Pi),
     ("n", Builtin::Normal),
     ("atan2", Builtin::Function(Function::Binary(Binary::Atan2))),
@@ -34,41 +74,38 @@ const NAMED: [(&str, Builtin); 14] = [
     ("mod", Builtin::Function(Function::Binary(Binary::Mod))),
     ("if", Builtin::Function(Function::If)),
     ("diff", Builtin::Function(Function::Diff)),
-    ("laplacian", Builtin::Function(Function::Laplacian)),
-    ("dn", Builtin::Function(Function::NormalDerivative)),
+    ("im", Builtin::Im),
+    ("identity", Builtin::Identity),
+    ("gamma", Builtin::Function(Function::Unary(Unary::Gamma))),
+    ("besselj", bessel(Binary::BesselJ)),
+    ("bessely", bessel(Binary::BesselY)),
+    ("besseli", bessel(Binary::BesselI)),
+    ("besselk", bessel(Binary::BesselK)),
+    ("grad", operator(Operator::Grad)),
+    ("div", operator(Operator::Div)),
+    ("curl", operator(Operator::Curl)),
+    ("laplacian", operator(Operator::Laplacian)),
+    ("dn", operator(Operator::NormalDerivative)),
+    ("norm", algebra(Algebra::Norm)),
+    ("transpose", algebra(Algebra::Transpose)),
+    ("trace", algebra(Algebra::Trace)),
+    ("hoop", algebra(Algebra::Hoop)),
+    ("real", algebra(Algebra::Real)),
+    ("imag", algebra(Algebra::Imag)),
+    ("conj", algebra(Algebra::Conj)),
+    ("random_fourier", Builtin::Function(Function::RandomFourier)),
+    ("cross", Builtin::Function(Function::Cross)),
     ("dot", Builtin::Function(Function::Dot)),
     ("sum", Builtin::Function(Function::Sum)),
     ("product", Builtin::Function(Function::Product)),
     ("exact", Builtin::Function(Function::Exact)),
 ];
 
-const UNSUPPORTED: [(&[&str], &str); 8] = [
-    (
-        &[
-            "grad",
-            "div",
-            "curl",
-            "cross",
-            "transpose",
-            "trace",
-            "identity",
-        ],
-        "write the components out, as `[u_x, u_y]` for a gradient",
-    ),
-    (&["norm"], "write `sqrt(dot(w, w))`"),
+const UNSUPPORTED: &[(&[&str], &str)] = &[
     (
         &["integral", "mean"],
         "write the integral in closed form, or as a `sum`",
     ),
-    (
-        &["gamma", "besselj", "bessely", "besseli", "besselk"],
-        "write its value or a series; for a constant of this name, declare it with `const`",
-    ),
-    (
-        &["im", "real", "imag", "conj"],
-        "use one field for the real part and one for the imaginary part",
-    ),
-    (&["random_fourier"], "write a `sum` of sines and cosines"),
     (
         &["net"],
         "state the conditions with `initial` and `boundary`",
@@ -119,7 +156,7 @@ pub fn find(name: &str) -> Option<Builtin> {
 
 pub fn names() -> impl Iterator<Item = &'static str> {
     let unary = Unary::FUNCTIONS.into_iter().map(Unary::name);
-    unary.chain(NAMED.into_iter().map(|entry| entry.0))
+    unary.chain(NAMED.iter().map(|entry| entry.0))
 }
 
 /// This language's spelling of a foreign name, which is `called` or stands alone.
@@ -132,7 +169,9 @@ impl Function {
     /// The least and the most arguments.
     pub fn arity(self) -> (usize, usize) {
         match self {
-            Self::Unary(_) | Self::Laplacian | Self::NormalDerivative | Self::Exact => (1, 1),
+            Self::Unary(_) | Self::Operator(_) | Self::Algebra(_) | Self::Exact => (1, 1),
+            Self::Bessel(_) | Self::Cross => (2, 2),
+            Self::RandomFourier => (0, 2),
             Self::Binary(Binary::Min | Binary::Max) | Self::Diff => (2, usize::MAX),
             Self::Binary(_) | Self::Dot | Self::Sum | Self::Product => (2, 2),
             Self::If => (3, 3),
@@ -142,12 +181,14 @@ impl Function {
     /// A model call.
     pub fn usage(self, name: &str) -> String {
         let arguments = match self {
-            Self::Unary(_) => "a",
+            Self::Unary(_) | Self::Algebra(_) => "a",
+            Self::Bessel(_) => "0, x",
+            Self::RandomFourier => "seed = 1, modes = 4",
             Self::Binary(Binary::Atan2) => "y, x",
-            Self::Binary(_) | Self::Dot => "a, b",
+            Self::Binary(_) | Self::Dot | Self::Cross => "a, b",
             Self::If => "x < 1, a, b",
             Self::Diff => "u, x)`, `diff(u, x, 2)` or `diff(u, x, y",
-            Self::Laplacian | Self::NormalDerivative | Self::Exact => "u",
+            Self::Operator(_) | Self::Exact => "u",
             Self::Sum | Self::Product => "i in 1..3, x[i]^2",
         };
         format!("write `{name}({arguments})`")

@@ -3,10 +3,11 @@
 use std::ops::Range;
 
 use super::builtins::{Builtin, Function};
-use super::expression::{Lowering, agree, inner_product, whole};
+use super::complex::Complex;
+use super::expression::{Lowering, agree, whole};
 use super::fault::{Check, Fault, fail};
 use super::mentions::{exact_argument, positional};
-use super::scope::{Id, Meaning, exact_key};
+use super::scope::{Id, Meaning};
 use super::value::{Rank, Value};
 use crate::diagnostic::Span;
 use crate::symbolic::{Expr, Node};
@@ -26,10 +27,8 @@ impl<'a> Lowering<'a> {
             _ => return Err(Fault::Known),
         };
         match (function, given.as_slice()) {
-            (Function::Unary(op), [a]) => {
-                let a = self.scalar(a, "this function's argument")?;
-                Ok(Value::scalar(self.graph.unary(op, a)))
-            }
+            (Function::Unary(op), [a]) => self.function(op, a),
+            (Function::Bessel(op), [order, x]) => self.bessel(op, order, x),
             (Function::Binary(op), operands) => {
                 let operands = operands
                     .iter()
@@ -39,14 +38,14 @@ impl<'a> Lowering<'a> {
             }
             (Function::If, [condition, a, b]) => self.select(condition, a, b),
             (Function::Diff, [e, by @ ..]) => self.diff(e, by, span),
-            (Function::Laplacian, [e]) => self.laplacian(e, name),
-            (Function::NormalDerivative, [e]) => self.normal_derivative(e, name),
-            (Function::Dot, [a, b]) => self.dot(a, b),
+            (Function::Operator(op), [e]) => self.operator(op, e, name),
+            (Function::Algebra(op), [e]) => self.algebra(op, e),
+            (Function::Dot | Function::Cross, [a, b]) => self.pair(function, a, b),
+            (Function::RandomFourier, _) => self.random_fourier(arguments, span),
             (Function::Sum | Function::Product, _) => self.series(function, arguments),
             (Function::Exact, _) => {
                 let (field, _) = exact_argument(arguments).ok_or(Fault::Known)?;
-                self.scope
-                    .value(self.scope.id(&exact_key(field)).ok_or(Fault::Known)?)
+                self.scope.exact(field)
             }
             _ => Err(Fault::Known),
         }
@@ -109,25 +108,15 @@ impl<'a> Lowering<'a> {
         Ok(yes.zip(&no, |yes, no| self.graph.select(condition, yes, no)))
     }
 
-    fn dot(&mut self, a: &'a ast::Expr, b: &'a ast::Expr) -> Check<Value> {
-        let (left, right) = ((self.numeric(a)?, a), (self.numeric(b)?, b));
-        let (left, right) = agree(left, right, "the arguments of `dot`")?;
-        if !matches!(left.rank, Rank::Vector(_)) {
-            let message = format!("`dot` takes two vectors, but this is {}", left.rank);
-            return fail("rank", a.span, message, "multiply with `*`");
-        }
-        Ok(Value::scalar(inner_product(
-            self.graph,
-            &left.parts,
-            right.parts.iter(),
-        )))
-    }
-
     /// Adds values of one rank. The sum is a shallow tree, which keeps its derivatives cheap.
     pub fn total(&mut self, terms: &[Value]) -> Value {
         let rank = terms.first().map_or(Rank::Scalar, |first| first.rank);
-        let component = |i: usize| self.graph.sum(terms.iter().map(|term| term.parts[i]));
-        Value::new(rank, (0..rank.size()).map(component))
+        let entry = |i: usize| {
+            let entries: Vec<Complex> = terms.iter().map(|term| term.entry(i)).collect();
+            Complex::sum(self.graph, &entries)
+        };
+        let complex = terms.iter().any(Value::is_complex);
+        Value::of_entries(rank, complex, (0..rank.size()).map(entry))
     }
 
     /// The space coordinates, for a built-in that needs some.
@@ -148,7 +137,7 @@ impl<'a> Lowering<'a> {
     /// The index of the coordinate that a value is, if it is one.
     pub fn axis(&self, value: &Value) -> Option<usize> {
         match (value.rank, self.graph.node(value.parts[0])) {
-            (Rank::Scalar, &Node::Coordinate(axis)) => Some(axis),
+            (Rank::Scalar, &Node::Coordinate(axis)) if !value.is_complex() => Some(axis),
             _ => None,
         }
     }
@@ -184,7 +173,7 @@ impl<'a> Lowering<'a> {
             let number = self
                 .graph
                 .value(given.parts[0])
-                .filter(|_| given.rank == Rank::Scalar);
+                .filter(|_| given.parts.len() == 1 && given.rank == Rank::Scalar);
             match (self.axis(&given), number, counts.last_mut()) {
                 (Some(axis), ..) => counts.push((axis, 1)),
                 (_, Some(number), Some((_, count))) if order_may_follow => {
@@ -217,32 +206,8 @@ impl<'a> Lowering<'a> {
         self.differentiate(&value, &axes.collect::<Vec<_>>(), span)
     }
 
-    fn laplacian(&mut self, e: &'a ast::Expr, name: &Name) -> Check<Value> {
-        let (value, space) = (self.numeric(e)?, self.space(&name.text, name.span)?);
-        let (leaves, order) = self.check_order(&value, 2, name.span)?;
-        // A derivative in the result comes from at most `order/2` of those in `value`.
-        let coming = (leaves * space.len() / (order / 2)).max(value.parts.len() * space.len());
-        self.check_size(coming, name.span)?;
-        let curvatures = space.map(|axis| self.differentiate(&value, &[axis, axis], name.span));
-        let curvatures = curvatures.collect::<Check<Vec<_>>>()?;
-        Ok(self.total(&curvatures))
-    }
-
-    fn normal_derivative(&mut self, e: &'a ast::Expr, name: &Name) -> Check<Value> {
-        let (value, space) = (self.numeric(e)?, self.space(&name.text, name.span)?);
-        self.check_order(&value, 1, name.span)?;
-        self.check_size(value.parts.len() * space.len(), name.span)?;
-        let mut terms = Vec::new();
-        for axis in space {
-            let slope = self.differentiate(&value, &[axis], name.span)?;
-            let normal = self.graph.normal(axis);
-            terms.push(slope.map(|slope| self.graph.mul(normal, slope)));
-        }
-        Ok(self.total(&terms))
-    }
-
     /// Gives the number of field derivatives in `value`, and their highest order after `more`.
-    fn check_order(&self, value: &Value, more: usize, span: Span) -> Check<(usize, usize)> {
+    pub fn check_order(&self, value: &Value, more: usize, span: Span) -> Check<(usize, usize)> {
         let graph = &*self.graph;
         let order_of = |e: Expr| match graph.node(e) {
             Node::Field(_, derivative) => Some(derivative.order()),
@@ -260,7 +225,7 @@ impl<'a> Lowering<'a> {
         Ok((orders.len(), order))
     }
 
-    fn differentiate(&mut self, value: &Value, axes: &[usize], span: Span) -> Check<Value> {
+    pub fn differentiate(&mut self, value: &Value, axes: &[usize], span: Span) -> Check<Value> {
         let mut value = value.clone();
         for &axis in axes {
             value = value.map(|part| self.graph.diff(part, axis));

@@ -199,15 +199,11 @@ fn declared(statement: &Statement) -> Vec<(&Name, Kind, Option<Definition>)> {
             };
             vec![(name, kind, Some(definition(parameters, value)))]
         }
-        StatementKind::Time(axes) | StatementKind::Space(axes) => {
+        StatementKind::Time(axes) | StatementKind::Space(axes) | StatementKind::Parameter(axes) => {
             each(&axes.names, |_| Kind::Coordinate)
         }
-        StatementKind::Field { fields, .. } => each(fields, |field| match field.size {
-            Some(_) => Kind::Broken,
-            None => Kind::Field,
-        }),
-        StatementKind::Parameter(ast::Coordinates { names, .. })
-        | StatementKind::Table { tables: names, .. } => each(names, |_| Kind::Broken),
+        StatementKind::Field { fields, .. } => each(fields, |_| Kind::Field),
+        StatementKind::Table { tables: names, .. } => each(names, |_| Kind::Broken),
         StatementKind::Unknown { name, .. }
         | StatementKind::Shape { name, .. }
         | StatementKind::Output { name, .. } => {
@@ -245,11 +241,11 @@ fn supported(statement: &Statement) -> Check<()> {
                 "for a side write `boundary u = 0 on x = 0`, and for the start `initial u = 0`"
             }
         },
-        StatementKind::Parameter(_) => "use `const`, and one run with `--set` for each value",
+        StatementKind::Parameter(_) => return check_keys(statement, &["log"], &[]),
         StatementKind::Unknown { .. } => "give its value with `const`",
         StatementKind::Table { .. } => "give a formula with `let`",
         StatementKind::Shape { .. } | StatementKind::Domain(_) => BOX_ONLY,
-        StatementKind::Coordinates { .. } => "write the operators out, as `u_rr + u_r/r`",
+        StatementKind::Coordinates { .. } => return Ok(()),
         StatementKind::Observe { .. } => {
             "`reference` compares with a file, but does not train on it"
         }
@@ -265,13 +261,6 @@ fn supported(statement: &Statement) -> Check<()> {
 
 fn supported_fields(fields: &[ast::Declared], shape: Option<&ast::Expr>) -> Check<()> {
     for field in fields {
-        if field.size.is_some() {
-            return unsupported(
-                field.span,
-                "a vector field",
-                "declare its components, as in `field u, v`",
-            );
-        }
         if field.arguments.is_some() {
             let help = format!(
                 "`field {}` is a function of all the coordinates",

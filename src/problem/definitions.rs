@@ -168,8 +168,7 @@ fn value_of<'a>(
     definition: &'a Definition,
 ) -> Check<Value> {
     if symbol.kind == Kind::Exact {
-        let value = lowering.scalar(&definition.body, "the exact solution")?;
-        return Ok(Value::scalar(value));
+        return lowering.numeric(&definition.body);
     }
     let value = lowering.value(&definition.body)?;
     if symbol.kind != Kind::Const || value.rank == Rank::Condition {

@@ -2,12 +2,11 @@
 
 use super::expression::whole;
 use super::fault::{Check, Fault, fail};
-use super::options::{check_keys, expression_of};
+use super::options::{check_keys, expression_of, flag};
 use super::scope::Kind as SymbolKind;
 use super::value::{Rank, Value};
 use super::{Checker, Field};
 use crate::geometry::{Coordinate, Kind};
-use crate::symbolic::Derivative;
 use crate::syntax::ast::{self, Statement, StatementKind};
 
 const MAX_DIMENSIONS: usize = 4096;
@@ -33,12 +32,25 @@ impl Checker<'_> {
                 StatementKind::Space(axes) => {
                     space_known &= self.add_axes(axes, Kind::Space, &mut coordinates)
                 }
-                StatementKind::Parameter(_) | StatementKind::Domain(_) => is_box = false,
+                StatementKind::Domain(_) => is_box = false,
                 _ => {}
             }
         }
-        self.scope.space = space_known.then_some(start..coordinates.len());
-        (time_known && space_known && is_box).then_some(coordinates)
+        let space = start..coordinates.len();
+        let mut parameters_known = !self.lost("parameter");
+        for statement in statements {
+            if let StatementKind::Parameter(axes) = &statement.kind {
+                let first = coordinates.len();
+                let added = self.add_axes(axes, Kind::Parameter, &mut coordinates);
+                let form =
+                    added.then(|| check_parameter(statement, axes, &mut coordinates[first..]));
+                parameters_known &= form.is_some_and(|form| self.faults.keep(form).is_some());
+            }
+        }
+        space_known &= self.frame(&mut coordinates, space_known);
+        self.scope.space = space_known.then_some(space);
+        self.scope.extent = coordinates.iter().map(|axis| (axis.lo, axis.hi)).collect();
+        (time_known && space_known && parameters_known && is_box).then_some(coordinates)
     }
 
     /// Says whether the statement was sound. A wrong interval still leaves its names usable.
@@ -53,6 +65,8 @@ impl Checker<'_> {
             lo,
             hi,
             periodic,
+            log: false,
+            poles: [false; 2],
         };
         let added = axes
             .names
@@ -97,7 +111,7 @@ impl Checker<'_> {
         Ok(())
     }
 
-    fn length(&mut self, size: &ast::Expr) -> Check<usize> {
+    pub(super) fn length(&mut self, size: &ast::Expr) -> Check<usize> {
         let number = self.lowering()?.constant(size, "a size")?;
         match usize::try_from(whole(number, size.span, "a size")?) {
             Ok(length) if length > 0 => Ok(length),
@@ -144,19 +158,29 @@ impl Checker<'_> {
             };
             let scaling = self.scaling(statement);
             let (offset, scale) = self.faults.keep(scaling).unwrap_or_default();
-            for ast::Declared { name, .. } in fields {
-                let id = self.scope.declared_by(name);
-                if let Some(id) = id.filter(|&id| self.scope.symbols[id].kind == SymbolKind::Field)
+            for field in fields {
+                let id = self.scope.declared_by(&field.name);
+                let Some(id) = id.filter(|&id| self.scope.symbols[id].kind == SymbolKind::Field)
+                else {
+                    continue;
+                };
+                let value = self.field_value(statement, field, all.len());
+                let Some(value) = self.faults.keep(value) else {
+                    continue;
+                };
+                for (part, (name, _)) in value.components(&field.name.text).into_iter().enumerate()
                 {
-                    let value = self.graph.field(all.len(), Derivative::default());
-                    self.scope.symbols[id].value = Some(Value::scalar(value));
+                    let imaginary = value.is_complex() && part % 2 == 1;
                     all.push(Field {
-                        name: name.text.clone(),
-                        span: name.span,
-                        offset,
+                        name,
+                        imaginary,
+                        span: field.name.span,
+                        // A stated offset is a real number.
+                        offset: offset.map(|offset| if imaginary { 0.0 } else { offset }),
                         scale,
                     });
                 }
+                self.scope.symbols[id].value = Some(value);
             }
         }
         all
@@ -166,11 +190,15 @@ impl Checker<'_> {
     fn scaling(&mut self, statement: &Statement) -> Check<(Option<f64>, Option<f64>)> {
         check_keys(
             statement,
-            &["offset", "scale"],
-            &["complex", "positive", "network"],
+            &["offset", "scale", "complex"],
+            &["positive", "network"],
         )?;
         let (mut offset, mut scale) = (None, None);
-        for entry in &statement.options {
+        for entry in statement
+            .options
+            .iter()
+            .filter(|entry| ["offset", "scale"].contains(&entry.key.text.as_str()))
+        {
             let (key, e) = (&entry.key.text, expression_of(entry, "a number", "1")?);
             let number = self.lowering()?.constant(e, &format!("`{key}`"))?;
             if key == "offset" {
@@ -189,6 +217,34 @@ impl Checker<'_> {
         }
         Ok((offset, scale))
     }
+}
+
+/// Applies the statement's `log` to the parameters that it `added`.
+fn check_parameter(
+    statement: &Statement,
+    axes: &ast::Coordinates,
+    added: &mut [Coordinate],
+) -> Check<()> {
+    if let Some(span) = axes.periodic {
+        let message = "only a space coordinate can be `periodic`";
+        return fail("periodic-parameter", span, message, "remove `periodic`");
+    }
+    for axis in added {
+        axis.log = flag(statement, "log")?;
+        if axis.log && axis.lo <= 0.0 {
+            let message = format!(
+                "`log` needs positive values, but this starts at {}",
+                axis.lo
+            );
+            return fail(
+                "interval",
+                axes.interval.span,
+                message,
+                "start above 0, or remove `log`",
+            );
+        }
+    }
+    Ok(())
 }
 
 fn check_time(axes: &ast::Coordinates, earlier: Option<&Coordinate>) -> Check<()> {

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::algebra::{HOOP, real};
 use super::builtins::Builtin;
 use super::fault::{Check, Fault, fail};
 use super::mentions::Mentions;
@@ -76,13 +77,7 @@ impl<'a> Lowering<'a> {
     }
 
     pub fn scalar(&mut self, e: &'a ast::Expr, what: &str) -> Check<Expr> {
-        let value = self.numeric(e)?;
-        if value.rank != Rank::Scalar {
-            let message = format!("{what} must be a scalar, but this is {}", value.rank);
-            let help = "take one component, as `w[1]`, or reduce it, as `dot(w, w)`";
-            return fail("rank", e.span, message, help);
-        }
-        Ok(value.parts[0])
+        Ok(real(&self.single(e, what)?, e.span, what)?.parts[0])
     }
 
     pub fn numeric(&mut self, e: &'a ast::Expr) -> Check<Value> {
@@ -150,11 +145,7 @@ impl<'a> Lowering<'a> {
                 arguments,
             } => self.call(function, arguments, e.span)?,
             ExprKind::Negate(inner) => self.numeric(inner)?.map(|part| self.graph.neg(part)),
-            ExprKind::Power { base, exponent } => {
-                let base = self.scalar(base, "the base of a power")?;
-                let exponent = self.scalar(exponent, "an exponent")?;
-                Value::scalar(self.graph.pow(base, exponent))
-            }
+            ExprKind::Power { base, exponent } => self.power(base, exponent)?,
             ExprKind::Sum(first, rest) => self.sum(first, rest)?,
             ExprKind::Product(first, rest) => self.product(first, rest)?,
             ExprKind::Compare(first, rest) => self.compare(first, rest)?,
@@ -204,13 +195,12 @@ impl<'a> Lowering<'a> {
             Some(Meaning::Builtin(Builtin::Pi)) => {
                 Ok(Value::scalar(self.graph.named("pi", std::f64::consts::PI)))
             }
-            Some(Meaning::Builtin(Builtin::Normal)) => {
-                let space = self.space(name, span)?;
-                Ok(Value::new(
-                    Rank::Vector(space.len()),
-                    space.map(|axis| self.graph.normal(axis)),
-                ))
-            }
+            Some(Meaning::Builtin(Builtin::Im)) => Ok(Value::new(
+                Rank::Scalar,
+                [Expr::ZERO, self.graph.number(1.0)],
+            )),
+            Some(Meaning::Builtin(Builtin::Normal)) => self.normal(name, span),
+            Some(Meaning::Builtin(Builtin::Identity)) => self.identity(span),
             _ => Err(Fault::Known),
         }
     }
@@ -224,17 +214,18 @@ impl<'a> Lowering<'a> {
         let model = model.ok_or(Fault::Known)?.clone();
         let rank = match model.0.rank {
             Rank::Vector(columns) => Rank::Matrix(rows.len(), columns),
-            Rank::Matrix(..) => {
+            Rank::Matrix(..) | Rank::Hooped(_) => {
                 let help = "a value is a scalar, a vector `[a, b]` or a matrix `[[a, b], [c, d]]`";
                 return fail("rank", model.1.span, "a matrix cannot be a component", help);
             }
             _ => Rank::Vector(rows.len()),
         };
         self.check_size(rank.size(), span)?;
+        let complex = rows.iter().any(|row| row.0.is_complex());
         let mut parts = Vec::new();
         for row in rows {
             let (_, row) = agree(model.clone(), row, "the entries of a vector")?;
-            parts.extend_from_slice(&row.parts);
+            parts.extend_from_slice(&row.widened(complex).parts);
         }
         Ok(Value::new(rank, parts))
     }
@@ -245,6 +236,7 @@ impl<'a> Lowering<'a> {
             let (count, rank) = match value.rank {
                 Rank::Vector(length) => (length, Rank::Scalar),
                 Rank::Matrix(rows, columns) => (rows, Rank::Vector(columns)),
+                Rank::Hooped(side) => (side, Rank::Vector(side)),
                 _ => {
                     return fail(
                         "rank",
@@ -265,7 +257,8 @@ impl<'a> Lowering<'a> {
                 );
             }
             let start = (position as usize - 1) * rank.size();
-            value = Value::new(rank, value.parts[start..][..rank.size()].iter().copied());
+            let entries = (start..start + rank.size()).map(|i| value.entry(i));
+            value = Value::of_entries(rank, value.is_complex(), entries);
         }
         Ok(value)
     }
@@ -292,51 +285,10 @@ impl<'a> Lowering<'a> {
                     let right = self.numeric(factor)?;
                     self.multiply(&total, &right, first.span.to(factor.span))?
                 }
-                MulOp::Divide => {
-                    let divisor = self.scalar(factor, "a divisor")?;
-                    if self.graph.value(divisor) == Some(0.0) {
-                        let help = "check the constants in it, or guard the division with `if`";
-                        return fail("not-finite", factor.span, "this divisor is zero", help);
-                    }
-                    total.map(|part| self.graph.div(part, divisor))
-                }
+                MulOp::Divide => self.divide(&total, factor)?,
             };
         }
         Ok(total)
-    }
-
-    fn multiply(&mut self, a: &Value, b: &Value, span: Span) -> Check<Value> {
-        let (inner, columns, rank) = match (a.rank, b.rank) {
-            (Rank::Scalar, _) => return Ok(b.map(|part| self.graph.mul(a.parts[0], part))),
-            (_, Rank::Scalar) => return Ok(a.map(|part| self.graph.mul(part, b.parts[0]))),
-            (Rank::Matrix(rows, inner), Rank::Vector(length)) if inner == length => {
-                (inner, 1, Rank::Vector(rows))
-            }
-            (Rank::Matrix(rows, inner), Rank::Matrix(length, columns)) if inner == length => {
-                (inner, columns, Rank::Matrix(rows, columns))
-            }
-            (left, right) => {
-                let help = match (left, right) {
-                    (Rank::Vector(_), Rank::Vector(_)) => {
-                        "for the scalar product, write `dot(a, b)`"
-                    }
-                    (Rank::Vector(_), _) => "put the matrix first, as in `A*w`",
-                    _ => "the left factor needs as many columns as the right one has rows",
-                };
-                return fail(
-                    "rank",
-                    span,
-                    format!("{left} cannot be multiplied by {right}"),
-                    help,
-                );
-            }
-        };
-        self.check_size(rank.size().saturating_mul(inner), span)?;
-        let entries = (0..rank.size()).map(|i| {
-            let column = b.parts[i % columns..].iter().step_by(columns);
-            inner_product(self.graph, &a.parts[i / columns * inner..][..inner], column)
-        });
-        Ok(Value::new(rank, entries))
     }
 
     fn compare(
@@ -379,11 +331,6 @@ impl<'a> Lowering<'a> {
     }
 }
 
-pub fn inner_product<'e>(graph: &mut Graph, a: &[Expr], b: impl Iterator<Item = &'e Expr>) -> Expr {
-    let products: Vec<Expr> = a.iter().zip(b).map(|(&a, &b)| graph.mul(a, b)).collect();
-    graph.sum(products)
-}
-
 fn is_zero(e: &ast::Expr) -> bool {
     matches!(e.kind, ExprKind::Number(0.0))
 }
@@ -400,6 +347,8 @@ pub fn agree((a, left): Operand, (b, right): Operand, what: &str) -> Check<(Valu
     } else {
         let message = format!("{what} must have one rank, but {} meets {}", a.rank, b.rank);
         let help = "take one component, as `w[1]`, or give every component, as `[a, b]`; only `0` fits any rank";
+        let is_hoop = a.rank.sides().is_some() && a.rank.sides() == b.rank.sides();
+        let help = if is_hoop { HOOP } else { help };
         fail("rank", right.span, message, help)
     }
 }

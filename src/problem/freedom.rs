@@ -2,7 +2,7 @@
 
 use super::Quantity;
 use super::fault::{Check, fail, list};
-use super::options::wrong_value;
+use super::options::{flag, wrong_value};
 use crate::geometry::{Coordinate, Kind};
 use crate::syntax::ast::{Entry, Statement, Value};
 
@@ -15,11 +15,7 @@ pub fn mark(
     for entry in &statement.options {
         match entry.key.text.as_str() {
             "up_to_sign" => {
-                let free = match entry.value.as_ref().map(word) {
-                    None => true,
-                    Some(Some(word)) if word == "true" || word == "false" => word == "true",
-                    _ => return wrong_value(entry, "`true` or `false`", "true"),
-                };
+                let free = flag(statement, "up_to_sign")?;
                 quantities
                     .iter_mut()
                     .for_each(|quantity| quantity.up_to_sign = free);
@@ -38,7 +34,7 @@ pub fn mark(
 }
 
 fn mark_constants(entry: &Entry, quantities: &mut [Quantity]) -> Check<()> {
-    let example = format!("[{}]", quantities.last().map_or("p", |last| &last.name));
+    let example = format!("[{}]", quantities.last().map_or("p", |last| &last.whole));
     let items = match &entry.value {
         Some(Value::List(items, _)) if !items.is_empty() => items,
         _ => return wrong_value(entry, "a list of names", &example),
@@ -47,8 +43,12 @@ fn mark_constants(entry: &Entry, quantities: &mut [Quantity]) -> Check<()> {
         let Some(name) = word(item) else {
             return wrong_value(entry, "a list of names", &example);
         };
-        let Some(quantity) = quantities.iter_mut().find(|quantity| quantity.name == name) else {
-            let known: Vec<&str> = quantities.iter().map(|known| known.name.as_str()).collect();
+        if quantities.iter().all(|quantity| quantity.whole != name) {
+            let mut known: Vec<&str> = quantities
+                .iter()
+                .map(|known| known.whole.as_str())
+                .collect();
+            known.dedup();
             let message = format!("this statement gives no truth for `{name}`");
             return fail(
                 "bad-option",
@@ -56,8 +56,10 @@ fn mark_constants(entry: &Entry, quantities: &mut [Quantity]) -> Check<()> {
                 message,
                 format!("choose from {}", list(&known)),
             );
-        };
-        quantity.up_to_constant = true;
+        }
+        for quantity in quantities.iter_mut() {
+            quantity.up_to_constant |= quantity.whole == name;
+        }
     }
     Ok(())
 }

@@ -3,8 +3,9 @@
 //! This pass sees every name once, even in a function that is never called or an empty sum, and
 //! gives the order in which definitions can be evaluated.
 
-use super::builtins::{self, Builtin, Function};
+use super::builtins::{self, Builtin, Function, Operator};
 use super::fault::{Check, Fault, fail, list, unsupported};
+use super::fourier;
 use super::scope::{Id, Kind, Meaning, Reads, Scope, Spelling, exact_key};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::syntax::ast::{self, Argument, ArgumentKind, ExprKind, Name};
@@ -136,7 +137,11 @@ impl<'a> Scan<'a> {
             None => return Err(self.scope.unknown(name, span, false, &self.locals).into()),
             Some(Meaning::Symbol(id)) => (id, Vec::new()),
             Some(Meaning::Derivative(id, axes)) => (id, axes),
-            Some(Meaning::Builtin(Builtin::Pi)) => return Ok(()),
+            Some(Meaning::Builtin(Builtin::Pi | Builtin::Im)) => return Ok(()),
+            Some(Meaning::Builtin(Builtin::Identity)) => {
+                self.mention_space(name, span, false);
+                return Ok(());
+            }
             Some(Meaning::Builtin(Builtin::Normal)) => {
                 self.mention_space(name, span, true);
                 return Ok(());
@@ -199,6 +204,9 @@ impl<'a> Scan<'a> {
                 self.locals.pop();
                 Ok(())
             }
+            Some(Function::RandomFourier) => {
+                self.all(fourier::settings(arguments)?.into_iter().flatten())
+            }
             Some(Function::Exact) => self.exact(arguments, span),
             _ => self.all(arguments.iter().filter_map(positional)),
         }
@@ -232,13 +240,16 @@ impl<'a> Scan<'a> {
         }
         let id = match self.scope.meaning(name) {
             None => return Err(self.scope.unknown(name, function.span, true, &[]).into()),
-            Some(Meaning::Builtin(Builtin::Pi)) => return not_a_function("a constant"),
+            Some(Meaning::Builtin(Builtin::Pi | Builtin::Im | Builtin::Identity)) => {
+                return not_a_function("a constant");
+            }
             Some(Meaning::Builtin(Builtin::Normal)) => return not_a_function("the normal"),
             Some(Meaning::Builtin(Builtin::Unsupported(help))) => {
                 return unsupported(function.span, &format!("`{name}`"), help);
             }
             Some(Meaning::Builtin(Builtin::Function(builtin))) => {
                 match builtin {
+                    Function::RandomFourier => self.mention_space(name, function.span, false),
                     Function::Sum | Function::Product if series(arguments).is_some() => {}
                     Function::Sum | Function::Product => {
                         let message =
@@ -253,8 +264,8 @@ impl<'a> Scan<'a> {
                         span,
                     )?,
                 }
-                if matches!(builtin, Function::Laplacian | Function::NormalDerivative) {
-                    self.mention_space(name, function.span, builtin == Function::NormalDerivative);
+                if let Function::Operator(op) = builtin {
+                    self.mention_space(name, function.span, op == Operator::NormalDerivative);
                 }
                 return Ok(Some(builtin));
             }

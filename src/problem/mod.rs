@@ -4,17 +4,23 @@
 //! `domain`, `conditions`, `truth` and `options` read the other statements. Every expression is
 //! first scanned by `mentions`, then evaluated by `expression` and `calls`.
 
+mod algebra;
 mod builtins;
 mod calls;
+mod complex;
 mod conditions;
 mod declarations;
 mod definitions;
 mod domain;
 mod expression;
 mod fault;
+mod fields;
+mod fourier;
+mod frame;
 mod freedom;
 mod inputs;
 mod mentions;
+mod operators;
 mod options;
 mod scope;
 mod series;
@@ -42,7 +48,7 @@ pub use split::Class;
 #[derive(Clone)]
 pub struct Problem {
     pub graph: Graph,
-    /// Time first, then space as declared. A vector gives one entry a component: `x[1]`, `x[2]`.
+    /// Time, then space as declared, then parameters. A vector gives one entry a component: `x[1]`, `x[2]`.
     pub coordinates: Vec<Coordinate>,
     pub fields: Vec<Field>,
     pub terms: Vec<Term>,
@@ -55,10 +61,13 @@ pub struct Problem {
     scope: Scope,
 }
 
-/// An unknown scalar function of all the coordinates.
+/// An unknown real scalar function: one component of a declared field.
 #[derive(Clone, Debug)]
 pub struct Field {
+    /// `u`, `w[1]` or `real(psi)`.
     pub name: String,
+    /// Whether it is the imaginary part of a complex entry, whose real part comes just before.
+    pub imaginary: bool,
     #[allow(dead_code)]
     pub span: Span,
     pub offset: Option<f64>,
@@ -113,10 +122,12 @@ pub struct Table {
     pub span: Span,
 }
 
-/// A field or a scalar `let` that a truth gives values for.
+/// One component of a field or a `let` that a truth gives values for.
 #[derive(Clone, Debug)]
 pub struct Quantity {
     pub name: String,
+    /// The name of the field or `let`.
+    pub whole: String,
     /// The model's value of it.
     pub expr: Expr,
     pub up_to_constant: bool,

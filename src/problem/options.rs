@@ -122,6 +122,19 @@ pub fn check_keys(statement: &Statement, known: &[&str], planned: &[&str]) -> Ch
         .into())
 }
 
+/// Whether the option `key` is stated and true.
+pub fn flag(statement: &Statement, key: &str) -> Check<bool> {
+    let Some(entry) = statement.options.iter().find(|entry| entry.key.text == key) else {
+        return Ok(false);
+    };
+    let word = match &entry.value {
+        None => return Ok(true),
+        Some(ast::Value::Expr(e)) => e.word().and_then(|word| word.parse().ok()),
+        _ => None,
+    };
+    word.map_or_else(|| wrong_value(entry, "`true` or `false`", "true"), Ok)
+}
+
 /// The value of an option that takes an expression.
 pub fn expression_of<'a>(entry: &'a Entry, what: &str, example: &str) -> Check<&'a ast::Expr> {
     match &entry.value {

@@ -6,8 +6,10 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::algebra::conform;
 use super::builtins::{self, Builtin};
 use super::fault::{Check, Fault, list};
+use super::frame::Frame;
 use super::value::Value;
 use crate::diagnostic::{Diagnostic, Span, nearest};
 use crate::syntax::ast::{self, Name};
@@ -26,6 +28,10 @@ pub struct Scope {
     letter_lengths: BTreeSet<usize>,
     /// The indices of the space coordinates, unless their declaration is wrong.
     pub space: Option<Range<usize>>,
+    /// The ends of each coordinate.
+    pub extent: Vec<(f64, f64)>,
+    /// Cartesian coordinates have none.
+    pub frame: Option<Frame>,
     /// Whether some `exact` statement did not parse.
     pub lost_exact: bool,
 }
@@ -154,6 +160,18 @@ impl Scope {
 
     pub fn value(&self, id: Id) -> Check<Value> {
         self.symbols[id].value.clone().ok_or(Fault::Known)
+    }
+
+    /// A field's exact solution, with one part for each of the field's.
+    pub fn exact(&self, field: &str) -> Check<Value> {
+        let id = self.id(&exact_key(field)).ok_or(Fault::Known)?;
+        let own = self.id(field).and_then(|id| self.value(id).ok());
+        match (own, &self.symbols[id].definition) {
+            (Some(own), Some(stated)) => {
+                conform(&own, self.value(id)?, &stated.body, "the exact solution")
+            }
+            _ => self.value(id),
+        }
     }
 
     pub fn meaning(&self, name: &str) -> Option<Meaning> {

@@ -59,11 +59,10 @@ impl<'a> Lowering<'a> {
         if function == Function::Sum {
             return Ok(self.total(&terms));
         }
-        let one = self.graph.number(1.0);
-        let product = terms.iter().fold(one, |product, factor| {
-            self.graph.mul(product, factor.parts[0])
-        });
-        Ok(Value::scalar(product))
+        let one = Value::scalar(self.graph.number(1.0));
+        (terms.iter()).try_fold(one, |product, factor| {
+            self.multiply(&product, factor, term.span)
+        })
     }
 
     fn term(
@@ -76,7 +75,7 @@ impl<'a> Lowering<'a> {
         let position = Value::scalar(self.graph.number(i as f64));
         self.locals.push((&index.text, position));
         let value = match function {
-            Function::Product => self.scalar(term, "a factor").map(Value::scalar),
+            Function::Product => self.single(term, "a factor"),
             _ => self.numeric(term),
         };
         self.locals.pop();

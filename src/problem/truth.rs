@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::fault::{Check, Fault, fail, list};
 use super::options::{check_keys, expression_of, wrong_value};
-use super::scope::{Kind, exact_key};
+use super::scope::Kind;
 use super::value::Rank;
 use super::{Checker, Exact, Quantity, Table, Truth, freedom};
 use crate::data::{Column, File, Request};
@@ -19,15 +19,13 @@ impl Checker<'_> {
         let mut truths = Vec::new();
         for statement in &self.spec.statements {
             let truth = match &statement.kind {
-                StatementKind::Exact { name, .. } => {
-                    self.exact(statement, name, coordinates).map(Truth::Exact)
-                }
+                StatementKind::Exact { name, .. } => self.exact(statement, name, coordinates),
                 StatementKind::Reference { names, file } => self
                     .table(statement, names, file, coordinates)
-                    .map(Truth::Table),
+                    .map(|table| vec![Truth::Table(table)]),
                 _ => continue,
             };
-            truths.extend(self.faults.keep(truth));
+            truths.extend(self.faults.keep(truth).into_iter().flatten());
         }
         truths
     }
@@ -37,26 +35,38 @@ impl Checker<'_> {
         statement: &Statement,
         field: &Name,
         coordinates: Option<&[Coordinate]>,
-    ) -> Check<Exact> {
+    ) -> Check<Vec<Truth>> {
         check_keys(statement, &OPTIONS[..2], &[])?;
-        let mut quantity = self.quantity(&field.text)?;
-        freedom::mark(statement, std::slice::from_mut(&mut quantity), coordinates)?;
-        Ok(Exact {
-            value: self.quantity(&exact_key(&field.text))?.expr,
-            quantity,
-            span: statement.span,
-        })
+        let mut quantities = self.quantities(&field.text)?;
+        freedom::mark(statement, &mut quantities, coordinates)?;
+        let values = self.scope.exact(&field.text)?;
+        let truth = |(quantity, &value)| {
+            Truth::Exact(Exact {
+                quantity,
+                value,
+                span: statement.span,
+            })
+        };
+        Ok(quantities
+            .into_iter()
+            .zip(values.parts.iter())
+            .map(truth)
+            .collect())
     }
 
-    /// A symbol that is a scalar if it is sound.
-    fn quantity(&self, name: &str) -> Check<Quantity> {
-        let value = self.scope.value(self.scope.id(name).ok_or(Fault::Known)?)?;
-        Ok(Quantity {
-            name: name.to_owned(),
-            expr: value.parts[0],
+    /// The components of a symbol.
+    fn quantities(&self, whole: &str) -> Check<Vec<Quantity>> {
+        let value = self
+            .scope
+            .value(self.scope.id(whole).ok_or(Fault::Known)?)?;
+        let quantity = |(name, expr)| Quantity {
+            name,
+            whole: whole.to_owned(),
+            expr,
             up_to_constant: false,
             up_to_sign: false,
-        })
+        };
+        Ok(value.components(whole).into_iter().map(quantity).collect())
     }
 
     fn table(
@@ -110,15 +120,15 @@ impl Checker<'_> {
     /// The quantities that a `reference` names, or else every field.
     fn compared(&self, names: &[Name]) -> Check<Vec<Quantity>> {
         if names.is_empty() {
-            return self
+            let fields = self
                 .scope
                 .names_of(Kind::Field)
-                .map(|name| self.quantity(name))
-                .collect();
+                .map(|name| self.quantities(name));
+            return Ok(fields.collect::<Check<Vec<_>>>()?.concat());
         }
         let mut quantities: Vec<Quantity> = Vec::new();
         for Name { text: name, span } in names {
-            if quantities.iter().any(|earlier| earlier.name == *name) {
+            if quantities.iter().any(|earlier| earlier.whole == *name) {
                 return fail(
                     "duplicate",
                     *span,
@@ -138,14 +148,9 @@ impl Checker<'_> {
                 return not_among(name, *span, "a field or a `let`", &known);
             };
             let rank = symbol.value.as_ref().ok_or(Fault::Known)?.rank;
-            if rank != Rank::Scalar {
-                let message = format!("a column holds a scalar, but `{name}` is {rank}");
-                return fail(
-                    "rank",
-                    *span,
-                    message,
-                    "give each component a `let` of its own",
-                );
+            if rank == Rank::Condition {
+                let message = format!("a column holds numbers, but `{name}` is {rank}");
+                return fail("rank", *span, message, "write `if(comparison, 1, 0)`");
             }
             if symbol.reads.normal.is_some() {
                 let message = format!("`{name}` needs the normal, which exists only on a boundary");
@@ -156,7 +161,7 @@ impl Checker<'_> {
                     "compare a derivative along a coordinate instead",
                 );
             }
-            quantities.push(self.quantity(name)?);
+            quantities.extend(self.quantities(name)?);
         }
         Ok(quantities)
     }

@@ -14,15 +14,22 @@ pub struct Errors {
 }
 
 impl Errors {
-    pub fn between(model: &[f64], truth: &[f64]) -> Self {
-        let misses = || model.iter().zip(truth).map(|(model, truth)| model - truth);
-        let miss = norm(misses());
+    /// Each component is the model's values and the truth's, and has a mean of its own.
+    pub fn between(components: &[[Vec<f64>; 2]]) -> Self {
+        let misses = components
+            .iter()
+            .flat_map(|[model, truth]| model.iter().zip(truth).map(|(model, truth)| model - truth));
+        let miss = norm(misses.clone());
         let relative = |norm: f64| if miss == 0.0 { 0.0 } else { miss / norm };
-        let mean = mean(truth.iter().copied());
+        let truths = components.iter().map(|[_, truth]| truth);
+        let centred = truths.clone().flat_map(|truth| {
+            let mean = mean(truth.iter().copied());
+            truth.iter().map(move |value| value - mean)
+        });
         Self {
-            rel_l2: relative(norm(truth.iter().copied())),
-            rel_l2_centred: relative(norm(truth.iter().map(|value| value - mean))),
-            max: misses().map(f64::abs).fold(0.0, worse),
+            rel_l2: relative(norm(truths.flatten().copied())),
+            rel_l2_centred: relative(norm(centred)),
+            max: misses.map(f64::abs).fold(0.0, worse),
         }
     }
 }

@@ -27,10 +27,11 @@ pub struct Reference {
     pub notes: Vec<String>,
 }
 
-/// A field or `let` and its truth, pooled over the statements that give one.
+/// A component of a field or `let` and its truth, pooled over the statements that give one.
 #[derive(Clone)]
 pub struct Target {
     pub name: String,
+    whole: String,
     pub expr: Expr,
     pub freedom: Freedom,
     /// The closed form, where there is one.
@@ -75,19 +76,40 @@ impl Reference {
         Ok(reference)
     }
 
-    /// The errors of each quantity that has a truth, by name.
+    /// The errors of each field or `let` that has a truth, by name, over all its components.
     pub fn errors(&self, model: &mut Model) -> Result<Vec<(String, Errors)>> {
-        let named = |target: &Target| Ok((target.name.clone(), target.errors(model)?));
-        self.targets.iter().map(named).collect()
+        let named = |parts: Vec<&Target>| {
+            let errors = compare(&parts, |target| &target.samples, model)?;
+            Ok((parts[0].whole.clone(), errors))
+        };
+        self.wholes().into_iter().map(named).collect()
+    }
+
+    fn wholes(&self) -> Vec<Vec<&Target>> {
+        let mut wholes: Vec<Vec<&Target>> = Vec::new();
+        for target in &self.targets {
+            match wholes
+                .iter_mut()
+                .find(|parts| parts[0].whole == target.whole)
+            {
+                Some(parts) => parts.push(target),
+                None => wholes.push(vec![target]),
+            }
+        }
+        wholes
     }
 
     /// The worst relative L2 error, from about a thousand points: cheap enough for a progress bar.
     pub fn estimate(&self, model: &mut Model) -> Result<Option<f64>> {
         let mut errors = Vec::new();
-        for target in &self.targets {
+        for parts in self.wholes() {
             // A truth that is zero everywhere has no relative error.
-            if target.few.values.iter().any(|&value| value != 0.0) {
-                errors.push(target.errors_at(&target.few, model)?.rel_l2);
+            if parts
+                .iter()
+                .flat_map(|part| &part.few.values)
+                .any(|&value| value != 0.0)
+            {
+                errors.push(compare(&parts, |part| &part.few, model)?.rel_l2);
             }
         }
         Ok(errors.into_iter().reduce(measure::worse))
@@ -108,6 +130,7 @@ impl Reference {
         if known.is_none() {
             self.targets.push(Target {
                 name: quantity.name.clone(),
+                whole: quantity.whole.clone(),
                 expr: quantity.expr,
                 freedom: Freedom::none(&problem.coordinates),
                 exact: None,
@@ -124,16 +147,32 @@ impl Reference {
     }
 }
 
+/// The errors of the components of one field, which share a free sign.
+fn compare(
+    parts: &[&Target],
+    samples: fn(&Target) -> &Samples,
+    model: &mut Model,
+) -> Result<Errors> {
+    let mut components = Vec::new();
+    for part in parts {
+        let Samples { points, values } = samples(part);
+        let (mut found, mut truth) = (model(&[part.expr], points)?.concat(), values.clone());
+        part.freedom.centre(points, &mut [&mut found, &mut truth]);
+        components.push([found, truth]);
+    }
+    let pairs = components
+        .iter()
+        .flat_map(|[found, truth]| found.iter().zip(truth));
+    if parts.iter().any(|part| part.freedom.sign) && pairs.map(|(a, b)| a * b).sum::<f64>() < 0.0 {
+        let found = components.iter_mut().flat_map(|[found, _]| found);
+        found.for_each(|value| *value = -*value);
+    }
+    Ok(Errors::between(&components))
+}
+
 impl Target {
     pub fn errors(&self, model: &mut Model) -> Result<Errors> {
-        self.errors_at(&self.samples, model)
-    }
-
-    fn errors_at(&self, samples: &Samples, model: &mut Model) -> Result<Errors> {
-        let mut values = model(&[self.expr], &samples.points)?.concat();
-        let mut truth = samples.values.clone();
-        self.freedom.align(&samples.points, &mut values, &mut truth);
-        Ok(Errors::between(&values, &truth))
+        compare(&[self], |target| &target.samples, model)
     }
 
     /// Where a mean is removed at each time, the subsample keeps many points of a few times.

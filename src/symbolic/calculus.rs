@@ -243,6 +243,10 @@ impl Graph {
                 let sign = if op == Unary::Erf { 1.0 } else { -1.0 };
                 self.scale(sign * FRAC_2_SQRT_PI, bell)
             }
+            Unary::Gamma => {
+                let digamma = self.binary(Binary::Polygamma, Expr::ZERO, x);
+                self.mul(y, digamma)
+            }
             Unary::Sign | Unary::Not => self.number(0.0),
         }
     }
@@ -268,6 +272,21 @@ impl Graph {
                 let radius2 = self.add(a2, b2);
                 let across = if position == 0 { b } else { self.neg(a) };
                 self.div(across, radius2)
+            }
+            (Binary::BesselJ | Binary::BesselY | Binary::BesselI | Binary::BesselK, 1) => {
+                let order = self.value(a).unwrap_or(0.0);
+                let shares = match op {
+                    Binary::BesselI => [0.5, 0.5],
+                    Binary::BesselK => [-0.5, -0.5],
+                    _ => [0.5, -0.5],
+                };
+                let [lower, upper] = [-1.0, 1.0].map(|step| self.bessel(op, order + step, b));
+                let (lower, upper) = (self.scale(shares[0], lower), self.scale(shares[1], upper));
+                self.add(lower, upper)
+            }
+            (Binary::Polygamma, 1) => {
+                let next = self.add(a, one);
+                self.binary(op, next, b)
             }
             (Binary::Mod, 0) => one,
             (Binary::Mod, _) => {

@@ -93,10 +93,60 @@ impl Graph {
     }
 
     pub fn powi(&mut self, base: Expr, exponent: i32) -> Expr {
-        match exponent {
-            0 => self.number(1.0),
-            1 => base,
-            _ => self.operation(Node::Powi(base, exponent)),
+        match (exponent, self.node(base)) {
+            (0, _) => self.number(1.0),
+            (1, _) => base,
+            // An even power of a size is smooth at 0, and its derivatives must say so.
+            (_, &Node::Unary(Unary::Abs, inner)) if exponent % 2 == 0 => self.powi(inner, exponent),
+            _ => match self.square_of_length(base) {
+                Some(square) if exponent % 2 == 0 => self.powi(square, exponent / 2),
+                _ => self.operation(Node::Powi(base, exponent)),
+            },
+        }
+    }
+
+    /// The Euclidean length of a vector. Its slope at 0 is 0.
+    pub fn length(&mut self, parts: &[Expr]) -> Expr {
+        let mut parts = parts.to_vec();
+        parts.retain(|&part| part != Expr::ZERO);
+        if let [only] = parts[..] {
+            return self.unary(Unary::Abs, only);
+        }
+        let squares: Vec<Expr> = parts.iter().map(|&part| self.powi(part, 2)).collect();
+        let square = self.sum(squares);
+        let vanishes = self.binary(Binary::LessEqual, square, Expr::ZERO);
+        let root = self.unary(Unary::Sqrt, square);
+        self.select(vanishes, Expr::ZERO, root)
+    }
+
+    fn square_of_length(&self, e: Expr) -> Option<Expr> {
+        let &Node::Select(vanishes, Expr::ZERO, root) = self.node(e) else {
+            return None;
+        };
+        let &Node::Unary(Unary::Sqrt, square) = self.node(root) else {
+            return None;
+        };
+        // A spec's own `if(s <= 0, 0, sqrt(s))` looks the same, but its `s` may be negative.
+        let is_sum = |e| matches!(self.node(e), Node::Add(..));
+        let is_square = |e| match *self.node(e) {
+            Node::Powi(_, exponent) => exponent % 2 == 0,
+            _ => self.value(e).is_some_and(|value| value >= 0.0),
+        };
+        let sums = self.reachable_through(&[square], is_sum);
+        let mut terms = sums.iter().flat_map(|&sum| self.node(sum).operands());
+        let is_length = *self.node(vanishes) == Node::Binary(Binary::LessEqual, square, Expr::ZERO)
+            && is_sum(square)
+            && terms.all(|term| is_sum(term) || is_square(term));
+        is_length.then_some(square)
+    }
+
+    /// A Bessel function of a whole order, in terms of the order that is not negative.
+    pub fn bessel(&mut self, op: Binary, order: f64, x: Expr) -> Expr {
+        let size = self.number(order.abs());
+        let value = self.binary(op, size, x);
+        match op {
+            Binary::BesselJ | Binary::BesselY if order % 2.0 == -1.0 => self.neg(value),
+            _ => value,
         }
     }
 

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Derivative, Expr, Node};
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Graph {
     nodes: Vec<Node>,
     facts: Vec<Facts>,
@@ -25,6 +25,19 @@ struct Facts {
     lowest: u32,
     highest: u32,
     first_input: u32,
+}
+
+impl Default for Graph {
+    fn default() -> Self {
+        let mut graph = Self {
+            nodes: Vec::new(),
+            facts: Vec::new(),
+            known: Default::default(),
+            derivatives: Default::default(),
+        };
+        graph.number(0.0);
+        graph
+    }
 }
 
 impl Graph {

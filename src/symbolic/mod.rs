@@ -9,6 +9,7 @@ mod fold;
 mod graph;
 mod node;
 mod print;
+mod special;
 
 pub use evaluator::Evaluator;
 pub use graph::Graph;

@@ -2,11 +2,16 @@
 
 use std::hash::{Hash, Hasher};
 
+use super::special;
+
 /// A node of a [`Graph`](super::Graph). It compares greater than all of its operands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Expr(pub u32);
 
 impl Expr {
+    /// The number 0, which is the first node of every graph.
+    pub const ZERO: Self = Self(0);
+
     pub fn index(self) -> usize {
         self.0 as usize
     }
@@ -146,11 +151,12 @@ pub enum Unary {
     Sign,
     Erf,
     Erfc,
+    Gamma,
     Not,
 }
 
 impl Unary {
-    /// Every operation that a spec calls by its [`name`](Self::name): all but `Not`.
+    /// The elementary functions, which a spec calls by their [`name`](Self::name).
     pub const FUNCTIONS: [Self; 17] = [
         Self::Sin,
         Self::Cos,
@@ -190,6 +196,7 @@ impl Unary {
             Self::Sign => "sign",
             Self::Erf => "erf",
             Self::Erfc => "erfc",
+            Self::Gamma => "gamma",
             Self::Not => "not",
         }
     }
@@ -215,6 +222,7 @@ impl Unary {
             Self::Sign => x.signum(),
             Self::Erf => libm::erf(x),
             Self::Erfc => libm::erfc(x),
+            Self::Gamma => libm::tgamma(x),
             Self::Not => f64::from(x == 0.0),
         }
     }
@@ -233,6 +241,12 @@ pub enum Binary {
     LessEqual,
     And,
     Or,
+    /// These five take a constant whole order first.
+    BesselJ,
+    BesselY,
+    BesselI,
+    BesselK,
+    Polygamma,
 }
 
 impl Binary {
@@ -250,6 +264,11 @@ impl Binary {
             Self::LessEqual => f64::from(a <= b),
             Self::And => f64::from(a != 0.0 && b != 0.0),
             Self::Or => f64::from(a != 0.0 || b != 0.0),
+            Self::BesselJ => libm::jn(a as i32, b),
+            Self::BesselY => libm::yn(a as i32, b),
+            Self::BesselI => special::bessel_i(a as i32, b),
+            Self::BesselK => special::bessel_k(a as i32, b),
+            Self::Polygamma => special::polygamma(a as i32, b),
         }
     }
 }

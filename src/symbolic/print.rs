@@ -98,6 +98,11 @@ impl Graph {
             Node::Binary(Binary::Min, ..) => self.call("min", e),
             Node::Binary(Binary::Max, ..) => self.call("max", e),
             Node::Binary(Binary::Mod, ..) => self.call("mod", e),
+            Node::Binary(Binary::BesselJ, ..) => self.call("besselj", e),
+            Node::Binary(Binary::BesselY, ..) => self.call("bessely", e),
+            Node::Binary(Binary::BesselI, ..) => self.call("besseli", e),
+            Node::Binary(Binary::BesselK, ..) => self.call("besselk", e),
+            Node::Binary(Binary::Polygamma, ..) => self.call("polygamma", e),
             Node::Binary(Binary::Less, a, b) => infix(Level::Comparison, a, " < ", b, Level::Sum),
             Node::Binary(Binary::LessEqual, a, b) => {
                 infix(Level::Comparison, a, " <= ", b, Level::Sum)

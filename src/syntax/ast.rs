@@ -123,6 +123,8 @@ pub struct Coordinates {
 pub struct Declared {
     pub name: Name,
     pub size: Option<Expr>,
+    /// The second size of a matrix, `s[2][3]`.
+    pub columns: Option<Expr>,
     pub arguments: Option<Vec<Name>>,
     pub span: Span,
 }

@@ -109,12 +109,15 @@ fn kind(rule: Rule, keyword: &str, body: &mut Children) -> Result<StatementKind>
 fn declarations(body: &mut Children, rule: Rule) -> Result<Vec<Declared>> {
     let declared = |node: Node| {
         let mut parts = node.children();
+        let name = parts.required()?.name();
+        let mut size = || {
+            let index = parts.optional(Rule::index);
+            index.map(|i| i.children().expression()).transpose()
+        };
         Ok(Declared {
-            name: parts.required()?.name(),
-            size: parts
-                .optional(Rule::index)
-                .map(|i| i.children().expression())
-                .transpose()?,
+            name,
+            size: size()?,
+            columns: size()?,
             arguments: parameters(&mut parts),
             span: parts.span,
         })

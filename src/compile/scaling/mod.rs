@@ -72,7 +72,9 @@ impl Scaling {
             scales,
             rates: rates.collect(),
         };
+        sizes.pair(problem);
         sizes.balance(problem, &probes);
+        sizes.pair(problem);
 
         let mut squares = vec![0.0; problem.terms.len()];
         for probe in &probes {
@@ -157,6 +159,14 @@ impl Sizes {
             .iter()
             .map(|&axis| self.rates[axis])
             .product()
+    }
+
+    /// A change of phase mixes the two parts of a complex field, so they have one size.
+    fn pair(&mut self, problem: &Problem) {
+        for field in (0..self.scales.len()).filter(|&field| problem.fields[field].imaginary) {
+            let scale = self.scales[field - 1].max(self.scales[field]);
+            self.scales[field - 1..=field].fill(scale);
+        }
     }
 
     /// How much the residual moves with each entry of its Φ, for a field of scale 1, in a typical state.

@@ -1,9 +1,9 @@
 //! The symbolic operations on tensors of one shape. Those that Candle lacks are built from those
-//! that it has, so that they too run on any device.
+//! that it has, so that they too run on any device; only gamma and Bessel functions go to the host.
 
 use std::f64::consts::{FRAC_2_SQRT_PI, FRAC_PI_2, FRAC_PI_4, PI};
 
-use candle_core::{Result, Tensor};
+use candle_core::{DType, Result, Tensor};
 
 use crate::symbolic::{Binary, Unary};
 
@@ -29,6 +29,7 @@ pub fn unary(op: Unary, x: &Tensor) -> Result<Tensor> {
         Unary::Sign => keep_nan(x, &x.sign()?),
         Unary::Erf => x.erf(),
         Unary::Erfc => erfc(x),
+        Unary::Gamma => on_host(x, x, |x, _| op.eval(x)),
         Unary::Not => x.eq(0.0)?.to_dtype(x.dtype()),
     }
 }
@@ -44,7 +45,19 @@ pub fn binary(op: Binary, a: &Tensor, b: &Tensor) -> Result<Tensor> {
         Binary::LessEqual => a.le(b)?.to_dtype(a.dtype()),
         Binary::And => a.ne(0.0)?.minimum(&b.ne(0.0)?)?.to_dtype(a.dtype()),
         Binary::Or => a.ne(0.0)?.maximum(&b.ne(0.0)?)?.to_dtype(a.dtype()),
+        Binary::BesselJ
+        | Binary::BesselY
+        | Binary::BesselI
+        | Binary::BesselK
+        | Binary::Polygamma => on_host(a, b, |a, b| op.eval(a, b)),
     }
+}
+
+fn on_host(a: &Tensor, b: &Tensor, function: impl Fn(f64, f64) -> f64) -> Result<Tensor> {
+    let numbers = |x: &Tensor| x.to_dtype(DType::F64)?.flatten_all()?.to_vec1::<f64>();
+    let pairs = numbers(a)?.into_iter().zip(numbers(b)?);
+    let values: Vec<f64> = pairs.map(|(a, b)| function(a, b)).collect();
+    Tensor::from_vec(values, b.shape(), b.device())?.to_dtype(b.dtype())
 }
 
 fn keep_nan(x: &Tensor, result: &Tensor) -> Result<Tensor> {
@@ -94,7 +107,7 @@ fn erfc(x: &Tensor) -> Result<Tensor> {
 
 #[cfg(test)]
 mod tests {
-    use candle_core::{DType, Device};
+    use candle_core::Device;
 
     use super::*;
 
