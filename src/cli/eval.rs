@@ -53,7 +53,7 @@ pub fn eval(args: &Args) -> Result<Exit> {
     let fixed = fixed_values(&mut model.problem, &args.fix)?;
     let axes = model.problem.coordinates.clone();
     let coordinates = match (&args.at, args.grid) {
-        (Some(file), _) => file_points(file, &axes, &fixed)?,
+        (Some(file), _) => file_points(file, &model.problem, &fixed)?,
         (None, Some(size)) => grid_points(size as usize, &axes, &fixed, exprs.len())?,
         (None, None) if !fixed.contains(&None) => grid_points(1, &axes, &fixed, exprs.len())?,
         (None, None) => {
@@ -62,7 +62,15 @@ pub fn eval(args: &Args) -> Result<Exit> {
         }
     };
     let points = Points::new(coordinates);
-    let values = model.evaluate(&exprs, &points)?;
+    let points = points.select(&model.problem.home(&[]).rows_inside(&points));
+    if points.count == 0 {
+        let help = "a model says nothing about points outside its domain";
+        return Err(usage(
+            "no point asked for lies in the domain".to_owned(),
+            help,
+        ));
+    }
+    let values = evaluate_at_home(&mut model, &exprs, &points)?;
 
     let names = axes
         .iter()
@@ -78,6 +86,17 @@ pub fn eval(args: &Args) -> Result<Exit> {
     }
     write(args, points.count, &columns)?;
     Ok(Exit::Done)
+}
+
+/// A column for each expression, with NaN where one of its fields does not live.
+fn evaluate_at_home(model: &mut Model, exprs: &[Expr], points: &Points) -> Result<Vec<Vec<f64>>> {
+    let mut columns = model.evaluate(exprs, points)?;
+    for (column, &e) in columns.iter_mut().zip(exprs) {
+        let inside = model.problem.home(&[e]).contains(points);
+        let outside = column.iter_mut().zip(inside).filter(|(_, inside)| !inside);
+        outside.for_each(|(value, _)| *value = f64::NAN);
+    }
+    Ok(columns)
 }
 
 fn write(args: &Args, count: usize, columns: &[(&str, &[f64])]) -> Result<()> {
@@ -173,7 +192,8 @@ fn outside(axis: &Coordinate, value: f64) -> Option<String> {
     (!inside).then(|| format!("{name} = {value} lies outside [{lo}, {hi}]"))
 }
 
-fn file_points(path: &Path, axes: &[Coordinate], fixed: &[Option<f64>]) -> Result<Vec<Vec<f64>>> {
+fn file_points(path: &Path, problem: &Problem, fixed: &[Option<f64>]) -> Result<Vec<Vec<f64>>> {
+    let axes = &problem.coordinates;
     let names = axes.iter().map(|axis| axis.name.clone());
     let file = data::File::Path(path.to_owned());
     let mut request = data::Request::new(file, names.clone().collect(), Vec::new());
@@ -190,7 +210,11 @@ fn file_points(path: &Path, axes: &[Coordinate], fixed: &[Option<f64>]) -> Resul
             return Err(Diagnostic::error("data", message).into());
         }
     }
-    Ok(table.coordinates)
+    let points = Points::new(table.coordinates.clone());
+    problem.check_inside(&[], &points, |point| {
+        format!("`{}`, {}", path.display(), table.place(point))
+    })?;
+    Ok(points.coordinates)
 }
 
 /// A column for each coordinate, of which the last runs fastest.

@@ -5,13 +5,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::symbolic::{Binary, Expr, Graph, Node, Unary};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Interval {
+pub struct Interval {
     pub lo: f64,
     pub hi: f64,
 }
 
 impl Interval {
-    const ALL: Self = Self::new(f64::NEG_INFINITY, f64::INFINITY);
+    pub const ALL: Self = Self::new(f64::NEG_INFINITY, f64::INFINITY);
+    pub const UNIT: Self = Self::new(0.0, 1.0);
     const TRUE: Self = Self::new(1.0, 1.0);
 
     pub const fn new(lo: f64, hi: f64) -> Self {
@@ -22,9 +23,36 @@ impl Interval {
         self.hi - self.lo
     }
 
+    pub fn spanning(values: impl IntoIterator<Item = f64>) -> Self {
+        let none = Self::new(f64::INFINITY, f64::NEG_INFINITY);
+        values
+            .into_iter()
+            .fold(none, |so_far, x| so_far.hull(Self::new(x, x)))
+    }
+
+    pub fn at(self, share: f64) -> f64 {
+        self.lo + share * self.length()
+    }
+
+    pub fn touches(self, other: Self) -> bool {
+        self.lo <= other.hi && other.lo <= self.hi
+    }
+
+    pub fn grown(self, by: f64) -> Self {
+        Self::new(self.lo - by, self.hi + by)
+    }
+
+    pub fn hull(self, other: Self) -> Self {
+        Self::new(self.lo.min(other.lo), self.hi.max(other.hi))
+    }
+
     /// An end that is NaN in `other` says nothing.
+    pub fn within(self, other: Self) -> Self {
+        Self::new(self.lo.max(other.lo), self.hi.min(other.hi))
+    }
+
     fn cut(&mut self, other: Self) {
-        *self = Self::new(self.lo.max(other.lo), self.hi.min(other.hi));
+        *self = self.within(other);
     }
 
     fn shifted(self, by: f64) -> Self {

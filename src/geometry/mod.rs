@@ -1,15 +1,32 @@
 //! Where a term holds, and points drawn from there. This folder knows nothing of fields.
 
 mod bounds;
+mod cut;
+mod domain;
+mod face;
+mod facets;
 mod points;
+mod quadrature;
 mod region;
 mod sample;
+mod selection;
+mod shape;
 mod sobol;
+mod solid;
+mod spans;
+mod stl;
+mod surface;
 #[cfg(test)]
 mod tests;
+mod tree;
+mod vector;
+mod volume;
 
+pub use domain::Domain;
 pub use points::Points;
 pub use region::{Region, Side};
+pub use selection::Piece;
+pub use shape::Shape;
 
 use serde::{Deserialize, Serialize};
 

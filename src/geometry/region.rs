@@ -1,8 +1,13 @@
-//! Parts of the box that terms hold on. A region that exists has points: its constructors check.
+//! Parts of the domain that terms hold on. A region that exists has points: its constructors check.
 //!
 //! Errors carry no span; the caller knows which clause they belong to.
 
+use std::ops::Range;
+use std::sync::Arc;
+
 use super::bounds::{self, Interval};
+use super::cut::Cut;
+use super::selection::Selection;
 use super::{Coordinate, Kind, Points};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::symbolic::{Evaluator, Expr, Graph};
@@ -19,21 +24,8 @@ impl Side {
     pub fn at(coordinates: &[Coordinate], coordinate: usize, value: f64) -> Result<Self> {
         let axis = &coordinates[coordinate];
         let Coordinate { name, lo, hi, .. } = axis;
-        if axis.kind != Kind::Space {
-            let error = Diagnostic::error(
-                "empty-region",
-                format!("`{name}` is not a space coordinate, so it has no boundary"),
-            );
-            return Err(match axis.kind {
-                Kind::Time => error.help("a condition at the start time is written with `initial`"),
-                _ => error,
-            });
-        }
-        if axis.periodic {
-            return Err(empty(format!(
-                "`{name}` is periodic, so its ends are not boundary"
-            ))
-            .help("every field is already periodic there: remove this condition, or `periodic`"));
+        if let Some(error) = Self::obstacle(axis, value) {
+            return Err(error);
         }
         let upper = [false, true]
             .into_iter()
@@ -46,6 +38,27 @@ impl Side {
                     "the sides are at `{name} = {lo}` and `{name} = {hi}`"
                 ))
             })
+    }
+
+    /// Why no domain has a boundary in the plane where `axis` has this value.
+    pub(super) fn obstacle(axis: &Coordinate, value: f64) -> Option<Diagnostic> {
+        let name = &axis.name;
+        if axis.kind != Kind::Space {
+            let error = empty(format!(
+                "`{name}` is not a space coordinate, so it has no boundary"
+            ));
+            return Some(match axis.kind {
+                Kind::Time => error.help("a condition at the start time is written with `initial`"),
+                _ => error,
+            });
+        }
+        let is_inside = (value - axis.lo).min(axis.hi - value) > axis.tolerance();
+        (axis.periodic && !is_inside).then(|| {
+            empty(format!(
+                "`{name}` is periodic, so its ends are not boundary"
+            ))
+            .help("every field is already periodic there: remove this condition, or `periodic`")
+        })
     }
 
     /// The whole boundary: both ends of every space coordinate that is not periodic.
@@ -68,6 +81,11 @@ impl Side {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Region {
     pub(super) part: Part,
+    /// The indices of the space coordinates, and those coordinates.
+    pub(super) space: Range<usize>,
+    pub(super) axes: Arc<[Coordinate]>,
+    /// The part of space, where shapes have a say in it.
+    pub(super) cut: Option<Arc<Cut>>,
     /// The whole box.
     pub(super) extent: Vec<Interval>,
     /// The box that candidates are drawn from: `extent`, cut to what the filters allow.
@@ -75,9 +93,9 @@ pub struct Region {
     /// The coordinates whose logarithms are spread evenly.
     pub(super) logarithmic: Vec<usize>,
     /// `where` conditions, all of which must hold.
-    filters: Vec<Evaluator>,
-    /// Pieces of sides that `on rest` leaves to other statements.
-    claims: Vec<Claim>,
+    pub(super) filters: Vec<Evaluator>,
+    /// Pieces of the boundary that `on rest` leaves to other statements.
+    pub(super) claims: Vec<Claim>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -85,24 +103,39 @@ pub(super) enum Part {
     Interior,
     /// The lower side of the time coordinate. It has no normal.
     Initial(Side),
-    /// Sorted, without repeats.
+    /// Sorted, without repeats. A region with a cut has none.
     Boundary(Vec<Side>),
 }
 
 #[derive(Clone, Debug, PartialEq)]
-struct Claim {
-    sides: Vec<Side>,
-    filters: Vec<Evaluator>,
+pub(super) struct Claim {
+    pub part: Claimed,
+    pub filters: Vec<Evaluator>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Claimed {
+    Sides(Vec<Side>),
+    Selection(Selection),
 }
 
 impl Region {
-    fn new(coordinates: &[Coordinate], part: Part) -> Self {
+    pub(super) fn new(coordinates: &[Coordinate], part: Part) -> Self {
         let extent: Vec<Interval> = coordinates
             .iter()
             .map(|axis| Interval::new(axis.lo, axis.hi))
             .collect();
+        let is_space = |axis: &&Coordinate| axis.kind == Kind::Space;
+        let axes: Arc<[Coordinate]> = coordinates.iter().filter(is_space).cloned().collect();
+        let first = coordinates
+            .iter()
+            .take_while(|axis| !is_space(axis))
+            .count();
         Self {
             part,
+            space: first..first + axes.len(),
+            axes,
+            cut: None,
             bounds: extent.clone(),
             extent,
             logarithmic: (0..coordinates.len())
@@ -122,7 +155,7 @@ impl Region {
     pub fn initial(coordinates: &[Coordinate]) -> Result<Self> {
         let time = coordinates.iter().position(|axis| axis.kind == Kind::Time);
         let coordinate = time.ok_or_else(|| {
-            empty("`initial` needs a time coordinate").help("declare one, as in `time t in [0, 1]`")
+            empty("`initial` needs a time coordinate").help("declare one, as in `time t in [0, 1]`; for a value at an end of space, write `boundary u = 1 on x = 0`")
         })?;
         Ok(Self::new(
             coordinates,
@@ -149,9 +182,12 @@ impl Region {
         Ok(Self::new(coordinates, Part::Boundary(sides)))
     }
 
-    /// `on rest`: the sides named beside it, and every boundary point outside the `taken` regions,
-    /// which come from statements with an `on` or a `where` and no `rest` of their own.
-    pub fn rest(coordinates: &[Coordinate], named: &[Side], taken: &[&Region]) -> Result<Self> {
+    /// [`Domain::rest`](super::Domain::rest) on the box.
+    pub(super) fn rest(
+        coordinates: &[Coordinate],
+        named: &[Side],
+        taken: &[&Region],
+    ) -> Result<Self> {
         let mut sides = Side::all(coordinates);
         let mut region = Self::boundary(coordinates, &sides)?;
         for other in taken {
@@ -161,7 +197,7 @@ impl Region {
                 sides.retain(|side| claimed.binary_search(side).is_err());
             } else {
                 region.claims.push(Claim {
-                    sides: claimed,
+                    part: Claimed::Sides(claimed),
                     filters: other.filters.clone(),
                 });
             }
@@ -171,8 +207,7 @@ impl Region {
         if left && region.has_points() {
             Ok(region)
         } else {
-            Err(empty("no boundary is left for `rest`")
-                .help("the other `boundary` statements already cover all of it"))
+            Err(no_rest())
         }
     }
 
@@ -198,14 +233,28 @@ impl Region {
                 && allowed.length() >= -slack
                 && flat.iter().all(|&axis| axis == side.coordinate)
         };
-        let has_measure = match &mut self.part {
-            Part::Interior => flat.is_empty(),
-            Part::Initial(side) => survives(side),
-            Part::Boundary(sides) => {
-                sides.retain(survives);
-                !sides.is_empty()
-            }
-        };
+        let window = &self.bounds[self.space.clone()];
+        let mut cut_survives = true;
+        if let Some(cut) = self
+            .cut
+            .as_ref()
+            .filter(|_| *window != extent[self.space.clone()])
+        {
+            self.cut = cut.narrowed(window).map(Arc::new);
+            cut_survives = self.cut.is_some();
+        }
+        let has_measure = cut_survives
+            && match &mut self.part {
+                Part::Boundary(_) if self.cut.is_some() => {
+                    flat.iter().all(|axis| self.space.contains(axis))
+                }
+                Part::Interior => flat.is_empty(),
+                Part::Initial(side) => survives(side),
+                Part::Boundary(sides) => {
+                    sides.retain(survives);
+                    !sides.is_empty()
+                }
+            };
         if !has_measure {
             return Err(empty("this condition leaves the region empty")
                 .help("compare it with the intervals of the coordinates"));
@@ -232,7 +281,7 @@ impl Region {
         self.extent.len() - usize::from(self.part != Part::Interior)
     }
 
-    /// The sides that a boundary region lies on. Other regions have none.
+    /// The sides that a region on the boundary of an uncut box lies on. Other regions have none.
     pub fn sides(&self) -> &[Side] {
         match &self.part {
             Part::Boundary(sides) => sides,
@@ -242,7 +291,7 @@ impl Region {
 
     /// Whether some candidates may have to be rejected.
     pub(super) fn rejects(&self) -> bool {
-        !(self.filters.is_empty() && self.claims.is_empty())
+        !(self.cut.is_none() && self.filters.is_empty() && self.claims.is_empty())
     }
 
     /// The rows of `candidates` that lie in the region.
@@ -250,10 +299,23 @@ impl Region {
         let mut keep = passes(&self.filters, candidates);
         for claim in &self.claims {
             let claimed = passes(&claim.filters, candidates);
-            for side in &claim.sides {
-                for (row, &normal) in candidates.normals[side.coordinate].iter().enumerate() {
-                    keep[row] &= !(claimed[row] && normal == side.outward());
+            match (&claim.part, self.cut.as_deref()) {
+                (Claimed::Sides(sides), _) => {
+                    for side in sides {
+                        for (row, &normal) in candidates.normals[side.coordinate].iter().enumerate()
+                        {
+                            keep[row] &= !(claimed[row] && normal == side.outward());
+                        }
+                    }
                 }
+                (Claimed::Selection(selection), Some(Cut::Surface(surface))) => {
+                    let mut probe = surface.probe();
+                    for row in (0..candidates.count).filter(|&row| claimed[row]) {
+                        probe.move_to(candidates, row);
+                        keep[row] &= !selection.picks(&probe);
+                    }
+                }
+                (Claimed::Selection(_), _) => {}
             }
         }
         (0..candidates.count).filter(|&row| keep[row]).collect()
@@ -270,7 +332,12 @@ fn passes(filters: &[Evaluator], points: &Points) -> Vec<bool> {
     passes
 }
 
-fn empty(message: impl Into<String>) -> Diagnostic {
+pub(super) fn no_rest() -> Diagnostic {
+    empty("no boundary is left for `rest`")
+        .help("the other `boundary` statements already cover all of it")
+}
+
+pub(super) fn empty(message: impl Into<String>) -> Diagnostic {
     Diagnostic::error("empty-region", message)
 }
 

@@ -95,8 +95,11 @@ impl Region {
         .help("use `sampler = uniform`"))
     }
 
-    /// Points of the region's part within its bounds, before any filter.
-    fn candidates(&self, count: usize, sampler: Sampler, random: &mut Random) -> Points {
+    /// Points of the region's part within its bounds, before any filter. A cut may give fewer.
+    pub(super) fn candidates(&self, count: usize, sampler: Sampler, random: &mut Random) -> Points {
+        if let Some(cut) = &self.cut {
+            return self.candidates_in(cut, count, sampler, random);
+        }
         let mut points = Points {
             count,
             coordinates: self

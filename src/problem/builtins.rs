@@ -110,21 +110,6 @@ const UNSUPPORTED: &[(&[&str], &str)] = &[
         &["net"],
         "state the conditions with `initial` and `boundary`",
     ),
-    (
-        &[
-            "box",
-            "interval",
-            "rectangle",
-            "cuboid",
-            "disk",
-            "ball",
-            "ellipse",
-            "cylinder",
-            "polygon",
-            "stl",
-        ],
-        "narrow a condition with `where`",
-    ),
 ];
 
 /// What other languages call a built-in.

@@ -1,29 +1,27 @@
-//! `equation`, `initial` and `boundary`: each becomes a labelled term on a region.
+//! `equation`, `initial`, `boundary` and `interface`: each becomes a labelled term on a region.
 
 use std::collections::BTreeSet;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::expression::{Lowering, agree};
-use super::fault::{Check, Fault, fail, unsupported};
+use super::fault::{Check, Fault, fail};
 use super::options::refused;
+use super::regions::Placement;
+use super::shapes::fields_in;
 use super::{Checker, Term, TermKind};
-use crate::diagnostic::{Diagnostic, Span};
-use crate::geometry::{Coordinate, Region, Side};
+use crate::diagnostic::Span;
+use crate::geometry::{Coordinate, Region};
 use crate::settings::TermSettings;
-use crate::symbolic::{Expr, Node};
-use crate::syntax::ast::{
-    self, Condition, ConditionKind, ExprKind, Part, Statement, StatementKind,
-};
+use crate::symbolic::Expr;
+use crate::syntax::ast::{self, Condition, ConditionKind, Statement, StatementKind};
 
 /// A condition whose region may still depend on the other conditions.
 struct Draft {
     /// For `on rest`, its region is for now the whole boundary.
     term: Term,
     fields: BTreeSet<usize>,
-    /// The sides that `on` names.
-    sides: Vec<Side>,
-    rest: Option<Span>,
+    placement: Placement,
     filter: Option<(Expr, Span)>,
 }
 
@@ -44,9 +42,9 @@ impl Checker<'_> {
         }
         let mut terms = Vec::new();
         for (index, draft) in drafts.iter().enumerate() {
-            let region = match (draft.rest, coordinates) {
-                (Some(span), Some(coordinates)) => self.rest(&drafts, index, span, coordinates),
-                _ => Ok(draft.term.region.clone()),
+            let region = match draft.placement.rest {
+                Some(span) => self.rest(&drafts, index, span),
+                None => Ok(draft.term.region.clone()),
             };
             terms.extend(self.faults.keep(region).map(|region| Term {
                 region,
@@ -112,14 +110,14 @@ impl Checker<'_> {
             .as_ref()
             .map(|clause| Ok((filter(self.lowering()?, &clause.value, kind)?, clause.span)));
         let filter: Check<_> = filter.transpose();
-        let parts = self.parts(condition, kind, coordinates);
+        let placement = self.placement(condition, kind, statement.keyword.span);
         let options = self
             .entries(&statement.options)
             .and_then(|entries| TermSettings::from_spec(entries).map_err(refused));
         // The four clauses are independent, so each reports its own fault.
-        let (Some(residuals), Some((sides, rest)), Some(filter), Some(options), Some(coordinates)) = (
+        let (Some(residuals), Some(placement), Some(filter), Some(options), Some(_)) = (
             self.faults.keep(residuals),
-            self.faults.keep(parts),
+            self.faults.keep(placement),
             self.faults.keep(filter),
             self.faults.keep(options),
             coordinates,
@@ -127,24 +125,11 @@ impl Checker<'_> {
             return Err(Fault::Known);
         };
 
-        let region = match kind {
-            TermKind::Equation => Ok(Region::interior(coordinates)),
-            TermKind::Initial => Region::initial(coordinates).map_err(|error| {
-                error.help("declare one, as in `time t in [0, 1]`; for a value at an end of space, write `boundary u = 1 on x = 0`")
-            }),
-            TermKind::Boundary if sides.is_empty() || rest.is_some() => Region::boundary(coordinates, &Side::all(coordinates)),
-            TermKind::Boundary => Region::boundary(coordinates, &sides),
-        };
-        let region = self.narrow(
-            region.map_err(|error| error.at(statement.keyword.span))?,
-            filter,
-        )?;
-        let fields = (self.graph.reachable(&residuals).into_iter())
-            .filter_map(|e| match self.graph.node(e) {
-                Node::Field(field, _) => Some(*field),
-                _ => None,
-            })
-            .collect();
+        let fields = BTreeSet::from_iter(fields_in(&self.graph, &residuals));
+        let shapes = &self.scope.shapes;
+        let homes = shapes.homes(fields.iter().copied());
+        let region = placement.region(shapes.domain()?, kind, &homes, statement.keyword.span)?;
+        let region = self.narrow(region, filter)?;
         let TermSettings {
             weight,
             points,
@@ -163,8 +148,7 @@ impl Checker<'_> {
         Ok(Draft {
             term,
             fields,
-            sides,
-            rest,
+            placement,
             filter,
         })
     }
@@ -178,85 +162,10 @@ impl Checker<'_> {
         }
     }
 
-    /// The sides that `on` names, and the place of its `rest`.
-    fn parts(
-        &mut self,
-        condition: &Condition,
-        kind: TermKind,
-        coordinates: Option<&[Coordinate]>,
-    ) -> Check<(Vec<Side>, Option<Span>)> {
-        let (mut sides, mut rest) = (Vec::new(), None);
-        let Some(clause) = &condition.region else {
-            return Ok((sides, rest));
-        };
-        let misplaced = |message, help| fail("region", clause.span, message, help);
-        let parts = match (&clause.value, kind) {
-            (ast::Region::On(parts), TermKind::Boundary) => parts,
-            (ast::Region::On(_), _) => {
-                return misplaced(
-                    "only a `boundary` holds `on` a side",
-                    "write `boundary`, or narrow this one with `where`",
-                );
-            }
-            (ast::Region::Between(..), _) => {
-                return misplaced(
-                    "only an `interface` holds `between` shapes",
-                    "narrow this condition with `where`",
-                );
-            }
-            (ast::Region::In(_), TermKind::Boundary) => {
-                return misplaced(
-                    "a `boundary` holds `on` a side, not `in` a shape",
-                    "write `on x = 0`, or narrow it with `where`",
-                );
-            }
-            (ast::Region::In(shape), _) if is_box(shape) => return Ok((sides, rest)),
-            (ast::Region::In(_), _) => {
-                return unsupported(
-                    clause.span,
-                    "a condition `in` a shape",
-                    "narrow it with `where`",
-                );
-            }
-        };
-        for part in parts {
-            match part {
-                Part::Rest(span) => rest = Some(*span),
-                Part::Plane { coordinate, value } => {
-                    sides.push(side(self.lowering()?, coordinate, value, coordinates)?)
-                }
-                Part::Surface(shape) if is_box(shape) => {
-                    sides.extend(Side::all(coordinates.unwrap_or_default()))
-                }
-                Part::Surface(shape) => {
-                    let help = "name a side of the box, as in `on x = 0`, or narrow the boundary with `where`";
-                    return match (&shape.kind, self.lowering()?.reads(shape)) {
-                        (_, Err(Fault::Known)) => Err(Fault::Known),
-                        (ExprKind::Call { .. }, _) => {
-                            unsupported(shape.span, "a condition `on` a shape", help)
-                        }
-                        _ => fail(
-                            "region",
-                            shape.span,
-                            "this is no part of the boundary",
-                            help,
-                        ),
-                    };
-                }
-            }
-        }
-        Ok((sides, rest))
-    }
-
     /// What the other `boundary` statements on the same fields do not pick with `on` or `where`.
-    fn rest(
-        &self,
-        drafts: &[Draft],
-        own: usize,
-        span: Span,
-        coordinates: &[Coordinate],
-    ) -> Check<Region> {
-        let draft = &drafts[own];
+    fn rest(&self, drafts: &[Draft], own: usize, span: Span) -> Check<Region> {
+        let (draft, shapes) = (&drafts[own], &self.scope.shapes);
+        let homes = |draft: &Draft| shapes.homes(draft.fields.iter().copied());
         let mut taken = Vec::new();
         for (index, other) in drafts.iter().enumerate() {
             if index == own
@@ -265,17 +174,22 @@ impl Checker<'_> {
             {
                 continue;
             }
-            match (other.rest, other.sides.is_empty()) {
+            let named = other.placement.pieces();
+            match (other.placement.rest, named.is_empty()) {
                 (Some(_), true) => {}
                 (None, true) if other.filter.is_none() => {}
                 (None, _) => taken.push(other.term.region.clone()),
                 (Some(_), false) => {
-                    let named = Region::boundary(coordinates, &other.sides)?;
+                    let named = shapes.domain()?.boundary(&named, &homes(other))?;
                     taken.extend(self.narrow(named, other.filter).ok());
                 }
             }
         }
-        let region = Region::rest(coordinates, &draft.sides, &taken.iter().collect::<Vec<_>>());
+        let region = shapes.domain()?.rest(
+            &draft.placement.pieces(),
+            &homes(draft),
+            &taken.iter().collect::<Vec<_>>(),
+        );
         self.narrow(region.map_err(|error| error.at(span))?, draft.filter)
     }
 }
@@ -295,17 +209,14 @@ fn as_condition(statement: &Statement) -> Option<Written<'_>> {
         ConditionKind::Equation => TermKind::Equation,
         ConditionKind::Initial => TermKind::Initial,
         ConditionKind::Boundary => TermKind::Boundary,
-        ConditionKind::Interface | ConditionKind::Condition => return None,
+        ConditionKind::Interface => TermKind::Interface,
+        ConditionKind::Condition => return None,
     };
     Some(Written {
         statement,
         condition,
         kind,
     })
-}
-
-fn is_box(shape: &ast::Expr) -> bool {
-    matches!(&shape.kind, ExprKind::Name(name) if name == "box")
 }
 
 fn residuals<'a>(
@@ -345,7 +256,8 @@ fn filter<'a>(mut lowering: Lowering<'a>, e: &'a ast::Expr, kind: TermKind) -> C
 }
 
 fn refuse_normal(read: Option<ast::Name>, kind: TermKind) -> Check<()> {
-    let Some(name) = read.filter(|_| kind != TermKind::Boundary) else {
+    let Some(name) = read.filter(|_| !matches!(kind, TermKind::Boundary | TermKind::Interface))
+    else {
         return Ok(());
     };
     let help = match name.text.as_str() {
@@ -359,27 +271,4 @@ fn refuse_normal(read: Option<ast::Name>, kind: TermKind) -> Check<()> {
         name.text
     );
     fail("normal", name.span, message, help)
-}
-
-/// The side that `on coordinate = value` names.
-fn side<'a>(
-    mut lowering: Lowering<'a>,
-    coordinate: &'a ast::Expr,
-    value: &'a ast::Expr,
-    coordinates: Option<&[Coordinate]>,
-) -> Check<Side> {
-    lowering.reads(coordinate)?;
-    let named = lowering.value(coordinate)?;
-    let Some(axis) = lowering.axis(&named) else {
-        let help = "write `on x = 0`, or `on x[1] = 0` for a vector of coordinates";
-        return fail(
-            "region",
-            coordinate.span,
-            "`on` needs a single coordinate here",
-            help,
-        );
-    };
-    let position = lowering.constant(value, "the position of a side")?;
-    let place = |error: Diagnostic| error.at(coordinate.span.to(value.span)).into();
-    Side::at(coordinates.ok_or(Fault::Known)?, axis, position).map_err(place)
 }

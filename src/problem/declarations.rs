@@ -187,6 +187,9 @@ fn declared(statement: &Statement) -> Vec<(&Name, Kind, Option<Definition>)> {
         StatementKind::Const { name, value } => {
             vec![(name, Kind::Const, Some(definition(&[], value)))]
         }
+        StatementKind::Shape { name, value } => {
+            vec![(name, Kind::Shape, Some(definition(&[], value)))]
+        }
         StatementKind::Let {
             name,
             parameters,
@@ -204,9 +207,7 @@ fn declared(statement: &Statement) -> Vec<(&Name, Kind, Option<Definition>)> {
         }
         StatementKind::Field { fields, .. } => each(fields, |_| Kind::Field),
         StatementKind::Table { tables: names, .. } => each(names, |_| Kind::Broken),
-        StatementKind::Unknown { name, .. }
-        | StatementKind::Shape { name, .. }
-        | StatementKind::Output { name, .. } => {
+        StatementKind::Unknown { name, .. } | StatementKind::Output { name, .. } => {
             vec![(name, Kind::Broken, None)]
         }
         _ => Vec::new(),
@@ -215,17 +216,17 @@ fn declared(statement: &Statement) -> Vec<(&Name, Kind, Option<Definition>)> {
 
 /// Refuses the statements that have no meaning yet, and options where none are taken.
 fn supported(statement: &Statement) -> Check<()> {
-    const BOX_ONLY: &str =
-        "the domain is the box of the `space` intervals; `where` narrows a condition";
     let keyword = &statement.keyword;
     let help = match &statement.kind {
         StatementKind::Const { .. }
         | StatementKind::Let { .. }
+        | StatementKind::Shape { .. }
+        | StatementKind::Domain(_)
         | StatementKind::Time(_)
         | StatementKind::Space(_) => {
             return check_keys(statement, &[], &[]);
         }
-        StatementKind::Field { fields, shape } => return supported_fields(fields, shape.as_ref()),
+        StatementKind::Field { fields, .. } => return supported_fields(fields),
         StatementKind::SpectralReference => {
             let help = "give the truth with `exact`, or with `reference from \"file.npz\"`";
             return unsupported(statement.span, "`reference spectral`", help);
@@ -233,10 +234,12 @@ fn supported(statement: &Statement) -> Check<()> {
         StatementKind::Exact { .. } | StatementKind::Reference { .. } => return Ok(()),
         StatementKind::Network { .. } | StatementKind::Train { .. } => return Ok(()),
         StatementKind::Condition(condition) => match condition.kind {
-            ConditionKind::Equation | ConditionKind::Initial | ConditionKind::Boundary => {
+            ConditionKind::Equation
+            | ConditionKind::Initial
+            | ConditionKind::Boundary
+            | ConditionKind::Interface => {
                 return Ok(());
             }
-            ConditionKind::Interface => "use one field, and `if` for a coefficient that jumps",
             ConditionKind::Condition => {
                 "for a side write `boundary u = 0 on x = 0`, and for the start `initial u = 0`"
             }
@@ -244,7 +247,6 @@ fn supported(statement: &Statement) -> Check<()> {
         StatementKind::Parameter(_) => return check_keys(statement, &["log"], &[]),
         StatementKind::Unknown { .. } => "give its value with `const`",
         StatementKind::Table { .. } => "give a formula with `let`",
-        StatementKind::Shape { .. } | StatementKind::Domain(_) => BOX_ONLY,
         StatementKind::Coordinates { .. } => return Ok(()),
         StatementKind::Observe { .. } => {
             "`reference` compares with a file, but does not train on it"
@@ -259,7 +261,7 @@ fn supported(statement: &Statement) -> Check<()> {
     unsupported(keyword.span, &format!("`{}`", keyword.text), help)
 }
 
-fn supported_fields(fields: &[ast::Declared], shape: Option<&ast::Expr>) -> Check<()> {
+fn supported_fields(fields: &[ast::Declared]) -> Check<()> {
     for field in fields {
         if field.arguments.is_some() {
             let help = format!(
@@ -269,12 +271,5 @@ fn supported_fields(fields: &[ast::Declared], shape: Option<&ast::Expr>) -> Chec
             return unsupported(field.span, "naming a field's arguments", &help);
         }
     }
-    match shape {
-        Some(shape) => unsupported(
-            shape.span,
-            "a field on a shape",
-            "a field lives on the whole box",
-        ),
-        None => Ok(()),
-    }
+    Ok(())
 }

@@ -59,6 +59,9 @@ impl Checker<'_> {
         else {
             return Mentions::default();
         };
+        if self.scope.symbols[id].kind == Kind::Shape {
+            return Mentions::of_shape(&self.scope, body);
+        }
         let mentions = Mentions::of(&self.scope, parameters, body);
         self.settle(id, mentions).unwrap_or_default()
     }
@@ -151,7 +154,7 @@ impl Checker<'_> {
             let symbol = &self.scope.symbols[id];
             if let Some(definition) = &symbol.definition
                 && symbol.sound
-                && symbol.kind != Kind::Function
+                && !matches!(symbol.kind, Kind::Function | Kind::Shape)
                 && due(&symbol.reads)
             {
                 let lowering = Lowering::new(&mut self.graph, &self.scope);

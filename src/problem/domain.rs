@@ -18,7 +18,6 @@ impl Checker<'_> {
         let mut coordinates = Vec::new();
         let mut time_known = !self.lost("time");
         let mut space_known = !self.lost("space");
-        let mut is_box = true;
         for statement in statements {
             if let StatementKind::Time(axes) = &statement.kind {
                 let form = check_time(axes, coordinates.first());
@@ -28,12 +27,8 @@ impl Checker<'_> {
         }
         let start = coordinates.len();
         for statement in statements {
-            match &statement.kind {
-                StatementKind::Space(axes) => {
-                    space_known &= self.add_axes(axes, Kind::Space, &mut coordinates)
-                }
-                StatementKind::Domain(_) => is_box = false,
-                _ => {}
+            if let StatementKind::Space(axes) = &statement.kind {
+                space_known &= self.add_axes(axes, Kind::Space, &mut coordinates);
             }
         }
         let space = start..coordinates.len();
@@ -50,7 +45,7 @@ impl Checker<'_> {
         space_known &= self.frame(&mut coordinates, space_known);
         self.scope.space = space_known.then_some(space);
         self.scope.extent = coordinates.iter().map(|axis| (axis.lo, axis.hi)).collect();
-        (time_known && space_known && parameters_known && is_box).then_some(coordinates)
+        (time_known && space_known && parameters_known).then_some(coordinates)
     }
 
     /// Says whether the statement was sound. A wrong interval still leaves its names usable.

@@ -36,6 +36,14 @@ impl Mentions {
         Ok(scan.found)
     }
 
+    /// Only the shapes in a shape: its numbers are checked when it is evaluated.
+    pub fn of_shape(scope: &Scope, body: &ast::Expr) -> Self {
+        Self {
+            symbols: super::shapes::mentioned(scope, body),
+            ..Self::default()
+        }
+    }
+
     /// What the expression depends on, once the symbols in it have been checked.
     pub fn reads(&self, scope: &Scope) -> Check<Reads> {
         let mut reads = self.builtins.clone();
@@ -155,6 +163,9 @@ impl<'a> Scan<'a> {
             }
         };
         let symbol = &self.scope.symbols[id];
+        if symbol.kind == Kind::Shape {
+            return Err(super::scope::shape_as_value(name, span).into());
+        }
         if symbol.kind == Kind::Function {
             let message = format!("`{}` is a function, and needs arguments", symbol.name.text);
             let help = match axes.is_empty() {

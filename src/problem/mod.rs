@@ -22,8 +22,10 @@ mod inputs;
 mod mentions;
 mod operators;
 mod options;
+mod regions;
 mod scope;
 mod series;
+mod shapes;
 mod split;
 #[cfg(test)]
 mod tests;
@@ -93,6 +95,7 @@ pub enum TermKind {
     Equation,
     Initial,
     Boundary,
+    Interface,
 }
 
 /// What a trained model is compared with. It never steers training.
@@ -166,6 +169,7 @@ pub fn load(source: &Source, options: &LoadOptions) -> Result<Problem, Vec<Diagn
     checker.evaluate_constants(&order);
     let coordinates = checker.coordinates();
     let fields = checker.fields();
+    checker.shapes(&order, coordinates.as_deref());
     checker.evaluate_variables(&order);
     let terms = checker.terms(coordinates.as_deref());
     let truths = checker.truths(coordinates.as_deref());

@@ -10,6 +10,7 @@ use super::algebra::conform;
 use super::builtins::{self, Builtin};
 use super::fault::{Check, Fault, list};
 use super::frame::Frame;
+use super::shapes::Shapes;
 use super::value::Value;
 use crate::diagnostic::{Diagnostic, Span, nearest};
 use crate::syntax::ast::{self, Name};
@@ -32,6 +33,7 @@ pub struct Scope {
     pub extent: Vec<(f64, f64)>,
     /// Cartesian coordinates have none.
     pub frame: Option<Frame>,
+    pub shapes: Shapes,
     /// Whether some `exact` statement did not parse.
     pub lost_exact: bool,
 }
@@ -57,6 +59,7 @@ pub enum Kind {
     Function,
     Coordinate,
     Field,
+    Shape,
     /// Filed under `exact(u)`.
     Exact,
     /// Declared by a statement that is wrong, so that reading it is no further error.
@@ -100,6 +103,7 @@ impl Kind {
             Kind::Function => "a function",
             Kind::Coordinate => "a coordinate",
             Kind::Field => "a field",
+            Kind::Shape => "a shape",
             Kind::Exact => "an exact solution",
             Kind::Broken => "a name",
         }
@@ -111,6 +115,12 @@ impl Kind {
             Kind::Field | Kind::Let | Kind::Function | Kind::Broken
         )
     }
+}
+
+pub fn shape_as_value(name: &str, span: Span) -> Diagnostic {
+    Diagnostic::error("type", format!("`{name}` is a shape, not a value"))
+        .at(span)
+        .help("a shape stands in `shape` and `domain`, and after `in`, `on` and `between`")
 }
 
 pub fn exact_key(field: &str) -> String {
@@ -228,6 +238,9 @@ impl Scope {
     /// The error for a name without a meaning, which is `called` or stands alone.
     pub fn unknown(&self, name: &str, span: Span, called: bool, locals: &[&str]) -> Diagnostic {
         let error = Diagnostic::error("unknown-name", format!("`{name}` is not declared")).at(span);
+        if super::shapes::is_shape_name(name) {
+            return shape_as_value(name, span);
+        }
         if let Some(help) = self.near_derivative(name) {
             return error.help(help);
         }

@@ -2,7 +2,7 @@
 
 use super::{SEED, Samples};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::geometry::{Kind, Region};
+use crate::geometry::Kind;
 use crate::problem::{Problem, Quantity};
 use crate::random::Random;
 use crate::settings::Sampler;
@@ -13,7 +13,7 @@ pub fn sample(problem: &Problem, quantity: &Quantity, formula: &Evaluator) -> Re
     const POINTS_AN_INSTANT: usize = 256;
     let coordinates = &problem.coordinates;
     let count = ((1 << 22) / coordinates.len().max(1)).clamp(1024, 16_384);
-    let domain = Region::interior(coordinates);
+    let domain = problem.home(&[quantity.expr]);
     let mut points = domain.sample(count, Sampler::Lhs, &mut Random::new(SEED))?;
     if quantity.up_to_constant {
         // A spatial mean needs many points that share their time.

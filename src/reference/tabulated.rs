@@ -15,16 +15,23 @@ pub fn read<'a>(
     let file = truth.request.file.name();
     let table = data::read(&truth.request)?;
     check_inside(&problem.coordinates, &table, &truth.request.file)?;
+    let points = Points::new(table.coordinates.clone());
+    problem.check_inside(&[], &points, |point| {
+        format!("`{file}`: {}", table.place(point))
+    })?;
     notes.extend(table.notes);
-    let count = table.count;
-    let points = Points::new(table.coordinates);
     let mut columns = Vec::new();
     for (quantity, values) in truth.quantities.iter().zip(table.values) {
-        let Some(mut values) = values else { continue };
+        let Some(values) = values else { continue };
         let name = &quantity.name;
-        let kept: Vec<usize> = (0..count)
-            .filter(|&point| !values[point].is_nan())
-            .collect();
+        // A field on a shape is compared only there.
+        let mut kept = problem.home(&[quantity.expr]).rows_inside(&points);
+        let count = kept.len();
+        if count == 0 {
+            let message = format!("`{file}`: no point lies where `{name}` lives");
+            return Err(Diagnostic::error("data", message));
+        }
+        kept.retain(|&point| !values[point].is_nan());
         if kept.is_empty() {
             let message = format!("`{file}`: every value of `{name}` is empty or NaN");
             return Err(Diagnostic::error("data", message));
@@ -35,12 +42,11 @@ pub fn read<'a>(
                 "`{file}`: dropped {dropped} of {count} values of `{name}` as empty or NaN"
             ));
         }
-        values.retain(|value| !value.is_nan());
         columns.push((
             quantity,
             Samples {
                 points: points.select(&kept),
-                values,
+                values: kept.iter().map(|&point| values[point]).collect(),
             },
         ));
     }

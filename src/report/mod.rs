@@ -72,6 +72,8 @@ fn row(
     model: &mut Model,
 ) -> Result<Row> {
     let mut slice = Slice::new(&problem.coordinates);
+    let home = problem.home(&[expr]);
+    slice.meet(&home)?;
     let mut remarks = Vec::new();
     let tabulated = target
         .filter(|target| target.exact.is_none())
@@ -82,7 +84,9 @@ fn row(
             })
         });
     remarks.splice(0..0, slice.caption());
-    let points = slice.grid();
+    let grid = slice.grid();
+    let inside = home.rows_inside(&grid);
+    let points = grid.select(&inside);
     let mut shown = Samples {
         values: model(&[expr], &points)?.concat(),
         points,
@@ -142,6 +146,24 @@ fn row(
         });
     }
 
+    // The grid is drawn whole, with blanks outside the domain.
+    let on_grid = comparison
+        .as_mut()
+        .filter(|_| target.is_some_and(|target| target.exact.is_some()));
+    let on_grid = on_grid
+        .into_iter()
+        .flat_map(|both| [&mut both.truth, &mut both.error]);
+    for samples in on_grid.chain([&mut shown]) {
+        let mut values = vec![f64::NAN; grid.count];
+        inside
+            .iter()
+            .zip(&samples.values)
+            .for_each(|(&row, &value)| values[row] = value);
+        *samples = Samples {
+            points: grid.clone(),
+            values,
+        };
+    }
     let panels = match slice.free[..] {
         [x, y] => heat_maps(&slice, [x, y], &shown, comparison),
         _ => curves(&slice, &shown, comparison),

@@ -1,8 +1,11 @@
 //! The line or plane through the domain that a picture shows.
 
 use super::axes::{self, Axis};
-use crate::geometry::{Coordinate, Kind, Points};
+use crate::diagnostic::Result;
+use crate::geometry::{Coordinate, Kind, Points, Region};
+use crate::random::Random;
 use crate::reference::Samples;
+use crate::settings::Sampler;
 
 /// How many fixed coordinates a caption names.
 const NAMED: usize = 3;
@@ -62,6 +65,19 @@ impl<'a> Slice<'a> {
             self.fixed = fixed;
             samples.select(&kept)
         })
+    }
+
+    /// Moves to a parallel plane that meets `region`, if this one does not.
+    pub fn meet(&mut self, region: &Region) -> Result<()> {
+        if !region.contains(&self.grid()).contains(&true) {
+            let point = region.sample(1, Sampler::Uniform, &mut Random::new(0))?;
+            for (coordinate, value) in &mut self.fixed {
+                if self.coordinates[*coordinate].kind == Kind::Space {
+                    *value = point.coordinates[*coordinate][0];
+                }
+            }
+        }
+        Ok(())
     }
 
     pub fn grid(&self) -> Points {
