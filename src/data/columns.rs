@@ -36,6 +36,16 @@ impl Heading {
         }
     }
 
+    /// An array answers to its path, as `run.x` or `run/x`, and to the last name in that.
+    pub fn nested(path: &str) -> Self {
+        let heading = Self::new(path);
+        let last = heading.bare.rsplit(['.', '/']).next().unwrap_or_default();
+        Self {
+            bare: last.to_owned(),
+            ..heading
+        }
+    }
+
     /// The value that the heading gives a coordinate, as COMSOL's `@ t=0.1` does.
     pub fn pin(&self, coordinate: &str) -> Option<f64> {
         let pin = self.pins.iter().find(|(name, _)| name == coordinate);
@@ -75,11 +85,57 @@ pub enum Origin {
     Pinned,
 }
 
+/// What a name takes from the numbers in its column.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Part {
+    /// They must be real.
+    Whole,
+    Real,
+    Imaginary,
+}
+
+impl Part {
+    /// Takes `real(h)` and `imag(h)` apart.
+    pub fn split(name: &str) -> (Self, &str) {
+        match name.strip_suffix(')').and_then(|call| call.split_once('(')) {
+            Some(("real", whole)) => (Part::Real, whole),
+            Some(("imag", whole)) => (Part::Imaginary, whole),
+            _ => (Part::Whole, name),
+        }
+    }
+
+    /// `imaginary` is 0 past its end, and `place` says where a number stands in the file.
+    pub fn of(
+        self,
+        mut real: Vec<f64>,
+        imaginary: &[f64],
+        name: &str,
+        place: impl Fn(usize) -> String,
+    ) -> Result<Vec<f64>> {
+        match (self, imaginary.iter().position(|part| part.abs() > 0.0)) {
+            (Part::Whole, Some(index)) => {
+                let place = place(index);
+                return Err(fault(format!("`{name}` is real, but {place} is complex"))
+                    .help("declare the field with `{ complex }`, or save only the real part"));
+            }
+            (Part::Imaginary, _) => {
+                for (index, value) in real.iter_mut().enumerate().filter(|v| !v.1.is_nan()) {
+                    *value = imaginary.get(index).copied().unwrap_or(0.0);
+                }
+            }
+            _ => {}
+        }
+        Ok(real)
+    }
+}
+
 /// The columns that serve a request, in its order.
 pub struct Matches {
     pub coordinates: Vec<Origin>,
     /// None if the file lacks the value; several only where a coordinate is `Pinned`.
     pub values: Vec<Vec<usize>>,
+    /// One for each value.
+    pub parts: Vec<Part>,
     pub notes: Vec<String>,
 }
 
@@ -90,13 +146,23 @@ pub fn assign(request: &Request, headings: &[Heading], noun: &str) -> Result<Mat
         headings,
         noun,
     };
-    let names: Vec<&String> = request.coordinates.iter().chain(&request.values).collect();
+    let sought = request.values.iter().map(|name| matcher.sought(name));
+    let (parts, wholes): (Vec<Part>, Vec<&str>) = sought.unzip();
+    let mut names: Vec<&str> = request.coordinates.iter().map(String::as_str).collect();
+    let mut place = |whole| {
+        let known = names.iter().position(|name| *name == whole);
+        known.unwrap_or_else(|| {
+            names.push(whole);
+            names.len() - 1
+        })
+    };
+    let places: Vec<usize> = wholes.iter().map(|&whole| place(whole)).collect();
     let mut notes = Vec::new();
-    let mut found = matcher.find(&names, &mut notes)?;
-    let values = found.split_off(request.coordinates.len());
+    let found = matcher.find(&names, &mut notes)?;
+    let values: Vec<_> = places.iter().map(|&place| found[place].clone()).collect();
 
     let present = values.iter().any(|columns| !columns.is_empty());
-    for (name, columns) in request.values.iter().zip(&values) {
+    for (name, columns) in wholes.iter().zip(&values) {
         if columns.is_empty() && !(request.any_values && present) {
             return Err(matcher.missing(name));
         }
@@ -131,6 +197,7 @@ pub fn assign(request: &Request, headings: &[Heading], noun: &str) -> Result<Mat
     let matches = Matches {
         coordinates,
         values,
+        parts,
         notes,
     };
     for (name, columns) in request.values.iter().zip(&matches.values) {
@@ -163,8 +230,23 @@ struct Matcher<'a> {
 }
 
 impl Matcher<'_> {
+    /// A part of a complex value has a column of its own, or else comes from that of the whole.
+    fn sought<'n>(&self, name: &'n str) -> (Part, &'n str) {
+        let (part, whole) = Part::split(name);
+        let is_stated = |name: &str| self.request.columns.iter().any(|(key, _)| key == name);
+        let has_column = |part: &str| {
+            let name = format!("{part}({whole})");
+            is_stated(&name) || !self.named_ignoring_case(&name.to_lowercase()).is_empty()
+        };
+        if part != Part::Whole && !is_stated(whole) && (has_column("real") || has_column("imag")) {
+            (Part::Whole, name)
+        } else {
+            (part, whole)
+        }
+    }
+
     /// The candidate columns of each name.
-    fn find(&self, names: &[&String], notes: &mut Vec<String>) -> Result<Vec<Vec<usize>>> {
+    fn find(&self, names: &[&str], notes: &mut Vec<String>) -> Result<Vec<Vec<usize>>> {
         let mut found = vec![Vec::new(); names.len()];
         let mut free = vec![true; self.headings.len()];
         for (name, column) in &self.request.columns {

@@ -1,6 +1,6 @@
 //! CSV and other delimited text, COMSOL's exports included.
 
-use super::columns::{self, Heading, Matches, Origin};
+use super::columns::{self, Heading, Matches, Origin, Part};
 use super::layout::{self, Layout};
 use super::rows::{self, Row, Rows, Separator};
 use super::{Request, Table, count_values, fault, grid, number};
@@ -29,7 +29,7 @@ pub fn read(bytes: &[u8], request: &Request) -> Result<Table> {
     used.sort_unstable();
     used.dedup();
 
-    let mut numbers = vec![Vec::new(); layout.width];
+    let mut numbers = vec![Cells::default(); layout.width];
     let mut lines = Vec::new();
     let mut marks = DecimalMarks::default();
     for row in Rows::new(&text, layout.separator) {
@@ -43,11 +43,8 @@ pub fn read(bytes: &[u8], request: &Request) -> Result<Table> {
         check_width(&row, &layout)?;
         for &column in &used {
             let cell = row.cells.get(column).copied().unwrap_or_default();
-            numbers[column].push(match number::parse(cell) {
-                Some(value) => value,
-                None if number::is_missing(cell) => f64::NAN,
-                None => return Err(not_a_number(cell, row.line, column, &headings[column])),
-            });
+            (numbers[column].push(cell))
+                .ok_or_else(|| not_a_number(cell, row.line, column, &headings[column]))?;
             marks.see(cell, row.line);
         }
         lines.push(row.line);
@@ -55,6 +52,29 @@ pub fn read(bytes: &[u8], request: &Request) -> Result<Table> {
     }
     marks.check(layout.separator)?;
     assemble(request, &headings, matches, &numbers, &lines)
+}
+
+/// The numbers of a column.
+#[derive(Clone, Default)]
+struct Cells {
+    real: Vec<f64>,
+    /// Up to the last complex one.
+    imaginary: Vec<f64>,
+}
+
+impl Cells {
+    fn push(&mut self, cell: &str) -> Option<()> {
+        let missing = || number::is_missing(cell).then_some(f64::NAN);
+        if let Some(value) = number::parse(cell).or_else(missing) {
+            self.real.push(value);
+        } else {
+            let (real, imaginary) = number::parse_complex(cell)?;
+            self.imaginary.resize(self.real.len(), 0.0);
+            self.imaginary.push(imaginary);
+            self.real.push(real);
+        }
+        Some(())
+    }
 }
 
 fn check_width(row: &Row, layout: &Layout) -> Result<()> {
@@ -131,7 +151,7 @@ fn assemble(
     request: &Request,
     headings: &[Heading],
     matches: Matches,
-    numbers: &[Vec<f64>],
+    numbers: &[Cells],
     lines: &[usize],
 ) -> Result<Table> {
     let pins: Vec<_> = headings
@@ -150,29 +170,39 @@ fn assemble(
     let count = lines.len() * blocks.len();
     count_values([count, matches.coordinates.len() + matches.values.len()])?;
 
-    let mut pinned = 0;
-    let coordinates = matches.coordinates.iter().map(|origin| match *origin {
-        Origin::Column(column) => numbers[column].repeat(blocks.len()),
-        Origin::Fixed(value) => vec![value; count],
-        Origin::Pinned => {
-            pinned += 1;
-            blocks
-                .iter()
-                .flat_map(|block| vec![block[pinned - 1]; lines.len()])
-                .collect()
+    let column = |index: usize, name: &str, part: Part| {
+        let Cells { real, imaginary } = &numbers[index];
+        part.of(real.clone(), imaginary, name, |row| format!("row {}", lines[row]))
+    };
+    let (mut coordinates, mut pinned) = (Vec::new(), 0);
+    for (name, origin) in request.coordinates.iter().zip(&matches.coordinates) {
+        coordinates.push(match *origin {
+            Origin::Column(index) => column(index, name, Part::Whole)?.repeat(blocks.len()),
+            Origin::Fixed(value) => vec![value; count],
+            Origin::Pinned => {
+                pinned += 1;
+                blocks
+                    .iter()
+                    .flat_map(|block| vec![block[pinned - 1]; lines.len()])
+                    .collect()
+            }
+        });
+    }
+    let mut values = Vec::new();
+    for ((name, found), &part) in (request.values.iter().zip(&matches.values)).zip(&matches.parts) {
+        let mut all = Vec::new();
+        for block in blocks.iter().filter(|_| !found.is_empty()) {
+            all.extend(match found.iter().find(|&&c| pins[c] == *block) {
+                Some(&index) => column(index, name, part)?,
+                None => vec![f64::NAN; lines.len()],
+            });
         }
-    });
-    let values = matches.values.iter().map(|columns| {
-        let block_values = |block: &&[f64]| match columns.iter().find(|&&c| pins[c] == *block) {
-            Some(&column) => numbers[column].clone(),
-            None => vec![f64::NAN; lines.len()],
-        };
-        (!columns.is_empty()).then(|| blocks.iter().flat_map(block_values).collect())
-    });
+        values.push((!found.is_empty()).then_some(all));
+    }
     Ok(Table {
         count,
-        coordinates: coordinates.collect(),
-        values: values.collect(),
+        coordinates,
+        values,
         lines: lines.repeat(blocks.len()),
         notes: matches.notes,
     })

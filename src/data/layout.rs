@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use rustc_hash::FxHashSet;
 
-use super::columns::Heading;
+use super::columns::{Heading, Part};
 use super::rows::{Row, Rows, Separator};
 use super::{Column, Request, fault, number};
 use crate::diagnostic::Result;
@@ -52,6 +52,7 @@ pub fn detect<'a>(text: &'a str, request: &Request) -> Result<Layout<'a>> {
         .chain(&request.values)
         .chain(titles);
     let wanted = names
+        .flat_map(|name| [name.as_str(), Part::split(name).1])
         .flat_map(|name| Heading::new(name).folded().into_iter().take(1))
         .collect();
 
@@ -91,7 +92,7 @@ fn sample(text: &str, separator: Separator) -> Vec<Counted<'_>> {
         let numbers = row
             .cells
             .iter()
-            .filter(|cell| number::parse(cell).is_some())
+            .filter(|cell| number::is_number(cell))
             .count();
         let counted = Counted { row, numbers };
         seen += usize::from(counted.has_numbers() || (seen > 0 && !counted.row.comment));
@@ -176,7 +177,7 @@ fn attempt<'a>(
             .filter(|row| row.has_numbers())
             .map(|row| &row.row)
     };
-    let is_number = |cell: &&str| number::parse(cell).is_some();
+    let is_number = |cell: &&str| number::is_number(cell);
     let fitting = || data().filter(|row| fits(pattern, row));
     let score = Score {
         names: named.map(|(rank, _)| rank),

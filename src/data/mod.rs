@@ -1,9 +1,13 @@
 //! Tables and grids from and to files.
 
+mod arrays;
 mod columns;
 mod delimited;
 mod grid;
+mod hdf5;
+mod interpolation;
 mod layout;
+mod matlab;
 mod number;
 mod numpy;
 mod request;
@@ -13,6 +17,8 @@ mod tests;
 mod write;
 
 use crate::diagnostic::{Diagnostic, Result};
+pub use columns::Part;
+pub use interpolation::{Interpolant, Interpolation, MAX_ARGUMENTS};
 pub use request::{Column, File, Request, Table};
 pub use write::{write, write_csv};
 
@@ -37,9 +43,7 @@ pub fn read(request: &Request) -> Result<Table> {
 
 /// The content decides the format, since extensions such as `.dat` say nothing.
 fn parse(bytes: &[u8], request: &Request) -> Result<Table> {
-    const UNSUPPORTED: [(&[u8], &str); 5] = [
-        (b"MATLAB ", "MATLAB"),
-        (b"\x89HDF", "HDF5"),
+    const UNSUPPORTED: [(&[u8], &str); 3] = [
         (b"\x1f\x8b", "gzip"),
         (b"\xd0\xcf\x11\xe0", "Excel"),
         (b"PAR1\x15", "Parquet"),
@@ -48,12 +52,16 @@ fn parse(bytes: &[u8], request: &Request) -> Result<Table> {
         .iter()
         .find(|(magic, _)| bytes.starts_with(magic))
     {
-        return Err(fault(format!("{format} files are not supported yet")).help(SAVE_AS));
+        return Err(fault(format!("{format} files cannot be read")).help(SAVE_AS));
     }
     let table = if bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(b"PK\x05\x06") {
         numpy::read_archive(bytes, request)?
     } else if bytes.starts_with(b"\x93NUMPY") {
         numpy::read_matrix(bytes, request)?
+    } else if matlab::is_mat_file(bytes) {
+        matlab::read(bytes, request)?
+    } else if bytes.starts_with(b"\x89HDF") {
+        hdf5::read(bytes, false, request)?
     } else {
         delimited::read(bytes, request)?
     };
@@ -103,4 +111,8 @@ const SAVE_AS: &str = "save the data as CSV or as NumPy's `.npz`";
 
 fn fault(message: impl Into<String>) -> Diagnostic {
     Diagnostic::error("data", message.into())
+}
+
+fn damaged(cause: impl std::fmt::Display) -> Diagnostic {
+    fault(format!("the file is damaged or cut short ({cause})"))
 }

@@ -18,6 +18,23 @@ pub fn parse(cell: &str) -> Option<f64> {
     value.filter(|value: &f64| !value.is_nan())
 }
 
+/// The two parts of `1.5-2i`, of `3j`, or of NumPy's `(1.5-2j)`.
+pub fn parse_complex(cell: &str) -> Option<(f64, f64)> {
+    let bare = cell.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
+    let text = bare.unwrap_or(cell).strip_suffix(['i', 'j'])?.replace(' ', "");
+    // NumPy writes a negative part as `+-2j`.
+    let text = text.replace("+-", "-");
+    let starts_part = |&(at, _): &(usize, &str)| at > 0 && !text[..at].ends_with(['e', 'E']);
+    match text.rmatch_indices(['+', '-', '−']).find(starts_part) {
+        Some((at, _)) => Some((parse(&text[..at])?, parse(&text[at..])?)),
+        None => Some((0.0, parse(&text)?)),
+    }
+}
+
+pub fn is_number(cell: &str) -> bool {
+    parse(cell).is_some() || parse_complex(cell).is_some()
+}
+
 /// Whether a cell says that there is no value.
 pub fn is_missing(cell: &str) -> bool {
     const MARKS: [&str; 11] = [

@@ -1,126 +1,44 @@
 //! NumPy's `.npy` and `.npz` files.
 
-use std::fmt::Display;
 use std::io::{self, BufReader, Cursor, Read};
 
+use npyz::num_complex::Complex;
 use npyz::{DType, NpyFile, Order, TypeChar};
 use zip::ZipArchive;
 
-use super::columns::{self, Heading, Origin};
-use super::grid::{self, Array};
-use super::{Column, Request, SAVE_AS, Table, count_values, fault};
-use crate::diagnostic::{Diagnostic, Result};
+use super::arrays::{self, Entry, Numbers};
+use super::{Request, SAVE_AS, Table, count_values, damaged, fault};
+use crate::diagnostic::Result;
 
 /// Reads a `.npz`. Only the arrays that are asked for are decompressed.
 pub fn read_archive(bytes: &[u8], request: &Request) -> Result<Table> {
     let mut archive = ZipArchive::new(Cursor::new(bytes)).map_err(damaged)?;
-    let (mut entries, mut headings, mut shapes) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut indices, mut entries) = (Vec::new(), Vec::new());
     for index in 0..archive.len() {
         let entry = archive.by_index(index).map_err(damaged)?;
         let name = entry.name().map_err(damaged)?.into_owned();
         if let Some(name) = name.strip_suffix(".npy") {
-            entries.push(index);
-            headings.push(Heading::new(name));
+            indices.push(index);
             // An array that cannot be read matters only if it is asked for.
-            shapes.push(open(entry).map_or(Vec::new(), |file| squeezed(&file)));
+            let shape = open(entry).map_or(Vec::new(), |file| shape(&file));
+            let name = name.to_owned();
+            entries.push(Entry { name, shape });
         }
     }
-    let by_position = request
-        .columns
-        .iter()
-        .any(|(_, c)| matches!(c, Column::Position(_)));
-    match entries[..] {
-        [] => {
-            return Err(
-                fault("this ZIP file, perhaps a spreadsheet, holds no NumPy arrays").help(SAVE_AS),
-            );
-        }
-        [only] if by_position && shapes[0].len() == 2 => {
-            return read_matrix(archive.by_index(only).map_err(damaged)?, request);
-        }
-        _ => {}
+    if entries.is_empty() {
+        return Err(
+            fault("this ZIP file, perhaps a spreadsheet, holds no NumPy arrays").help(SAVE_AS),
+        );
     }
-    let mut total = 0;
-    tabulate(request, &headings, "array", &shapes, |array| {
-        total += count_values(shapes[array].iter().copied())?;
-        count_values([total])?;
-        let entry = archive.by_index(entries[array]).map_err(damaged)?;
-        open(BufReader::new(entry))
-            .and_then(load)
-            .map_err(|mut error| {
-                error.message = format!("array `{}`: {}", headings[array].text, error.message);
-                error
-            })
+    arrays::read(request, &entries, |array| {
+        let entry = archive.by_index(indices[array]).map_err(damaged)?;
+        load(open(BufReader::new(entry))?)
     })
 }
 
 /// Reads a `.npy`, whose rows are points and whose columns have no names.
-pub fn read_matrix(reader: impl Read, request: &Request) -> Result<Table> {
-    let file = open(reader)?;
-    let width = match *file.shape() {
-        [_] => 1,
-        [_, width] => width as usize,
-        _ => {
-            let shape = grid::describe(&squeezed(&file));
-            return Err(fault(format!(
-                "the array is {shape}, not a table with a row for each point"
-            ))
-            .help("save a grid with its coordinates: `numpy.savez(file, t=t, x=x, u=u)`"));
-        }
-    };
-    grid::refuse_axes(request)?;
-    let matrix = load(file)?;
-    if matrix.values.is_empty() {
-        return Err(fault("there are no points"));
-    }
-    let mut headings = vec![Heading::default(); width];
-    if let ([heading], [coordinate], []) = (
-        &mut headings[..],
-        &request.coordinates[..],
-        &request.values[..],
-    ) {
-        *heading = Heading::new(coordinate);
-    }
-    tabulate(request, &headings, "column", &[], |column| {
-        let values: Vec<f64> = matrix.values[column..]
-            .iter()
-            .step_by(width)
-            .copied()
-            .collect();
-        let shape = if values.len() == 1 {
-            Vec::new()
-        } else {
-            vec![values.len()]
-        };
-        Ok(Array { shape, values })
-    })
-}
-
-fn tabulate(
-    request: &Request,
-    headings: &[Heading],
-    noun: &str,
-    shapes: &[Vec<usize>],
-    mut array: impl FnMut(usize) -> Result<Array>,
-) -> Result<Table> {
-    let matches = columns::assign(request, headings, noun)?;
-    let mut coordinates = Vec::new();
-    for (name, origin) in request.coordinates.iter().zip(&matches.coordinates) {
-        coordinates.push(match *origin {
-            Origin::Column(index) => array(index)?,
-            Origin::Fixed(value) => Array::scalar(value),
-            Origin::Pinned => return Err(fault(format!("there is no {noun} for `{name}`"))),
-        });
-    }
-    let values = matches
-        .values
-        .iter()
-        .map(|found| found.first().map(|&i| array(i)).transpose());
-    let table = grid::tabulate(request, coordinates, values.collect::<Result<_>>()?, shapes)?;
-    Ok(Table {
-        notes: matches.notes,
-        ..table
-    })
+pub fn read_matrix(bytes: &[u8], request: &Request) -> Result<Table> {
+    arrays::read_matrix(load(open(bytes)?)?, request)
 }
 
 /// Parses the header, after making sure that it cannot make `npyz` exhaust memory or overflow.
@@ -151,26 +69,27 @@ fn open(mut reader: impl Read) -> Result<NpyFile<impl Read>> {
     NpyFile::new(Cursor::new(header).chain(reader)).map_err(damaged)
 }
 
-fn squeezed(file: &NpyFile<impl Read>) -> Vec<usize> {
-    file.shape()
-        .iter()
-        .filter(|&&length| length != 1)
-        .map(|&length| length as usize)
-        .collect()
+fn shape(file: &NpyFile<impl Read>) -> Vec<usize> {
+    file.shape().iter().map(|&length| length as usize).collect()
 }
 
-fn load<R: Read>(file: NpyFile<R>) -> Result<Array> {
+fn load<R: Read>(file: NpyFile<R>) -> Result<Numbers> {
     fn convert<T: npyz::Deserialize>(
         file: NpyFile<impl Read>,
-        to_f64: fn(T) -> f64,
+        mut to_f64: impl FnMut(T) -> f64,
     ) -> io::Result<Vec<f64>> {
         file.data()
             .map_err(io::Error::other)?
-            .map(|value| value.map(to_f64))
+            .map(|value| value.map(&mut to_f64))
             .collect()
     }
 
-    let (shape, order, dtype) = (squeezed(&file), file.order(), file.dtype());
+    let mut imaginary = Vec::new();
+    let mut split = |re: f64, im: f64| {
+        imaginary.push(im);
+        re
+    };
+    let (shape, order, dtype) = (shape(&file), file.order(), file.dtype());
     let kind = match &dtype {
         DType::Plain(kind) => Some((kind.type_char(), kind.size_field())),
         _ => None,
@@ -190,7 +109,11 @@ fn load<R: Read>(file: NpyFile<R>) -> Result<Array> {
         Some((TypeChar::Uint, 4)) => convert::<u32>(file, f64::from),
         Some((TypeChar::Uint, 2)) => convert::<u16>(file, f64::from),
         Some((TypeChar::Uint, 1)) => convert::<u8>(file, f64::from),
-        Some((TypeChar::Complex, _)) => return Err(fault("complex values are not supported yet")),
+        Some((TypeChar::Bool, 1)) => convert::<bool>(file, f64::from),
+        Some((TypeChar::Complex, 16)) => convert(file, |z: Complex<f64>| split(z.re, z.im)),
+        Some((TypeChar::Complex, 8)) => {
+            convert(file, |z: Complex<f32>| split(z.re.into(), z.im.into()))
+        }
         _ => {
             return Err(fault(format!(
                 "values of type {} are not supported",
@@ -199,17 +122,10 @@ fn load<R: Read>(file: NpyFile<R>) -> Result<Array> {
             .help("convert them with `.astype(float)`"));
         }
     };
-    let mut values = values.map_err(damaged)?;
+    let real = values.map_err(damaged)?;
     reader.read(&mut [0]).map(drop).map_err(damaged)?;
-    if order == Order::Fortran {
-        let strides: Vec<usize> = (0..shape.len())
-            .map(|i| shape[..i].iter().product())
-            .collect();
-        values = grid::gather(&values, &shape, &strides);
-    }
-    Ok(Array { shape, values })
-}
-
-fn damaged(cause: impl Display) -> Diagnostic {
-    fault(format!("the file is damaged or cut short ({cause})"))
+    Ok(match order {
+        Order::Fortran => Numbers::column_major(shape, &real, &imaginary),
+        Order::C => Numbers { shape, real, imaginary },
+    })
 }

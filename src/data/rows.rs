@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{SAVE_AS, fault};
+use super::{SAVE_AS, fault, number};
 use crate::diagnostic::Result;
 
 /// Decodes UTF-8, UTF-16 or, failing those, Latin-1, and ends every line with `\n`.
@@ -21,7 +21,7 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
         }
     };
     if text.contains('\0') {
-        return Err(fault("this is neither delimited text nor a NumPy file").help(SAVE_AS));
+        return Err(fault("this is neither delimited text nor a NumPy, MATLAB or HDF5 file").help(SAVE_AS));
     }
     if text.contains('\r') {
         text = text.replace("\r\n", "\n").replace('\r', "\n").into();
@@ -151,6 +151,12 @@ fn quoted(text: &str, ends: [char; 2]) -> Option<(&str, &str)> {
     (after.is_empty() || after.starts_with(ends)).then_some((&inside[..close], after))
 }
 
+/// Whether text starts with a unit or an `@`. NumPy puts complex numbers in brackets too.
+fn continues_heading(text: &str) -> bool {
+    let word = || text.split_whitespace().next().unwrap_or_default();
+    text.starts_with(['(', '[', '@']) && number::parse_complex(word()).is_none()
+}
+
 /// Splits at blanks, but keeps `"two words"` and `u (m/s) @ t=0, a=1` whole.
 fn words(line: &str) -> Vec<&str> {
     let mut cells = Vec::new();
@@ -170,7 +176,7 @@ fn words(line: &str) -> Vec<&str> {
                 && depth == 0
                 && !in_quotes
                 && !matches!(last, '@' | ',')
-                && !rest[index..].trim_start().starts_with(['(', '[', '@'])
+                && !continues_heading(rest[index..].trim_start())
             {
                 end = index;
                 break;

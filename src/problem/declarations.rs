@@ -206,7 +206,7 @@ fn declared(statement: &Statement) -> Vec<(&Name, Kind, Option<Definition>)> {
             each(&axes.names, |_| Kind::Coordinate)
         }
         StatementKind::Field { fields, .. } => each(fields, |_| Kind::Field),
-        StatementKind::Table { tables: names, .. } => each(names, |_| Kind::Broken),
+        StatementKind::Table { tables, .. } => each(tables, |_| Kind::Table),
         StatementKind::Unknown { name, .. } | StatementKind::Output { name, .. } => {
             vec![(name, Kind::Broken, None)]
         }
@@ -246,7 +246,7 @@ fn supported(statement: &Statement) -> Check<()> {
         },
         StatementKind::Parameter(_) => return check_keys(statement, &["log"], &[]),
         StatementKind::Unknown { .. } => "give its value with `const`",
-        StatementKind::Table { .. } => "give a formula with `let`",
+        StatementKind::Table { .. } => return Ok(()),
         StatementKind::Coordinates { .. } => return Ok(()),
         StatementKind::Observe { .. } => {
             "`reference` compares with a file, but does not train on it"

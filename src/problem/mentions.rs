@@ -293,10 +293,10 @@ impl<'a> Scan<'a> {
                 let usage = format!("write `{}`", self.signature(id));
                 check_arguments(name, arguments, (count, count), usage, span)?;
             }
-            Kind::Field | Kind::Let if arguments.iter().any(is_named) => {
+            Kind::Field | Kind::Let | Kind::Table if arguments.iter().any(is_named) => {
                 return value_elsewhere(span);
             }
-            Kind::Field | Kind::Let if builtins::find(name).is_none() => {
+            Kind::Field | Kind::Let | Kind::Table if builtins::find(name).is_none() => {
                 let message = format!("`{name}` takes no positional arguments");
                 let help = format!(
                     "`{name}` alone is its value at each point: pick a side with `on x = 0`, \

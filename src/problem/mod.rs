@@ -7,6 +7,7 @@
 mod algebra;
 mod builtins;
 mod calls;
+mod columns;
 mod complex;
 mod conditions;
 mod declarations;
@@ -27,6 +28,7 @@ mod scope;
 mod series;
 mod shapes;
 mod split;
+mod tables;
 #[cfg(test)]
 mod tests;
 mod truth;
@@ -170,6 +172,7 @@ pub fn load(source: &Source, options: &LoadOptions) -> Result<Problem, Vec<Diagn
     let coordinates = checker.coordinates();
     let fields = checker.fields();
     checker.shapes(&order, coordinates.as_deref());
+    checker.tables(coordinates.as_deref());
     checker.evaluate_variables(&order);
     let terms = checker.terms(coordinates.as_deref());
     let truths = checker.truths(coordinates.as_deref());
@@ -185,7 +188,7 @@ pub fn load(source: &Source, options: &LoadOptions) -> Result<Problem, Vec<Diagn
     } = checker;
     match coordinates {
         Some(coordinates) if faults.0.is_empty() => {
-            let problem = Problem {
+            let mut problem = Problem {
                 graph,
                 coordinates,
                 fields,
@@ -197,6 +200,7 @@ pub fn load(source: &Source, options: &LoadOptions) -> Result<Problem, Vec<Diagn
                 scope,
             };
             problem.check_complete(&spec).map_err(|error| vec![error])?;
+            problem.check_tables().map_err(|error| vec![error])?;
             Ok(problem)
         }
         _ => Err(faults.sorted()),

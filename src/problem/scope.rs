@@ -60,6 +60,7 @@ pub enum Kind {
     Coordinate,
     Field,
     Shape,
+    Table,
     /// Filed under `exact(u)`.
     Exact,
     /// Declared by a statement that is wrong, so that reading it is no further error.
@@ -104,6 +105,7 @@ impl Kind {
             Kind::Coordinate => "a coordinate",
             Kind::Field => "a field",
             Kind::Shape => "a shape",
+            Kind::Table => "a table",
             Kind::Exact => "an exact solution",
             Kind::Broken => "a name",
         }
@@ -112,7 +114,7 @@ impl Kind {
     fn has_derivatives(self) -> bool {
         matches!(
             self,
-            Kind::Field | Kind::Let | Kind::Function | Kind::Broken
+            Kind::Field | Kind::Table | Kind::Let | Kind::Function | Kind::Broken
         )
     }
 }
@@ -134,7 +136,7 @@ impl Scope {
             self.letter_lengths.insert(name.text.len());
         }
         let reads = Reads {
-            variable: matches!(kind, Kind::Coordinate | Kind::Field).then(|| name.clone()),
+            variable: matches!(kind, Kind::Coordinate | Kind::Field | Kind::Table).then(|| name.clone()),
             field: (kind == Kind::Field).then(|| name.clone()),
             normal: None,
         };

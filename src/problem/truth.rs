@@ -7,7 +7,7 @@ use super::options::{check_keys, expression_of, wrong_value};
 use super::scope::Kind;
 use super::value::Rank;
 use super::{Checker, Exact, Quantity, Table, Truth, freedom};
-use crate::data::{Column, File, Request};
+use crate::data::{File, Request};
 use crate::diagnostic::{Diagnostic, Span, nearest};
 use crate::geometry::Coordinate;
 use crate::syntax::ast::{self, Entry, ExprKind, Name, Statement, StatementKind, Text};
@@ -228,44 +228,6 @@ impl Checker<'_> {
         }
         Ok(fixed)
     }
-
-    /// `columns = { u = "usol", x = 1 }`
-    fn columns(&mut self, option: &Entry, request: &Request) -> Check<Vec<(String, Column)>> {
-        const WHAT: &str = "a column's name in quotes, or its position from 1";
-        let known: Vec<&str> = in_file(request)
-            .chain(request.values.iter().map(String::as_str))
-            .collect();
-        let mut columns = Vec::new();
-        for entry in nested(option, "{ u = \"usol\", x = 1 }")? {
-            let Name { text: name, span } = &entry.key;
-            if !known.contains(&name.as_str()) {
-                if self
-                    .scope
-                    .id(name)
-                    .is_some_and(|id| self.scope.symbols[id].kind == Kind::Broken)
-                {
-                    return Err(Fault::Known);
-                }
-                return not_among(name, *span, "read from this file", &known);
-            }
-            let column = match &entry.value {
-                Some(ast::Value::Text(text)) => Column::Name(text.text.clone()),
-                Some(ast::Value::Expr(e)) => {
-                    match (self.lowering()?.constant(e, "a position"), e.word()) {
-                        (Ok(position), _) if position >= 1.0 && position.fract() == 0.0 => {
-                            Column::Position(position as usize)
-                        }
-                        (Err(Fault::New(_)), Some(word)) => Column::Name(word),
-                        (Ok(_), _) => return wrong_value(entry, WHAT, "1"),
-                        (Err(fault), _) => return Err(fault),
-                    }
-                }
-                _ => return wrong_value(entry, WHAT, "1"),
-            };
-            columns.push((name.clone(), column));
-        }
-        Ok(columns)
-    }
 }
 
 /// `axes = [x, t]`
@@ -316,19 +278,19 @@ fn coordinate_name(e: &ast::Expr) -> Option<String> {
 }
 
 /// The coordinates that `at` does not supply.
-fn in_file(request: &Request) -> impl Iterator<Item = &str> {
+pub(super) fn in_file(request: &Request) -> impl Iterator<Item = &str> {
     let names = request.coordinates.iter().map(String::as_str);
     names.filter(|name| request.at.iter().all(|fixed| fixed.0 != *name))
 }
 
-fn nested<'a>(option: &'a Entry, example: &str) -> Check<&'a [Entry]> {
+pub(super) fn nested<'a>(option: &'a Entry, example: &str) -> Check<&'a [Entry]> {
     match &option.value {
         Some(ast::Value::Map(entries, _)) => Ok(entries),
         _ => wrong_value(option, "names and values in braces", example),
     }
 }
 
-fn not_among<T>(name: &str, span: Span, what: &str, known: &[&str]) -> Check<T> {
+pub(super) fn not_among<T>(name: &str, span: Span, what: &str, known: &[&str]) -> Check<T> {
     let error = Diagnostic::error("unknown-name", format!("`{name}` is not {what}")).at(span);
     Err(error
         .help(format!("choose from {}", list(known)))

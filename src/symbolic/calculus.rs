@@ -188,6 +188,10 @@ impl Graph {
             }
             (&Node::Unary(op, a), _) => self.unary_slope(op, a, e),
             (&Node::Binary(op, a, b), _) => self.binary_slope(op, a, b, e, position),
+            (Node::Table(lookup), _) => self.lookup(super::Lookup {
+                derivative: lookup.derivative.with(position),
+                ..(**lookup).clone()
+            }),
             _ => self.number(0.0),
         };
         self.mul(slope, factor)

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Binary, Expr, Graph, Node, Unary};
+use super::{Binary, Expr, Graph, Lookup, Node, Unary};
 
 /// Points taken through the tape at once: enough to hide the dispatch, few enough to stay in cache.
 const BLOCK: usize = 256;
@@ -15,6 +15,8 @@ pub struct Evaluator {
     tape: Vec<(usize, Instruction)>,
     registers: usize,
     outputs: Vec<usize>,
+    /// Each with the registers of its arguments.
+    lookups: Vec<(Lookup, Vec<usize>)>,
 }
 
 /// Operands are registers.
@@ -31,6 +33,7 @@ enum Instruction {
     Unary(Unary, usize),
     Binary(Binary, usize, usize),
     Select(usize, usize, usize),
+    Lookup(usize),
 }
 
 impl Evaluator {
@@ -54,7 +57,7 @@ impl Evaluator {
 
         let (mut leaves, mut tape, mut registers) = (Vec::new(), Vec::new(), 0);
         let mut place: FxHashMap<Expr, usize> = FxHashMap::default();
-        let mut free = Vec::new();
+        let (mut free, mut lookups) = (Vec::new(), Vec::new());
         for e in order {
             let instruction = match (graph.value(e), graph.node(e)) {
                 (Some(value), _) => Instruction::Constant(value),
@@ -67,6 +70,11 @@ impl Evaluator {
                 (_, Node::Unary(op, a)) => Instruction::Unary(*op, place[a]),
                 (_, Node::Binary(op, a, b)) => Instruction::Binary(*op, place[a], place[b]),
                 (_, Node::Select(c, a, b)) => Instruction::Select(place[c], place[a], place[b]),
+                (_, Node::Table(lookup)) => {
+                    let arguments = lookup.arguments.iter().map(|a| place[a]).collect();
+                    lookups.push(((**lookup).clone(), arguments));
+                    Instruction::Lookup(lookups.len() - 1)
+                }
                 (_, leaf) => {
                     leaves.push(leaf.clone());
                     Instruction::Leaf(leaves.len() - 1)
@@ -90,6 +98,7 @@ impl Evaluator {
             tape,
             registers,
             outputs,
+            lookups,
         }
     }
 
@@ -133,6 +142,11 @@ impl Evaluator {
                             .zip(pairs(a, b))
                             .map(|(&c, (&a, &b))| if c != 0.0 { a } else { b }),
                     ),
+                    Instruction::Lookup(index) => {
+                        let (lookup, arguments) = &self.lookups[index];
+                        let arguments = arguments.iter().map(|&a| read(a).as_slice());
+                        lookup.evaluate(&arguments.collect::<Vec<_>>(), &mut out);
+                    }
                 }
                 registers[target] = out;
             }

@@ -159,6 +159,7 @@ impl Graph {
             Node::Unary(op, a) => op.eval(of(a)?),
             Node::Binary(op, a, b) => op.eval(of(a)?, of(b)?),
             Node::Select(c, a, b) => of(if of(c)? != 0.0 { a } else { b })?,
+            Node::Table(_) => return None,
         })
     }
 
@@ -177,6 +178,10 @@ impl Graph {
             Node::Unary(op, _) => self.unary(op, operands[0]),
             Node::Binary(op, ..) => self.binary(op, operands[0], operands[1]),
             Node::Select(..) => self.select(operands[0], operands[1], operands[2]),
+            Node::Table(ref lookup) => self.lookup(super::Lookup {
+                arguments: operands.to_vec(),
+                ..(**lookup).clone()
+            }),
             _ => e,
         }
     }

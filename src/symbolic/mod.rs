@@ -7,12 +7,14 @@ mod calculus;
 mod evaluator;
 mod fold;
 mod graph;
+mod lookup;
 mod node;
 mod print;
 mod special;
 
 pub use evaluator::Evaluator;
 pub use graph::Graph;
+pub use lookup::{Lookup, Tabulated};
 pub use node::{Binary, Derivative, Expr, Node, Unary};
 
 #[cfg(test)]

@@ -1,6 +1,9 @@
 //! The operations that an expression is made of, and what each means for numbers.
 
 use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use super::Lookup;
 
 use super::special;
 
@@ -76,10 +79,12 @@ pub enum Node {
     Binary(Binary, Expr, Expr),
     /// The second operand where the first is not zero, else the third.
     Select(Expr, Expr, Expr),
+    Table(Arc<Lookup>),
 }
 
 impl Node {
     pub fn operands(&self) -> impl DoubleEndedIterator<Item = Expr> + use<> {
+        let mut arguments = Vec::new();
         let operands = match *self {
             Self::Number(_)
             | Self::Named(..)
@@ -94,8 +99,12 @@ impl Node {
             | Self::Div(a, b)
             | Self::Binary(_, a, b) => [Some(a), Some(b), None],
             Self::Select(c, a, b) => [Some(c), Some(a), Some(b)],
+            Self::Table(ref lookup) => {
+                arguments.clone_from(&lookup.arguments);
+                [None; 3]
+            }
         };
-        operands.into_iter().flatten()
+        operands.into_iter().flatten().chain(arguments)
     }
 
     /// What tells two nodes apart. Numbers count by their bits, so that NaN equals itself.
@@ -108,6 +117,7 @@ impl Node {
             Self::Powi(_, exponent) => (*exponent as u64, "", &[]),
             Self::Unary(op, _) => (*op as u64, "", &[]),
             Self::Binary(op, ..) => (*op as u64, "", &[]),
+            Self::Table(lookup) => (0, lookup.table.name(), lookup.derivative.axes()),
             _ => (0, "", &[]),
         };
         let mut operands = [0; 3];
@@ -120,7 +130,10 @@ impl Node {
 
 impl PartialEq for Node {
     fn eq(&self, other: &Self) -> bool {
-        self.identity() == other.identity()
+        match (self, other) {
+            (Self::Table(a), Self::Table(b)) => a == b,
+            _ => self.identity() == other.identity(),
+        }
     }
 }
 

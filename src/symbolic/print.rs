@@ -110,6 +110,7 @@ impl Graph {
             Node::Binary(Binary::And, a, b) => infix(Level::And, a, " and ", b, Level::And),
             Node::Binary(Binary::Or, a, b) => infix(Level::Or, a, " or ", b, Level::Or),
             Node::Select(..) => self.call("if", e),
+            Node::Table(ref lookup) => self.call(&lookup.spelling(), e),
             ref leaf => (Level::Atom, vec![text(names(leaf))]),
         }
     }

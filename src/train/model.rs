@@ -49,6 +49,7 @@ impl Model {
 
     /// One column for each expression of the problem's graph.
     pub fn evaluate(&mut self, expressions: &[Expr], points: &Points) -> Result<Vec<Vec<f64>>> {
+        self.problem.check_tables_at(expressions, points)?;
         self.evaluation
             .evaluate(&self.problem, &self.windows, expressions, points)
     }

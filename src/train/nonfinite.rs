@@ -157,6 +157,10 @@ fn blame(
             None => break,
         }
     }
+    if let Node::Table(lookup) = graph.node(culprit) {
+        let arguments: Vec<f64> = lookup.arguments.iter().map(|&e| value(e)).collect();
+        return format!("{}; the term is", lookup.table.outside(&arguments));
+    }
     let mut text = graph.print(culprit, |node| match node {
         Node::Field(field, derivative) => problem.derivative_name(*field, derivative),
         Node::Coordinate(axis) => problem.coordinates[*axis].name.clone(),

@@ -1,3 +1,5 @@
+mod binary;
+
 use std::io::{Cursor, Write};
 
 use npyz::{Order, WriterBuilder};
@@ -149,7 +151,7 @@ fn faults_in_text_name_their_row() {
         ("x,a,u\n0,1,2\n1,2\n", "row 3 has 2 cells"),
         ("x\tu\n0\t1,234\n", "decimals or thousands"),
         ("x;u\n0,5;1.234\n", "has a point"),
-        ("MATLAB 5.0 MAT-file", "not supported yet"),
+        ("MATLAB 5.0 MAT-file", "cut short"),
     ] {
         refused(file, &request(&["x"], &["u"]), expected);
     }
@@ -189,6 +191,21 @@ fn comsol_headings_supply_the_time() {
         [1.0, 3.0, 2.0, 4.0],
     ];
     assert_eq!(columns(file, &request(&["t", "x"], &["u"])), expected);
+}
+
+#[test]
+fn complex_values_come_from_one_column_or_two() {
+    let parts = request(&["x"], &["real(h)", "imag(h)"]);
+    for file in [
+        "x,h\n0,1.5\n1,-2e-1+3e+1i\n",
+        "x;h (V)\n0;1,5 + 0i\n1;-0,2 + 30i\n",
+        "# x h\n (0+0j)  (1.5+-0j)\n (1+0j)  (-0.2+30j)\n",
+        "x,imag(h),real(h)\n0,0,1.5\n1,30,-0.2\n",
+    ] {
+        assert_eq!(columns(file, &parts), [[0.0, 1.0], [1.5, -0.2], [0.0, 30.0]]);
+    }
+    refused("x,real(h)\n0,1\n", &parts, "no column for `imag(h)`");
+    refused("x,u\n0,1\n1,2i\n", &request(&["x"], &["u"]), "`u` is real, but row 3 is complex");
 }
 
 #[test]

@@ -1,0 +1,88 @@
+//! Files that SciPy, NumPy and h5py wrote: see `tests/fixtures/arrays/README.md`.
+
+use std::path::Path;
+
+use super::*;
+use crate::random::Random;
+
+const FILES: [&str; 5] = ["numpy.npz", "v5.mat", "v7.mat", "v73.mat", "h5py.h5"];
+
+fn fixture(name: &str) -> Vec<u8> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/arrays");
+    std::fs::read(folder.join(name)).unwrap()
+}
+
+fn everything() -> Request {
+    request(&["t", "x"], &["u", "real(h)", "imag(h)"])
+}
+
+#[test]
+fn every_format_gives_the_same_grid() {
+    let u = [-1.0, 0.0, 2.0, 9.0, 10.0, 12.0];
+    let expected = [
+        [0.0, 0.0, 0.0, 10.0, 10.0, 10.0],
+        [-1.0, 0.0, 2.0, -1.0, 0.0, 2.0],
+        u,
+        u,
+        u.map(|u| -2.0 * u),
+    ];
+    for name in FILES {
+        let mut request = everything();
+        assert_eq!(columns(fixture(name), &request), expected, "{name}");
+        request.axes = vec!["x".into(), "t".into()];
+        assert_eq!(columns(fixture(name), &request), expected, "{name}");
+    }
+}
+
+#[test]
+fn arrays_of_the_wrong_kind_are_refused() {
+    for name in FILES {
+        refused(fixture(name), &request(&["t", "x"], &["h"]), "is complex");
+        refused(fixture(name), &request(&["t", "x"], &["v"]), "no array for");
+    }
+    for name in FILES.iter().filter(|name| name.ends_with(".mat")) {
+        let request = request(&["x"], &["note"]);
+        refused(fixture(name), &request, "not a full array of numbers");
+    }
+}
+
+#[test]
+fn damage_never_panics() {
+    let mut random = Random::new(1);
+    for name in FILES {
+        let whole = fixture(name);
+        assert!(parse(&whole[..whole.len() / 2], &everything()).is_err());
+        for _ in 0..200 {
+            let mut bytes = whole.clone();
+            bytes[random.below(whole.len())] ^= 1 << random.below(8);
+            drop(parse(&bytes, &everything()));
+        }
+    }
+}
+
+/// Each file's first values follow its stated initial condition.
+#[test]
+fn published_matlab_files_have_their_layouts() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/data/raissi");
+    if !folder.exists() {
+        return eprintln!("skipped: there is no {}", folder.display());
+    }
+    use std::f64::consts::PI;
+    type Case = (&'static str, [&'static str; 2], usize, fn(f64) -> f64);
+    let cases: [Case; 4] = [
+        ("burgers_shock", ["t", "usol"], 25_600, |x| -(PI * x).sin()),
+        ("AC", ["tt", "uu"], 102_912, |x| x * x * (PI * x).cos()),
+        ("KdV", ["tt", "uu"], 102_912, |x| (PI * x).cos()),
+        ("NLS", ["tt", "real(uu)"], 51_456, |x| 2.0 / x.cosh()),
+    ];
+    for (name, [time, field], count, initial) in cases {
+        let mut request = request(&[time, "x"], &[field]);
+        request.file = File::Path(folder.join(name).with_extension("mat"));
+        let table = read(&request).unwrap();
+        assert_eq!(table.count, count);
+        let (at, values) = (&table.coordinates, table.values[0].as_ref().unwrap());
+        for point in (0..count).filter(|&point| at[0][point] == 0.0) {
+            assert!((values[point] - initial(at[1][point])).abs() < 1e-9, "{name}");
+        }
+    }
+}

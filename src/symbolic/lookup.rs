@@ -1,0 +1,105 @@
+//! Known functions that are given by data rather than by a formula.
+
+use std::fmt::Debug;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::{Binary, Derivative, Expr, Graph, Node};
+
+pub trait Tabulated: Debug + Send + Sync {
+    /// No two functions in a graph share a name.
+    fn name(&self) -> &str;
+
+    /// Appends, for each row of the arguments, the derivative that has the given order in each of
+    /// them. It is NaN outside the data.
+    fn evaluate(&self, arguments: &[&[f64]], orders: &[usize], out: &mut Vec<f64>);
+
+    /// The message for a read at a point that is outside the data.
+    fn outside(&self, point: &[f64]) -> String;
+}
+
+/// A table, or a derivative of it, read at a point.
+#[derive(Clone, Debug)]
+pub struct Lookup {
+    pub table: Arc<dyn Tabulated>,
+    /// Its axes are positions among the arguments.
+    pub derivative: Derivative,
+    /// They hold nothing trained, since kernels cannot read tables.
+    pub arguments: Vec<Expr>,
+}
+
+impl PartialEq for Lookup {
+    fn eq(&self, other: &Self) -> bool {
+        self.table.name() == other.table.name()
+            && (&self.derivative, &self.arguments) == (&other.derivative, &other.arguments)
+    }
+}
+
+impl Lookup {
+    pub fn evaluate(&self, arguments: &[&[f64]], out: &mut Vec<f64>) {
+        let mut orders = vec![0; arguments.len()];
+        for &position in self.derivative.axes() {
+            orders[position] += 1;
+        }
+        self.table.evaluate(arguments, &orders, out);
+    }
+
+    /// `k` for the value, and `diff(k, [1, 2])` for the derivative by its first two arguments.
+    pub(super) fn spelling(&self) -> String {
+        let positions: Vec<usize> = self.derivative.axes().iter().map(|p| p + 1).collect();
+        match positions[..] {
+            [] => self.table.name().to_owned(),
+            _ => format!("diff({}, {positions:?})", self.table.name()),
+        }
+    }
+}
+
+impl Graph {
+    pub fn table(&mut self, table: Arc<dyn Tabulated>, arguments: &[Expr]) -> Expr {
+        self.lookup(Lookup {
+            table,
+            derivative: Derivative::default(),
+            arguments: arguments.to_vec(),
+        })
+    }
+
+    pub(super) fn lookup(&mut self, lookup: Lookup) -> Expr {
+        self.intern(Node::Table(Arc::new(lookup)))
+    }
+
+    /// Each lookup under `roots`, with the known condition under which its value is used: one in
+    /// a branch of `if` is read only where that branch is taken.
+    pub fn lookups(&mut self, roots: &[Expr]) -> Vec<(Expr, Expr)> {
+        let nodes = self.reachable(roots);
+        let is_lookup = |graph: &Graph, e: Expr| matches!(graph.node(e), Node::Table(_));
+        if !nodes.iter().any(|&e| is_lookup(self, e)) {
+            return Vec::new();
+        }
+        let (never, always) = (self.number(0.0), self.number(1.0));
+        let mut guards: FxHashMap<Expr, Expr> = roots.iter().map(|&e| (e, always)).collect();
+        let mut found = Vec::new();
+        for &e in nodes.iter().rev() {
+            let guard = guards[&e];
+            let passed = match *self.node(e) {
+                Node::Select(condition, then, otherwise) if !self.holds_field(condition) => vec![
+                    (condition, guard),
+                    (then, self.select(condition, guard, never)),
+                    (otherwise, self.select(condition, never, guard)),
+                ],
+                ref node => node.operands().map(|operand| (operand, guard)).collect(),
+            };
+            for (operand, guard) in passed {
+                let either = match guards.get(&operand) {
+                    Some(&other) if other != guard => self.binary(Binary::Or, other, guard),
+                    _ => guard,
+                };
+                guards.insert(operand, either);
+            }
+            if is_lookup(self, e) {
+                found.push((e, guard));
+            }
+        }
+        found
+    }
+}
