@@ -172,7 +172,9 @@ fn assemble(
 
     let column = |index: usize, name: &str, part: Part| {
         let Cells { real, imaginary } = &numbers[index];
-        part.of(real.clone(), imaginary, name, |row| format!("row {}", lines[row]))
+        part.of(real.clone(), imaginary, name, |row| {
+            format!("row {}", lines[row])
+        })
     };
     let (mut coordinates, mut pinned) = (Vec::new(), 0);
     for (name, origin) in request.coordinates.iter().zip(&matches.coordinates) {

@@ -20,8 +20,13 @@ pub fn parse(cell: &str) -> Option<f64> {
 
 /// The two parts of `1.5-2i`, of `3j`, or of NumPy's `(1.5-2j)`.
 pub fn parse_complex(cell: &str) -> Option<(f64, f64)> {
-    let bare = cell.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
-    let text = bare.unwrap_or(cell).strip_suffix(['i', 'j'])?.replace(' ', "");
+    let bare = cell
+        .strip_prefix('(')
+        .and_then(|rest| rest.strip_suffix(')'));
+    let text = bare
+        .unwrap_or(cell)
+        .strip_suffix(['i', 'j'])?
+        .replace(' ', "");
     // NumPy writes a negative part as `+-2j`.
     let text = text.replace("+-", "-");
     let starts_part = |&(at, _): &(usize, &str)| at > 0 && !text[..at].ends_with(['e', 'E']);

@@ -126,6 +126,10 @@ fn load<R: Read>(file: NpyFile<R>) -> Result<Numbers> {
     reader.read(&mut [0]).map(drop).map_err(damaged)?;
     Ok(match order {
         Order::Fortran => Numbers::column_major(shape, &real, &imaginary),
-        Order::C => Numbers { shape, real, imaginary },
+        Order::C => Numbers {
+            shape,
+            real,
+            imaginary,
+        },
     })
 }

@@ -21,7 +21,9 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
         }
     };
     if text.contains('\0') {
-        return Err(fault("this is neither delimited text nor a NumPy, MATLAB or HDF5 file").help(SAVE_AS));
+        return Err(
+            fault("this is neither delimited text nor a NumPy, MATLAB or HDF5 file").help(SAVE_AS),
+        );
     }
     if text.contains('\r') {
         text = text.replace("\r\n", "\n").replace('\r', "\n").into();

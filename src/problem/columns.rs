@@ -41,7 +41,10 @@ impl Checker<'_> {
             for whole in parts.iter().map(|part| Part::split(part).1) {
                 wholes.extend((!wholes.contains(&whole)).then_some(whole));
             }
-            let Some(names) = [&parts, &wholes].into_iter().find(|n| n.len() == given.len()) else {
+            let Some(names) = [&parts, &wholes]
+                .into_iter()
+                .find(|n| n.len() == given.len())
+            else {
                 let message = format!("`{name}` needs a column for each of {}", list(&parts));
                 let help = format!("list them in that order, as in `{name} = [\"u\", \"v\"]`");
                 return fail("bad-option", *span, message, help);

@@ -136,7 +136,8 @@ impl Scope {
             self.letter_lengths.insert(name.text.len());
         }
         let reads = Reads {
-            variable: matches!(kind, Kind::Coordinate | Kind::Field | Kind::Table).then(|| name.clone()),
+            variable: matches!(kind, Kind::Coordinate | Kind::Field | Kind::Table)
+                .then(|| name.clone()),
             field: (kind == Kind::Field).then(|| name.clone()),
             normal: None,
         };

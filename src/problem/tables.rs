@@ -69,10 +69,11 @@ impl Checker<'_> {
         let arguments: Vec<Expr> = axes.iter().map(|&a| self.graph.coordinate(a)).collect();
         let mut parts = Vec::new();
         for (name, values) in request.values.iter().zip(data.values.iter().flatten()) {
-            let table = Interpolant::new(name, &request.coordinates, &data, values, method).map_err(|mut error| {
-                error.message = format!("`{}`: {}", file.text, error.message);
-                error.at(file.span)
-            })?;
+            let table = Interpolant::new(name, &request.coordinates, &data, values, method)
+                .map_err(|mut error| {
+                    error.message = format!("`{}`: {}", file.text, error.message);
+                    error.at(file.span)
+                })?;
             let (count, dropped) = (data.count, values.iter().filter(|v| v.is_nan()).count());
             if dropped > 0 {
                 self.notes.push(format!(
@@ -99,7 +100,8 @@ impl Checker<'_> {
             else {
                 let message = format!("a table's arguments are coordinates, and `{name}` is none");
                 let known = list(self.scope.names_of(Kind::Coordinate));
-                let help = format!("choose from {known}; `columns` gives the file's names for them");
+                let help =
+                    format!("choose from {known}; `columns` gives the file's names for them");
                 return fail("unknown-name", argument.span, message, help);
             };
             for &part in symbol.value.as_ref().ok_or(Fault::Known)?.parts.iter() {
@@ -179,9 +181,11 @@ impl Problem {
             };
             if let Some(point) = (0..points.count).find(is_outside) {
                 let place: Vec<f64> = arguments.iter().map(|column| column[point]).collect();
-                return Err(Diagnostic::error("data", lookup.table.outside(&place)).help(
-                    "extend the data, or keep the table to where they are with `if` or `where`",
-                ));
+                return Err(
+                    Diagnostic::error("data", lookup.table.outside(&place)).help(
+                        "extend the data, or keep the table to where they are with `if` or `where`",
+                    ),
+                );
             }
         }
         Ok(())

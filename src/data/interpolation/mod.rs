@@ -44,7 +44,13 @@ enum Form {
 
 impl Interpolant {
     /// Interpolates `values` at the table's points, less those where they are NaN.
-    pub fn new(name: &str, arguments: &[String], table: &Table, values: &[f64], method: Interpolation) -> Result<Self> {
+    pub fn new(
+        name: &str,
+        arguments: &[String],
+        table: &Table,
+        values: &[f64],
+        method: Interpolation,
+    ) -> Result<Self> {
         let mut rows: Vec<usize> = (0..table.count).collect();
         rows.retain(|&row| !values[row].is_nan());
         if rows.is_empty() {
@@ -87,7 +93,12 @@ impl Interpolant {
             let points = rows.iter().flat_map(point).collect();
             Form::Scattered(Scattered::new(points, values, &lines, method))
         };
-        Ok(Self { name: name.to_owned(), arguments: arguments.to_vec(), bounds, form })
+        Ok(Self {
+            name: name.to_owned(),
+            arguments: arguments.to_vec(),
+            bounds,
+            form,
+        })
     }
 
     /// The first axis along which a point is too far past the bounds.
@@ -125,7 +136,10 @@ impl Tabulated for Interpolant {
     fn outside(&self, point: &[f64]) -> String {
         let named = self.arguments.iter().zip(point);
         let place: Vec<_> = named.map(|(name, x)| format!("{name} = {x:?}")).collect();
-        let why = match self.passed(point).map(|axis| (&self.arguments[axis], self.bounds[axis])) {
+        let why = match self
+            .passed(point)
+            .map(|axis| (&self.arguments[axis], self.bounds[axis]))
+        {
             Some((name, (lo, hi))) => format!("its `{name}` runs from {lo:?} to {hi:?}"),
             None => "none of its points is near".to_owned(),
         };

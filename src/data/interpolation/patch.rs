@@ -60,7 +60,12 @@ impl Basis {
         let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
         let (mut kept, mut orthogonal) = (Vec::new(), Vec::<Vec<f64>>::new());
         for (index, powers) in self.monomials.iter().enumerate() {
-            let at = |x: &&[f64]| x.iter().zip(powers).map(|(x, &n)| x.powi(n as i32)).product();
+            let at = |x: &&[f64]| {
+                x.iter()
+                    .zip(powers)
+                    .map(|(x, &n)| x.powi(n as i32))
+                    .product()
+            };
             let column: Vec<f64> = points.iter().map(at).collect();
             let mut rest = column.clone();
             for unit in &orthogonal {

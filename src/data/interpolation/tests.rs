@@ -3,7 +3,11 @@ use super::neighbours::{Tree, squared_distance};
 use super::*;
 use crate::random::Random;
 
-fn build(points: &[Vec<f64>], f: impl Fn(&[f64]) -> f64, method: Interpolation) -> Result<Interpolant> {
+fn build(
+    points: &[Vec<f64>],
+    f: impl Fn(&[f64]) -> f64,
+    method: Interpolation,
+) -> Result<Interpolant> {
     let names = &["x", "y", "z", "t"].map(String::from)[..points[0].len()];
     let column = |axis| points.iter().map(|point: &Vec<f64>| point[axis]).collect();
     let table = Table {
@@ -38,7 +42,10 @@ fn cloud(count: usize, dimension: usize, seed: u64) -> Vec<Vec<f64>> {
 
 #[track_caller]
 fn close(found: f64, expected: f64, tolerance: f64) {
-    assert!((found - expected).abs() <= tolerance, "{found} is not {expected}");
+    assert!(
+        (found - expected).abs() <= tolerance,
+        "{found} is not {expected}"
+    );
 }
 
 #[test]
@@ -76,7 +83,11 @@ fn scattered_values_and_derivatives_converge_in_any_units() {
     for p in &points[..50] {
         close(at(&table, p, &[0, 0]), f(p), 1e-11);
     }
-    for p in cloud(100, 2, 4).iter().chain(&grid(&[&[0.0, 1.0][..]; 2])).map(stretch) {
+    for p in cloud(100, 2, 4)
+        .iter()
+        .chain(&grid(&[&[0.0, 1.0][..]; 2]))
+        .map(stretch)
+    {
         close(at(&table, &p, &[0, 0]), f(&p), 1e-4);
         close(100.0 * at(&table, &p, &[0, 1]), f(&p), 3e-3);
         close(at(&table, &p, &[2, 0]) / 4e6, -f(&p), 2e-2);
@@ -92,7 +103,11 @@ fn scattered_derivatives_are_those_of_the_values() {
         for [i, j] in [[0, 0], [1, 0], [1, 1], [0, 2]] {
             let lower = |step: f64| at(&table, &[p[0], p[1] + step], &[i, j]);
             let found = at(&table, &p, &[i, j + 1]);
-            close(found, (lower(1e-6) - lower(-1e-6)) / 2e-6, 1e-3 * (1.0 + found.abs()));
+            close(
+                found,
+                (lower(1e-6) - lower(-1e-6)) / 2e-6,
+                1e-3 * (1.0 + found.abs()),
+            );
         }
     }
 }
@@ -103,7 +118,8 @@ fn a_mesh_at_few_times_and_probes_at_many_are_filled_in() {
     for (nodes, times) in [(300, 2), (30, 100)] {
         let mut points = Vec::new();
         for p in cloud(nodes, 2, 7) {
-            points.extend((0..times).map(|t| vec![p[0], p[1], f64::from(t) / f64::from(times - 1)]));
+            points
+                .extend((0..times).map(|t| vec![p[0], p[1], f64::from(t) / f64::from(times - 1)]));
         }
         let table = build(&points, f, Cubic).unwrap();
         for p in cloud(20, 3, 8) {

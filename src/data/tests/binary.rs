@@ -82,7 +82,10 @@ fn published_matlab_files_have_their_layouts() {
         assert_eq!(table.count, count);
         let (at, values) = (&table.coordinates, table.values[0].as_ref().unwrap());
         for point in (0..count).filter(|&point| at[0][point] == 0.0) {
-            assert!((values[point] - initial(at[1][point])).abs() < 1e-9, "{name}");
+            assert!(
+                (values[point] - initial(at[1][point])).abs() < 1e-9,
+                "{name}"
+            );
         }
     }
 }

@@ -202,10 +202,17 @@ fn complex_values_come_from_one_column_or_two() {
         "# x h\n (0+0j)  (1.5+-0j)\n (1+0j)  (-0.2+30j)\n",
         "x,imag(h),real(h)\n0,0,1.5\n1,30,-0.2\n",
     ] {
-        assert_eq!(columns(file, &parts), [[0.0, 1.0], [1.5, -0.2], [0.0, 30.0]]);
+        assert_eq!(
+            columns(file, &parts),
+            [[0.0, 1.0], [1.5, -0.2], [0.0, 30.0]]
+        );
     }
     refused("x,real(h)\n0,1\n", &parts, "no column for `imag(h)`");
-    refused("x,u\n0,1\n1,2i\n", &request(&["x"], &["u"]), "`u` is real, but row 3 is complex");
+    refused(
+        "x,u\n0,1\n1,2i\n",
+        &request(&["x"], &["u"]),
+        "`u` is real, but row 3 is complex",
+    );
 }
 
 #[test]

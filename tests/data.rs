@@ -1,0 +1,125 @@
+//! Tables from the spec to the model file, and the specs that the guides show.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+const LINE: &str = "space x in [0, 1]\nfield u\n";
+
+/// A folder with the files given.
+fn folder(files: &[(&str, &str)]) -> TempDir {
+    let folder = TempDir::new().unwrap();
+    for (name, text) in files {
+        fs::write(folder.path().join(name), text).unwrap();
+    }
+    folder
+}
+
+/// The standard output of a command, or its standard error if it fails.
+fn pdec(folder: &TempDir, line: &str) -> Result<String, String> {
+    let output = Command::new(env!("CARGO_BIN_EXE_pdec"))
+        .current_dir(folder)
+        .args(line.split_whitespace())
+        .output()
+        .unwrap();
+    let [out, err] = [output.stdout, output.stderr].map(|b| String::from_utf8(b).unwrap());
+    match output.status.code() {
+        Some(0) => Ok(out),
+        _ => Err(out + &err),
+    }
+}
+
+#[test]
+fn a_model_keeps_its_tables() {
+    let spec = "table k(x) from \"k.csv\"\nequation diff(k*u_x, x) = 1\nboundary u = 0\n";
+    let cubes = "x;K (W/m)\n0;1\n0,25;\n0,5;1,125\n1;2\n2;9\n";
+    let folder = folder(&[("a.pde", &format!("{LINE}{spec}")), ("k.csv", cubes)]);
+    pdec(&folder, "run a.pde --steps 2 --width 4 --points 16 --out r").unwrap();
+    fs::remove_file(folder.path().join("k.csv")).unwrap();
+    pdec(&folder, "resume r --steps 1").unwrap();
+
+    let line = "eval r/model.safetensors --fix x=0.3 --expr k --expr k_xx --expr k_x(x=5*x) --json";
+    let printed: Value = serde_json::from_str(&pdec(&folder, line).unwrap()).unwrap();
+    for (name, expected) in [("k", 1.027), ("k_xx", 1.8), ("k_x(x=5*x)", 6.75)] {
+        let found = printed["columns"][name][0].as_f64().unwrap();
+        assert!((found - expected).abs() < 1e-12, "{name} is {found}");
+    }
+    let error = pdec(&folder, "eval r --fix x=0.3 --expr k(x=9*x)").unwrap_err();
+    assert!(error.contains("outside its data"), "{error}");
+}
+
+#[test]
+fn a_table_is_read_only_where_it_has_data() {
+    for (condition, is_inside) in [
+        ("equation u = k", false),
+        ("equation u = k_x where x > 0.5", false),
+        ("boundary u = k", false),
+        ("equation u = integral(k)", false),
+        ("equation u = k where x < 0.5", true),
+        ("equation u = if(x < 0.5, k, 0)", true),
+        ("boundary u = k on x = 0", true),
+    ] {
+        let spec = format!("{LINE}table k from \"k.csv\"\n{condition}");
+        let folder = folder(&[("a.pde", &spec), ("k.csv", "x,k\n0,1\n0.99999,2\n")]);
+        match pdec(&folder, "check a.pde --json") {
+            Ok(_) => assert!(is_inside, "{condition}"),
+            Err(error) => assert!(!is_inside && error.contains("outside its data"), "{error}"),
+        }
+    }
+}
+
+#[test]
+fn faults_of_a_table_say_where_they_are() {
+    for (table, data, expected) in [
+        ("k(x)", "x,k\n0,1\n1,a\n", "`k.csv`: `a` in row 3"),
+        ("k(x)", "x,c\n0,1\n1,2\n", "no column for `k`"),
+        ("k(x)", "x,k\n0,1\n1,2\n0,3\n", "row 2 and row 4"),
+        ("k(x)", "x,k\n0,\n1,\n", "every value of `k` is empty"),
+        ("k(u)", "u,k\n0,1\n", "`u` is none"),
+        ("k(x, x)", "x,k\n0,1\n", "named twice"),
+        ("k[2](x)", "x,k[1]\n0,1\n", "no column for `k[2]`"),
+    ] {
+        let spec = format!("{LINE}table {table} from \"k.csv\"\nequation u = k");
+        let folder = folder(&[("a.pde", &spec), ("k.csv", data)]);
+        let error = pdec(&folder, "check a.pde --json").unwrap_err();
+        assert!(error.contains(expected), "{error}");
+    }
+}
+
+#[test]
+fn a_list_maps_the_columns_of_a_vector() {
+    let spec = |columns| {
+        let table = format!("table w[2] from \"w.csv\" {{ columns = {{ w = {columns} }} }}");
+        format!("{LINE}{table}\nequation u = dot(w, w_x)")
+    };
+    let (two, one) = (spec("[\"a\", 3]"), spec("2"));
+    let data = ("w.csv", "x,a,b\n0,1,2\n1,2,3\n");
+    let folder = folder(&[("two.pde", &two), ("one.pde", &one), data]);
+    pdec(&folder, "check two.pde").unwrap();
+    let error = pdec(&folder, "check one.pde --json").unwrap_err();
+    assert!(error.contains("for each of `w[1]`, `w[2]`"), "{error}");
+}
+
+#[test]
+fn the_specs_in_the_guides_pass_check() {
+    let folder = folder(&[]);
+    let data = folder.path().join("data");
+    fs::create_dir(&data).unwrap();
+    for file in Path::new(ROOT).join("examples/data").read_dir().unwrap() {
+        let file = file.unwrap();
+        fs::copy(file.path(), data.join(file.file_name())).unwrap();
+    }
+    for page in ["docs/tutorial.md", "docs/deepxde.md"] {
+        let text = fs::read_to_string(Path::new(ROOT).join(page)).unwrap();
+        let blocks = text.split("```").filter_map(|b| b.strip_prefix("pde\n"));
+        assert!(blocks.clone().count() > 1, "{page}");
+        for spec in blocks {
+            fs::write(folder.path().join("a.pde"), spec).unwrap();
+            pdec(&folder, "check --deny-warnings a.pde").unwrap_or_else(|e| panic!("{page}: {e}"));
+        }
+    }
+}
