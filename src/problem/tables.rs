@@ -48,9 +48,12 @@ impl Checker<'_> {
                 let help = "give this one a `table` statement of its own";
                 return fail("arguments", table.span, message, help);
             }
-            let rank = match &table.size {
-                Some(size) => Rank::Vector(self.length(size)?),
-                None => Rank::Scalar,
+            let rank = match (&table.size, &table.columns) {
+                (Some(rows), Some(columns)) => {
+                    Rank::Matrix(self.length(rows)?, self.length(columns)?)
+                }
+                (Some(size), None) => Rank::Vector(self.length(size)?),
+                _ => Rank::Scalar,
             };
             self.lowering()?.check_size(rank.size(), table.span)?;
             let zero = self.graph.number(0.0);
