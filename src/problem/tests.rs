@@ -1,5 +1,7 @@
 //! A few lines of a spec, and a snapshot of the terms or the errors that they give.
 
+mod values;
+
 use std::fmt::Write;
 
 use insta::assert_snapshot;
