@@ -139,6 +139,8 @@ fn quantities(problem: &mut Problem, texts: &[String]) -> Result<Vec<(String, Ex
                 problem.graph.field(index, Derivative::default()),
             ));
         }
+        let outputs = problem.outputs.iter();
+        all.extend(outputs.map(|output| (output.name.clone(), output.expr)));
     }
     Ok(all)
 }

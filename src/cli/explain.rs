@@ -123,6 +123,7 @@ fn explain_term(
             .phi
             .iter()
             .map(|(field, by)| problem.derivative_name(*field, by))
+            .chain(split.joined.iter().map(|&e| split.graph.print(e, name)))
             .collect(),
         r: print(&split.r),
         grad_r: split.grad_r.iter().map(|slopes| print(slopes)).collect(),

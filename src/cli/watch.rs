@@ -199,6 +199,9 @@ fn write_summary(out: &mut dyn Write, summary: &Summary) -> io::Result<()> {
             errors.rel_l2, errors.rel_l2_centred, errors.max
         )?;
     }
+    for (name, value) in &summary.outputs.0 {
+        writeln!(out, "{name} = {:?}", *value as f32)?;
+    }
     writeln!(out, "saved in {}", summary.out.display())
 }
 

@@ -254,7 +254,7 @@ fn fill_out(
 
 /// R: the outputs, from the network's channels, the known columns and the joins.
 ///
-/// `joins` are the placeholders, unread fields past the network's own, that stand for the joins.
+/// `joins` are the leaves that stand for the joins.
 pub fn outputs(
     graph: &mut Graph,
     builder: &mut Builder,

@@ -13,8 +13,8 @@ mod scaling;
 use rustc_hash::FxHashMap;
 
 use crate::diagnostic::Result;
-use crate::problem::{Problem, Term};
-use crate::symbolic::{Derivative, Evaluator, Expr, Graph, Node};
+use crate::problem::{Gathering, Problem, Term};
+use crate::symbolic::{Evaluator, Expr, Graph, Node};
 use builder::{Builder, Draft};
 
 pub use ansatz::{Ansatz, Scale};
@@ -35,7 +35,7 @@ pub fn training(problem: &Problem, ansatz: &Ansatz) -> Result<Program> {
         let (output_terms, residuals): (Vec<usize>, Vec<Expr>) =
             terms.iter().flat_map(each).unzip();
         let pass = compiler
-            .pass(&residuals, &[], true)
+            .pass(&residuals, true)
             .map_err(|error| error.at(problem.terms[terms[0]].span))?;
         compiler.program.groups.push(Group {
             pass,
@@ -46,10 +46,10 @@ pub fn training(problem: &Problem, ansatz: &Ansatz) -> Result<Program> {
     Ok(compiler.program)
 }
 
-/// One pass that gives the values of some expressions of the model.
+/// A last pass that gives the values of some expressions of the model.
 pub fn evaluation(problem: &Problem, ansatz: &Ansatz, expressions: &[Expr]) -> Result<Program> {
     let mut compiler = Compiler::new(problem, ansatz);
-    compiler.pass(expressions, &[], false)?;
+    compiler.pass(expressions, false)?;
     Ok(compiler.program)
 }
 
@@ -59,6 +59,7 @@ pub fn groups(problem: &Problem) -> Vec<Vec<usize>> {
     for (index, term) in problem.terms.iter().enumerate() {
         let alike = |other: &Term| {
             other.region == term.region
+                && other.support == term.support
                 && other.points == term.points
                 && other.sampler == term.sampler
         };
@@ -140,15 +141,16 @@ impl<'a> Compiler<'a> {
         }
     }
 
-    /// The leaf that stands for a pass's join of the given index: a field past the problem's own.
-    pub fn joined(&mut self, join: usize) -> Expr {
-        self.graph
-            .field(self.problem.fields.len() + join, Derivative::default())
-    }
-
-    /// Compiles one pass and returns its index.
-    pub fn pass(&mut self, outputs: &[Expr], joins: &[Join], with_reverse: bool) -> Result<usize> {
-        let joined: Vec<Expr> = (0..joins.len()).map(|join| self.joined(join)).collect();
+    /// Compiles one pass, after those that it joins, and returns its index.
+    pub fn pass(&mut self, outputs: &[Expr], with_reverse: bool) -> Result<usize> {
+        let (mut joins, mut joined) = (Vec::new(), Vec::new());
+        for gathering in Gathering::all(self.problem, &mut self.graph, outputs) {
+            joined.push(gathering.leaf);
+            joins.push(Join {
+                pass: self.pass(&[gathering.body], with_reverse)?,
+                gathering: gathering.into(),
+            });
+        }
         let (graph, coordinates) = (&mut self.graph, &self.problem.coordinates);
         let outputs = graph.fold_constants(outputs);
         let outputs = self.ansatz.substitute(graph, &outputs, coordinates);
@@ -182,7 +184,7 @@ impl<'a> Compiler<'a> {
         let (forward, known) = (forward.collect(), Evaluator::new(graph, &builder.known));
         self.program.passes.push(Pass {
             known,
-            joins: joins.to_vec(),
+            joins,
             arrays: builder.arrays,
             forward,
             reverse,

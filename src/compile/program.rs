@@ -5,8 +5,10 @@
 //! engine may cut the points into tiles as it likes.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use crate::network::Block;
+use crate::problem::Gathering;
 use crate::symbolic::{Binary, Evaluator, Unary};
 
 /// An index into [`Pass::arrays`].
@@ -81,11 +83,11 @@ impl Pass {
     }
 }
 
-/// An input row that is a weighted sum, over gathered points, of another pass's output.
-#[derive(Clone, Copy, Debug)]
+/// An input row that is a weighted sum, over gathered points, of another pass's one output.
+#[derive(Clone)]
 pub struct Join {
     pub pass: usize,
-    pub output: usize,
+    pub gathering: Arc<Gathering>,
 }
 
 #[derive(Clone, Debug)]

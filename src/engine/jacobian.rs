@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use candle_core::Tensor;
 
-use super::runner::{Batch, Runner};
+use super::runner::{Batch, Gather, Runner};
 use super::{Backend, backend};
 use crate::compile::{Derived, Factor, FactorChannel, Reading, derive};
 use crate::diagnostic::Result;
@@ -54,57 +54,73 @@ impl Jacobian {
             scale,
         } = rows;
         let input = Tensor::cat(&[&runner.input(batch, weights)?, scale], 0)?;
-        let mut joined = Vec::new();
-        for (index, gather) in batch
-            .joins
-            .iter()
-            .enumerate()
-            .filter(|_| reading != Reading::Factors)
-        {
-            let output = runner.program.passes[batch.pass].joins[index].output;
-            let rows = Rows {
-                batch: &gather.batch,
-                output,
-                scale: gather.weight.clone(),
-            };
-            let mut sums = gather.sums();
-            self.read(
-                runner,
-                reading,
-                [weights, extended],
-                &rows,
-                &mut |_, chunk| sums.add(&chunk),
-            )?;
-            joined.push(sums.finish()?);
-        }
-
-        let (backend, derived) = match self.readers.entry(reading) {
-            Entry::Occupied(entry) => entry.into_mut(),
-            Entry::Vacant(entry) => {
-                let (program, derived) = derive(&runner.program, reading);
-                entry.insert((
-                    backend(&Arc::new(program), runner.kind, runner.precision)?,
-                    derived,
-                ))
-            }
+        let joins = if reading == Reading::Factors {
+            &[][..]
+        } else {
+            &batch.joins
         };
-        let derived = &derived[batch.pass][*output];
-        for points in chunks(batch.count, derived.rows) {
-            let of_chunk = |all: &Tensor| all.narrow(1, points.start, points.len());
-            let all = backend.forward(derived.pass, extended, &of_chunk(&input)?.contiguous()?)?;
-            let mut chunk = all.narrow(0, 0, derived.rows)?;
+        let mut joined: Vec<Tensor> = Vec::new();
+        let length = self.reader(runner, reading)?.1[batch.pass][*output].rows;
+        for points in chunks(batch.count, length) {
+            for (index, gather) in joins.iter().enumerate() {
+                if points.start == 0 {
+                    joined.push(self.sums(
+                        runner,
+                        reading,
+                        [weights, extended],
+                        &gather.narrow(&points)?,
+                    )?);
+                } else if !gather.is_shared() {
+                    joined[index] = self.sums(
+                        runner,
+                        reading,
+                        [weights, extended],
+                        &gather.narrow(&points)?,
+                    )?;
+                }
+            }
+            let (backend, derived) = self.reader(runner, reading)?;
+            let derived = &derived[batch.pass][*output];
+            let input = input.narrow(1, points.start, points.len())?.contiguous()?;
+            let all = backend.forward(derived.pass, extended, &input)?;
+            let mut chunk = all.narrow(0, 0, length)?;
             for (index, sums) in joined.iter().enumerate() {
-                let sums = if sums.dim(1)? == 1 {
-                    sums.clone()
-                } else {
-                    of_chunk(sums)?
-                };
-                chunk =
-                    (chunk + sums.broadcast_mul(&all.narrow(0, derived.rows + index, 1)?)?)?;
+                chunk = (chunk + sums.broadcast_mul(&all.narrow(0, length + index, 1)?)?)?;
             }
             visit(derived, chunk)?;
         }
         Ok(())
+    }
+
+    /// The reading of each of a join's sums.
+    fn sums(
+        &mut self,
+        runner: &mut Runner,
+        reading: Reading,
+        weights: [&Tensor; 2],
+        gather: &Gather,
+    ) -> Result<Tensor> {
+        let rows = Rows {
+            batch: &gather.batch,
+            output: 0,
+            scale: gather.weight.clone(),
+        };
+        let mut sums = gather.sums();
+        self.read(runner, reading, weights, &rows, &mut |_, chunk| {
+            sums.add(&chunk)
+        })?;
+        sums.finish()
+    }
+
+    fn reader(&mut self, runner: &Runner, reading: Reading) -> Result<&mut Reader> {
+        Ok(match self.readers.entry(reading) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => {
+                let (program, derived) = derive(&runner.program, reading);
+                let backend = backend(&Arc::new(program), runner.kind, runner.precision)?;
+                entry.insert((backend, derived))
+            }
+        })
     }
 }
 

@@ -170,7 +170,7 @@ impl Loss {
             points.to_mut().coordinates.extend(columns);
         }
         self.runner
-            .batch(self.program().groups[group].pass, &points, Vec::new())
+            .batch(self.program().groups[group].pass, &points)
     }
 
     fn batch(&self, group: usize) -> Result<Batch> {

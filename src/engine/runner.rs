@@ -1,11 +1,12 @@
 //! Runs a pass together with the passes that it joins, on any backend.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use candle_core::{Device, Shape, Tensor};
 
 use super::{Backend, Reverse, Seed, backend, dtype};
-use crate::compile::Program;
+use crate::compile::{Join, Program};
 use crate::diagnostic::Result;
 use crate::geometry::Points;
 use crate::settings::{EngineKind, Precision};
@@ -42,6 +43,31 @@ pub struct Sums {
 }
 
 impl Gather {
+    /// Whether one run serves all points.
+    pub fn is_shared(&self) -> bool {
+        self.batch.count == self.nodes
+    }
+
+    /// The runs of some of the joining pass's points.
+    pub fn narrow(&self, runs: &Range<usize>) -> Result<Self> {
+        if self.is_shared() {
+            return Ok(self.clone());
+        }
+        let points = runs.start * self.nodes..runs.end * self.nodes;
+        let columns = |all: &Tensor| all.narrow(1, points.start, points.len())?.contiguous();
+        let joins = self.batch.joins.iter().map(|inner| inner.narrow(&points));
+        Ok(Self {
+            batch: Batch {
+                pass: self.batch.pass,
+                count: points.len(),
+                known: columns(&self.batch.known)?,
+                joins: joins.collect::<Result<_>>()?,
+            },
+            nodes: self.nodes,
+            weight: columns(&self.weight)?,
+        })
+    }
+
     pub fn sums(&self) -> Sums {
         Sums {
             nodes: self.nodes,
@@ -132,7 +158,23 @@ impl Runner {
         )
     }
 
-    pub fn batch(&self, pass: usize, points: &Points, joins: Vec<Gather>) -> Result<Batch> {
+    pub fn batch(&self, pass: usize, points: &Points) -> Result<Batch> {
+        self.batch_if(true, pass, points)
+    }
+
+    /// No value of a batch that is not `used` counts, so it may read outside the domain.
+    fn batch_if(&self, used: bool, pass: usize, points: &Points) -> Result<Batch> {
+        let mut joins = Vec::new();
+        for Join { pass, gathering } in &self.program.passes[pass].joins {
+            let mut rows = gathering.used(points);
+            rows.iter_mut().for_each(|row| *row &= used);
+            let gathered = gathering.gather(points, &rows, gathering.order())?;
+            joins.push(Gather {
+                batch: self.batch_if(rows.contains(&true), *pass, &gathered.points)?,
+                nodes: gathered.nodes,
+                weight: self.tensor(gathered.weights, (1, gathered.points.count))?,
+            });
+        }
         let evaluator = &self.program.passes[pass].known;
         let known = |points: &Points| {
             let rows = points.evaluate(evaluator);
@@ -174,10 +216,7 @@ impl Runner {
             return Ok(reverse);
         };
         for (index, gather) in batch.joins.iter().enumerate() {
-            let join = self.program.passes[batch.pass].joins[index];
-            let after = self.program.passes[join.pass].outputs() - join.output - 1;
             let seed = gather.spread(&adjoints.narrow(0, index, 1)?)?;
-            let seed = seed.pad_with_zeros(0, join.output, after)?.contiguous()?;
             let joined = self.backward(&gather.batch, weights, Seed::Given(&seed))?;
             reverse.gradient = (reverse.gradient + joined.gradient)?;
         }
@@ -187,18 +226,16 @@ impl Runner {
     /// The `INPUT` array.
     pub fn input(&mut self, batch: &Batch, weights: &Tensor) -> Result<Tensor> {
         let mut rows = vec![batch.known.clone()];
-        for (index, gather) in batch.joins.iter().enumerate() {
-            let output = self.program.passes[batch.pass].joins[index].output;
+        for gather in &batch.joins {
             let mut sums = gather.sums();
-            sums.add(
-                &(self.forward(&gather.batch, weights)?.narrow(0, output, 1)? * &gather.weight)?,
-            )?;
+            sums.add(&(self.forward(&gather.batch, weights)? * &gather.weight)?)?;
             rows.push(
                 sums.finish()?
                     .broadcast_as((1, batch.count))?
                     .contiguous()?,
             );
         }
-        Ok(Tensor::cat(&rows, 0)?)
+        rows.retain(|part| part.elem_count() > 0 || batch.joins.is_empty());
+        Ok(Tensor::cat(&rows, 0)?.contiguous()?)
     }
 }

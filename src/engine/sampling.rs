@@ -33,11 +33,12 @@ impl Sampling {
 
     /// One column for each expression.
     pub fn at(&mut self, weights: &Tensor, points: &Points) -> Result<Vec<Vec<f64>>> {
-        let outputs = self.runner.program.passes[0].outputs();
+        let last = self.runner.program.passes.len() - 1;
+        let outputs = self.runner.program.passes[last].outputs();
         if points.count == 0 || outputs == 0 {
             return Ok(vec![Vec::new(); outputs]);
         }
-        let batch = self.runner.batch(0, points, Vec::new())?;
+        let batch = self.runner.batch(last, points)?;
         Ok(self
             .runner
             .forward(&batch, &weights.to_dtype(self.dtype)?)?

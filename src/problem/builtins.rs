@@ -28,6 +28,8 @@ pub enum Function {
     RandomFourier,
     Sum,
     Product,
+    Integral,
+    Mean,
     Exact,
 }
 
@@ -97,20 +99,16 @@ const NAMED: &[(&str, Builtin)] = &[
     ("cross", Builtin::Function(Function::Cross)),
     ("dot", Builtin::Function(Function::Dot)),
     ("sum", Builtin::Function(Function::Sum)),
+    ("integral", Builtin::Function(Function::Integral)),
+    ("mean", Builtin::Function(Function::Mean)),
     ("product", Builtin::Function(Function::Product)),
     ("exact", Builtin::Function(Function::Exact)),
 ];
 
-const UNSUPPORTED: &[(&[&str], &str)] = &[
-    (
-        &["integral", "mean"],
-        "write the integral in closed form, or as a `sum`",
-    ),
-    (
-        &["net"],
-        "state the conditions with `initial` and `boundary`",
-    ),
-];
+const UNSUPPORTED: &[(&[&str], &str)] = &[(
+    &["net"],
+    "state the conditions with `initial` and `boundary`",
+)];
 
 /// What other languages call a built-in.
 const ALIASES: [(&str, &str); 14] = [
@@ -160,6 +158,7 @@ impl Function {
             Self::Binary(Binary::Min | Binary::Max) | Self::Diff => (2, usize::MAX),
             Self::Binary(_) | Self::Dot | Self::Sum | Self::Product => (2, 2),
             Self::If => (3, 3),
+            Self::Integral | Self::Mean => (1, 2),
         }
     }
 
@@ -172,6 +171,9 @@ impl Function {
             Self::Binary(Binary::Atan2) => "y, x",
             Self::Binary(_) | Self::Dot | Self::Cross => "a, b",
             Self::If => "x < 1, a, b",
+            Self::Integral | Self::Mean => {
+                "u)`, or add `in SHAPE`, `on PART` or `s in [a, b]`, as in `integral(s^2, s in [0, 1]"
+            }
             Self::Diff => "u, x)`, `diff(u, x, 2)` or `diff(u, x, y",
             Self::Operator(_) | Self::Exact => "u",
             Self::Sum | Self::Product => "i in 1..3, x[i]^2",

@@ -20,6 +20,11 @@ const MAX_DISTINCT_CALLS: usize = 50_000;
 
 impl<'a> Lowering<'a> {
     pub fn call(&mut self, name: &Name, arguments: &'a [Argument], span: Span) -> Check<Value> {
+        let is_builtin = matches!(self.scope.meaning(&name.text), Some(Meaning::Builtin(_)));
+        if !is_builtin && arguments.iter().any(super::mentions::is_named) {
+            let value = self.name(&name.text, name.span)?;
+            return self.elsewhere(&value, arguments, span);
+        }
         let given: Vec<&ast::Expr> = arguments.iter().filter_map(positional).collect();
         let function = match self.scope.meaning(&name.text) {
             Some(Meaning::Symbol(id)) => return self.apply(id, &given, span),
@@ -43,6 +48,9 @@ impl<'a> Lowering<'a> {
             (Function::Dot | Function::Cross, [a, b]) => self.pair(function, a, b),
             (Function::RandomFourier, _) => self.random_fourier(arguments, span),
             (Function::Sum | Function::Product, _) => self.series(function, arguments),
+            (Function::Integral | Function::Mean, _) => {
+                self.integral(name, arguments, function == Function::Mean, span)
+            }
             (Function::Exact, _) => {
                 let (field, _) = exact_argument(arguments).ok_or(Fault::Known)?;
                 self.scope.exact(field)
@@ -209,11 +217,8 @@ impl<'a> Lowering<'a> {
     /// Gives the number of field derivatives in `value`, and their highest order after `more`.
     pub fn check_order(&self, value: &Value, more: usize, span: Span) -> Check<(usize, usize)> {
         let graph = &*self.graph;
-        let order_of = |e: Expr| match graph.node(e) {
-            Node::Field(_, derivative) => Some(derivative.order()),
-            _ => None,
-        };
-        let inside = graph.reachable_through(&value.parts, |e| graph.holds_field(e));
+        let order_of = |e: Expr| Some(graph.field_read(e)?.1.order());
+        let inside = graph.reachable_within(&value.parts, |e| graph.holds_field(e));
         let orders: Vec<usize> = inside.into_iter().filter_map(order_of).collect();
         let order = more.saturating_add(orders.iter().copied().max().unwrap_or(0));
         if order > MAX_ORDER {

@@ -34,9 +34,10 @@ impl Checker<'_> {
             .iter()
             .filter_map(as_condition)
             .collect();
-        let labels = self.labels(&conditions);
+        let labels = self.labels();
         let mut drafts = Vec::new();
-        for (&condition, label) in conditions.iter().zip(labels) {
+        for &condition in &conditions {
+            let label = labels[&condition.statement.span].clone();
             let draft = self.draft(condition, label, coordinates);
             drafts.extend(self.faults.keep(draft));
         }
@@ -51,16 +52,29 @@ impl Checker<'_> {
                 ..draft.term.clone()
             }));
         }
+        for statement in &self.spec.statements {
+            if matches!(statement.kind, StatementKind::Observe { .. }) {
+                let term =
+                    self.observation(statement, labels[&statement.span].clone(), coordinates);
+                terms.extend(self.faults.keep(term));
+            }
+        }
+        terms.sort_by_key(|term| term.span);
         terms
     }
 
-    /// Those without a label are numbered by keyword, past any label that is taken.
-    fn labels(&mut self, conditions: &[Written]) -> Vec<String> {
+    /// By the statement's place. Those without one are numbered by keyword, past any that is taken.
+    fn labels(&mut self) -> FxHashMap<Span, String> {
+        let statements = self.spec.statements.iter();
+        let written: Vec<_> = statements
+            .filter_map(|statement| match &statement.kind {
+                StatementKind::Condition(condition) => Some((statement, &condition.label)),
+                StatementKind::Observe { label, .. } => Some((statement, label)),
+                _ => None,
+            })
+            .collect();
         let mut taken = FxHashSet::default();
-        for label in conditions
-            .iter()
-            .filter_map(|written| written.condition.label.as_ref())
-        {
+        for label in written.iter().filter_map(|(_, label)| label.as_ref()) {
             if !taken.insert(&label.text) {
                 let message = format!("the label `{}` is already used", label.text);
                 self.faults.add(fail(
@@ -72,11 +86,11 @@ impl Checker<'_> {
             }
         }
         let mut counts = FxHashMap::default();
-        let label_of = |written: &Written| {
-            if let Some(label) = &written.condition.label {
+        let mut label_of = |statement: &Statement, label: &Option<ast::Name>| {
+            if let Some(label) = label {
                 return label.text.clone();
             }
-            let keyword = &written.statement.keyword.text;
+            let keyword = &statement.keyword.text;
             let count = counts.entry(keyword.clone()).or_insert(0);
             loop {
                 *count += 1;
@@ -90,7 +104,10 @@ impl Checker<'_> {
                 }
             }
         };
-        conditions.iter().map(label_of).collect()
+        written
+            .iter()
+            .map(|(statement, label)| (statement.span, label_of(statement, label)))
+            .collect()
     }
 
     fn draft(
@@ -115,7 +132,7 @@ impl Checker<'_> {
             .entries(&statement.options)
             .and_then(|entries| TermSettings::from_spec(entries).map_err(refused));
         // The four clauses are independent, so each reports its own fault.
-        let (Some(residuals), Some(placement), Some(filter), Some(options), Some(_)) = (
+        let (Some(residuals), Some(placement), Some(filter), Some(options), Some(coordinates)) = (
             self.faults.keep(residuals),
             self.faults.keep(placement),
             self.faults.keep(filter),
@@ -134,8 +151,10 @@ impl Checker<'_> {
             weight,
             points,
             sampler,
+            quadrature,
         } = options;
-        let term = Term {
+        let mut term = Term {
+            support: super::Support::Region,
             label,
             span: statement.span,
             kind,
@@ -145,6 +164,9 @@ impl Checker<'_> {
             points,
             sampler,
         };
+        term.fix_quadrature(&mut self.graph, quadrature)?;
+        let narrowed = condition.region.as_ref().map(|clause| clause.span);
+        self.place_term(&mut term, narrowed, filter, coordinates)?;
         Ok(Draft {
             term,
             fields,
@@ -210,7 +232,7 @@ fn as_condition(statement: &Statement) -> Option<Written<'_>> {
         ConditionKind::Initial => TermKind::Initial,
         ConditionKind::Boundary => TermKind::Boundary,
         ConditionKind::Interface => TermKind::Interface,
-        ConditionKind::Condition => return None,
+        ConditionKind::Condition => TermKind::Condition,
     };
     Some(Written {
         statement,
@@ -237,7 +259,11 @@ fn residuals<'a>(
     Ok(difference.parts.to_vec())
 }
 
-fn filter<'a>(mut lowering: Lowering<'a>, e: &'a ast::Expr, kind: TermKind) -> Check<Expr> {
+pub(super) fn filter<'a>(
+    mut lowering: Lowering<'a>,
+    e: &'a ast::Expr,
+    kind: TermKind,
+) -> Check<Expr> {
     let reads = lowering.reads(e)?;
     if let Some(name) = reads.field {
         let message = format!(

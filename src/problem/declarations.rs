@@ -6,7 +6,7 @@ use super::mentions::{refuse_derivative_name, require_field};
 use super::options::check_keys;
 use super::scope::{Definition, Kind, exact_key};
 use crate::diagnostic::{Diagnostic, nearest};
-use crate::syntax::ast::{self, ConditionKind, Name, Statement, StatementKind};
+use crate::syntax::ast::{self, Name, Statement, StatementKind};
 use crate::syntax::{normalise, parse_expression};
 
 impl Checker<'_> {
@@ -207,7 +207,10 @@ fn declared(statement: &Statement) -> Vec<(&Name, Kind, Option<Definition>)> {
         }
         StatementKind::Field { fields, .. } => each(fields, |_| Kind::Field),
         StatementKind::Table { tables, .. } => each(tables, |_| Kind::Table),
-        StatementKind::Unknown { name, .. } | StatementKind::Output { name, .. } => {
+        StatementKind::Output { name, value } => {
+            vec![(name, Kind::Let, Some(definition(&[], value)))]
+        }
+        StatementKind::Unknown { name, .. } => {
             vec![(name, Kind::Broken, None)]
         }
         _ => Vec::new(),
@@ -222,6 +225,7 @@ fn supported(statement: &Statement) -> Check<()> {
         | StatementKind::Let { .. }
         | StatementKind::Shape { .. }
         | StatementKind::Domain(_)
+        | StatementKind::Output { .. }
         | StatementKind::Time(_)
         | StatementKind::Space(_) => {
             return check_keys(statement, &[], &[]);
@@ -233,29 +237,14 @@ fn supported(statement: &Statement) -> Check<()> {
         }
         StatementKind::Exact { .. } | StatementKind::Reference { .. } => return Ok(()),
         StatementKind::Network { .. } | StatementKind::Train { .. } => return Ok(()),
-        StatementKind::Condition(condition) => match condition.kind {
-            ConditionKind::Equation
-            | ConditionKind::Initial
-            | ConditionKind::Boundary
-            | ConditionKind::Interface => {
-                return Ok(());
-            }
-            ConditionKind::Condition => {
-                "for a side write `boundary u = 0 on x = 0`, and for the start `initial u = 0`"
-            }
-        },
+        StatementKind::Condition(_) => return Ok(()),
         StatementKind::Parameter(_) => return check_keys(statement, &["log"], &[]),
         StatementKind::Unknown { .. } => "give its value with `const`",
         StatementKind::Table { .. } => return Ok(()),
         StatementKind::Coordinates { .. } => return Ok(()),
-        StatementKind::Observe { .. } => {
-            "`reference` compares with a file, but does not train on it"
-        }
+        StatementKind::Observe { .. } => return Ok(()),
         StatementKind::Ansatz { .. } | StatementKind::Guess { .. } => {
             "state the conditions with `initial` and `boundary`"
-        }
-        StatementKind::Output { .. } => {
-            "declare it with `let`, and read it with `pdec eval --expr`"
         }
     };
     unsupported(keyword.span, &format!("`{}`", keyword.text), help)

@@ -43,8 +43,9 @@ impl Checker<'_> {
             }
         }
         space_known &= self.frame(&mut coordinates, space_known);
+        self.graph.set_axes(coordinates.len());
+        self.scope.coordinates.clone_from(&coordinates);
         self.scope.space = space_known.then_some(space);
-        self.scope.extent = coordinates.iter().map(|axis| (axis.lo, axis.hi)).collect();
         (time_known && space_known && parameters_known).then_some(coordinates)
     }
 

@@ -155,7 +155,11 @@ impl<'a> Lowering<'a> {
             }
             ExprKind::And(items) => self.connect(Binary::And, items)?,
             ExprKind::Or(items) => self.connect(Binary::Or, items)?,
-            ExprKind::Text(_) | ExprKind::Intersection(_) | ExprKind::Apply { .. } => {
+            ExprKind::Apply { base, arguments } => {
+                let value = self.value(base)?;
+                self.elsewhere(&value, arguments, e.span)?
+            }
+            ExprKind::Text(_) | ExprKind::Intersection(_) => {
                 return Err(Fault::Known);
             }
         };
@@ -185,7 +189,7 @@ impl<'a> Lowering<'a> {
         )
     }
 
-    fn name(&mut self, name: &str, span: Span) -> Check<Value> {
+    pub fn name(&mut self, name: &str, span: Span) -> Check<Value> {
         if let Some((_, value)) = self.locals.iter().rfind(|local| local.0 == name) {
             return Ok(value.clone());
         }

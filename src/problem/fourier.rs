@@ -80,7 +80,7 @@ impl<'a> Lowering<'a> {
             let mut phase = TAU * random.uniform();
             let mut terms = Vec::new();
             for (axis, k) in axes.clone().zip(k) {
-                let (lo, hi) = self.scope.extent[axis];
+                let crate::geometry::Coordinate { lo, hi, .. } = self.scope.coordinates[axis];
                 let (rate, x) = (TAU * k as f64 / (hi - lo), self.graph.coordinate(axis));
                 phase -= rate * lo;
                 terms.push(self.graph.scale(rate, x));

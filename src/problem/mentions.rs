@@ -3,9 +3,13 @@
 //! This pass sees every name once, even in a function that is never called or an empty sum, and
 //! gives the order in which definitions can be evaluated.
 
+use rustc_hash::FxHashSet;
+
 use super::builtins::{self, Builtin, Function, Operator};
+use super::elsewhere::named_arguments;
 use super::fault::{Check, Fault, fail, list, unsupported};
 use super::fourier;
+use super::integral::integral_arguments;
 use super::scope::{Id, Kind, Meaning, Reads, Scope, Spelling, exact_key};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::syntax::ast::{self, Argument, ArgumentKind, ExprKind, Name};
@@ -16,6 +20,8 @@ pub struct Mentions {
     pub symbols: Vec<(Id, Name)>,
     /// What the built-ins in it read.
     builtins: Reads,
+    /// The positions in `symbols` that stand in an integral which supplies their normal.
+    on_surface: FxHashSet<usize>,
 }
 
 impl Mentions {
@@ -47,15 +53,20 @@ impl Mentions {
     /// What the expression depends on, once the symbols in it have been checked.
     pub fn reads(&self, scope: &Scope) -> Check<Reads> {
         let mut reads = self.builtins.clone();
-        for (id, name) in &self.symbols {
+        for (position, (id, name)) in self.symbols.iter().enumerate() {
             let symbol = &scope.symbols[*id];
             if !symbol.sound {
                 return Err(Fault::Known);
             }
+            let normal = symbol
+                .reads
+                .normal
+                .clone()
+                .filter(|_| !self.on_surface.contains(&position));
             for (own, inner) in [
                 (&mut reads.variable, &symbol.reads.variable),
                 (&mut reads.field, &symbol.reads.field),
-                (&mut reads.normal, &symbol.reads.normal),
+                (&mut reads.normal, &normal),
             ] {
                 if own.is_none() && inner.is_some() {
                     *own = Some(name.clone());
@@ -89,6 +100,10 @@ impl<'a> Scan<'a> {
             ExprKind::Sum(first, rest) => self.chain(first, rest),
             ExprKind::Product(first, rest) => self.chain(first, rest),
             ExprKind::Compare(first, rest) => self.chain(first, rest),
+            ExprKind::Apply { base, arguments } if arguments.iter().any(is_named) => {
+                self.expression(base)?;
+                self.elsewhere(arguments)
+            }
             ExprKind::Text(_) | ExprKind::Intersection(_) | ExprKind::Apply { .. } => {
                 meaningless(e)
             }
@@ -206,7 +221,12 @@ impl<'a> Scan<'a> {
     }
 
     fn call(&mut self, function: &'a Name, arguments: &'a [Argument], span: Span) -> Check<()> {
+        if arguments.iter().any(is_named) && self.has_places(&function.text) {
+            self.name(&function.text, function.span)?;
+            return self.elsewhere(arguments);
+        }
         match self.callee(function, arguments, span)? {
+            Some(Function::Integral | Function::Mean) => self.integral(function, arguments),
             Some(Function::Sum | Function::Product) => {
                 let (variable, range, body) = series(arguments).ok_or(Fault::Known)?;
                 self.all([&range.lo, &range.hi])?;
@@ -221,6 +241,59 @@ impl<'a> Scan<'a> {
             Some(Function::Exact) => self.exact(arguments, span),
             _ => self.all(arguments.iter().filter_map(positional)),
         }
+    }
+
+    /// Whether the name may be read at another point.
+    fn has_places(&self, name: &str) -> bool {
+        self.locals.contains(&name)
+            || match self.scope.meaning(name) {
+                Some(Meaning::Symbol(id)) => !matches!(
+                    self.scope.symbols[id].kind,
+                    Kind::Function | Kind::Const | Kind::Coordinate
+                ),
+                Some(Meaning::Derivative(..)) => true,
+                _ => false,
+            }
+    }
+
+    #[inline(never)]
+    fn elsewhere(&mut self, arguments: &'a [Argument]) -> Check<()> {
+        let (names, expressions) = named_arguments(self.scope, arguments)?;
+        for name in names {
+            self.mention(
+                self.scope.id(&name.text).ok_or(Fault::Known)?,
+                &name.text,
+                name.span,
+            );
+        }
+        self.all(expressions)
+    }
+
+    #[inline(never)]
+    fn integral(&mut self, function: &Name, arguments: &'a [Argument]) -> Check<()> {
+        let (body, over) = integral_arguments(arguments).ok_or(Fault::Known)?;
+        match over.map(|over| &over.kind) {
+            Some(ArgumentKind::Over { variable, interval }) => {
+                self.all([&interval.lo, &interval.hi])?;
+                self.bind(variable)?;
+                self.expression(body)?;
+                self.locals.pop();
+                return Ok(());
+            }
+            Some(ArgumentKind::On(_)) => {
+                let (first, normal) =
+                    (self.found.symbols.len(), self.found.builtins.normal.clone());
+                self.expression(body)?;
+                self.found.builtins.normal = normal;
+                self.found
+                    .on_surface
+                    .extend(first..self.found.symbols.len());
+            }
+
+            _ => self.expression(body)?,
+        }
+        self.mention_space(&function.text, function.span, false);
+        Ok(())
     }
 
     /// Checks what is called and the form of its arguments; gives it if it is built in.
@@ -262,6 +335,13 @@ impl<'a> Scan<'a> {
                 match builtin {
                     Function::RandomFourier => self.mention_space(name, function.span, false),
                     Function::Sum | Function::Product if series(arguments).is_some() => {}
+                    Function::Integral | Function::Mean
+                        if integral_arguments(arguments).is_some() => {}
+                    Function::Integral | Function::Mean => {
+                        let message =
+                            format!("`{name}` takes an integrand, and may then say where");
+                        return fail("arguments", span, message, builtin.usage(name));
+                    }
                     Function::Sum | Function::Product => {
                         let message =
                             format!("`{name}` takes an index with its range, then a term");
@@ -293,14 +373,11 @@ impl<'a> Scan<'a> {
                 let usage = format!("write `{}`", self.signature(id));
                 check_arguments(name, arguments, (count, count), usage, span)?;
             }
-            Kind::Field | Kind::Let | Kind::Table if arguments.iter().any(is_named) => {
-                return value_elsewhere(span);
-            }
             Kind::Field | Kind::Let | Kind::Table if builtins::find(name).is_none() => {
                 let message = format!("`{name}` takes no positional arguments");
                 let help = format!(
-                    "`{name}` alone is its value at each point: pick a side with `on x = 0`, \
-                     or the start with `initial`; for a product, write `{name}*(...)`"
+                    "`{name}` alone is its value at each point; for another point, name the \
+                     coordinates that change, as in `{name}(x = 0)`; for a product, write `{name}*(...)`"
                 );
                 return fail("arguments", span, message, help);
             }
@@ -342,7 +419,7 @@ pub fn positional(argument: &Argument) -> Option<&ast::Expr> {
     }
 }
 
-fn is_named(argument: &Argument) -> bool {
+pub fn is_named(argument: &Argument) -> bool {
     matches!(argument.kind, ArgumentKind::Named { .. })
 }
 
@@ -433,17 +510,9 @@ fn check_arguments(
     fail("arguments", span, message, usage)
 }
 
-fn value_elsewhere<T>(span: Span) -> Check<T> {
-    let help = "for a condition on one side, write `boundary u = 0 on x = 0`; at the start, `initial u = 0`";
-    unsupported(span, "a value at another point", help)
-}
-
 #[cold]
 fn meaningless(e: &ast::Expr) -> Check<()> {
     let (message, help) = match &e.kind {
-        ExprKind::Apply { arguments, .. } if arguments.iter().any(is_named) => {
-            return value_elsewhere(e.span);
-        }
         ExprKind::Apply { .. } => (
             "only a function takes positional arguments",
             "for a product, put `*` before the bracket",

@@ -13,14 +13,19 @@ mod conditions;
 mod declarations;
 mod definitions;
 mod domain;
+mod elsewhere;
 mod expression;
 mod fault;
 mod fields;
 mod fourier;
 mod frame;
 mod freedom;
+mod gathering;
 mod inputs;
+mod integral;
 mod mentions;
+mod nonlocal;
+mod observations;
 mod operators;
 mod options;
 mod regions;
@@ -28,6 +33,7 @@ mod scope;
 mod series;
 mod shapes;
 mod split;
+mod support;
 mod tables;
 #[cfg(test)]
 mod tests;
@@ -44,9 +50,12 @@ use crate::symbolic::{Expr, Graph};
 use crate::syntax::{self, ast};
 use expression::Lowering;
 use fault::{Check, Fault, Faults, fail};
+pub use gathering::Gathering;
 pub use inputs::Inputs;
+pub use nonlocal::Output;
 use scope::Scope;
 pub use split::Class;
+pub use support::Support;
 
 /// A spec with every name resolved and every rule of the language checked.
 #[derive(Clone)]
@@ -57,6 +66,7 @@ pub struct Problem {
     pub fields: Vec<Field>,
     pub terms: Vec<Term>,
     pub truths: Vec<Truth>,
+    pub outputs: Vec<Output>,
     /// What the spec's `network` and `train` statements say.
     pub settings: Settings,
     pub inputs: Inputs,
@@ -87,6 +97,8 @@ pub struct Term {
     /// `lhs - rhs`, one entry a component.
     pub residuals: Vec<Expr>,
     pub region: Region,
+    /// [`Term::sample`] draws from this.
+    pub support: Support,
     pub weight: Option<f64>,
     pub points: Option<usize>,
     pub sampler: Option<Sampler>,
@@ -98,6 +110,8 @@ pub enum TermKind {
     Initial,
     Boundary,
     Interface,
+    Condition,
+    Observation,
 }
 
 /// What a trained model is compared with. It never steers training.
@@ -176,6 +190,7 @@ pub fn load(source: &Source, options: &LoadOptions) -> Result<Problem, Vec<Diagn
     checker.evaluate_variables(&order);
     let terms = checker.terms(coordinates.as_deref());
     let truths = checker.truths(coordinates.as_deref());
+    let outputs = checker.outputs();
     let settings = checker.settings();
 
     let Checker {
@@ -194,6 +209,7 @@ pub fn load(source: &Source, options: &LoadOptions) -> Result<Problem, Vec<Diagn
                 fields,
                 terms,
                 truths,
+                outputs,
                 settings,
                 inputs,
                 notes,
@@ -201,6 +217,7 @@ pub fn load(source: &Source, options: &LoadOptions) -> Result<Problem, Vec<Diagn
             };
             problem.check_complete(&spec).map_err(|error| vec![error])?;
             problem.check_tables().map_err(|error| vec![error])?;
+            problem.check_all_reads()?;
             Ok(problem)
         }
         _ => Err(faults.sorted()),

@@ -18,6 +18,13 @@ pub struct Placement {
 }
 
 impl Placement {
+    pub fn inside(shape: Shape) -> Self {
+        Self {
+            within: Some(shape),
+            ..Self::default()
+        }
+    }
+
     pub fn pieces(&self) -> Vec<Piece> {
         self.on.iter().map(|(piece, _)| piece.clone()).collect()
     }

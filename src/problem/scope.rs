@@ -29,11 +29,12 @@ pub struct Scope {
     letter_lengths: BTreeSet<usize>,
     /// The indices of the space coordinates, unless their declaration is wrong.
     pub space: Option<Range<usize>>,
-    /// The ends of each coordinate.
-    pub extent: Vec<(f64, f64)>,
+
     /// Cartesian coordinates have none.
     pub frame: Option<Frame>,
     pub shapes: Shapes,
+    /// The coordinates, as far as they are sound.
+    pub coordinates: Vec<crate::geometry::Coordinate>,
     /// Whether some `exact` statement did not parse.
     pub lost_exact: bool,
 }

@@ -5,11 +5,13 @@ use std::fmt;
 use rustc_hash::FxHashMap;
 
 use super::{Problem, Term};
-use crate::symbolic::{Derivative, Expr, Graph, Node};
+use crate::symbolic::{Derivative, Expr, Graph, Joined, Node};
 
 pub struct Split {
     /// The derivatives read, by field, then order, then coordinates.
     pub phi: Vec<(usize, Derivative)>,
+    /// The values elsewhere and the integrals read, which follow `phi`.
+    pub joined: Vec<Expr>,
     /// The graph that `r` and `grad_r` live in; there `Input(i)` stands for `phi[i]`.
     pub graph: Graph,
     pub r: Vec<Expr>,
@@ -53,10 +55,14 @@ impl Problem {
             })
             .collect();
         leaves.sort();
-        let inputs: Vec<Expr> = (0..leaves.len()).map(|i| graph.input(i)).collect();
+        let joined = graph.joined_leaves(&term.residuals);
+        let inputs: Vec<Expr> = (0..leaves.len() + joined.len())
+            .map(|i| graph.input(i))
+            .collect();
         let input_of: FxHashMap<Expr, Expr> = leaves
             .iter()
             .map(|leaf| leaf.1)
+            .chain(joined.iter().copied())
             .zip(inputs.clone())
             .collect();
         let r = graph.substitute(&term.residuals, |_, e| input_of.get(&e).copied());
@@ -69,6 +75,7 @@ impl Problem {
         let phi = leaves.into_iter().map(|leaf| leaf.0).collect();
         Split {
             phi,
+            joined,
             graph,
             r,
             grad_r,
@@ -101,11 +108,8 @@ impl Problem {
 fn classify(graph: &Graph, residuals: &[Expr]) -> (Class, Option<u64>) {
     let mut worst = (Class::Linear, Some(0));
     for &residual in residuals {
-        let nodes = graph.reachable_through(&[residual], |e| graph.holds_field(e));
-        let order = |e: Expr| match graph.node(e) {
-            Node::Field(_, derivative) => Some(derivative.order()),
-            _ => None,
-        };
+        let nodes = graph.reachable_within(&[residual], |e| graph.holds_field(e));
+        let order = |e: Expr| Some(graph.field_read(e)?.1.order());
         let highest = nodes.iter().filter_map(|&e| order(e)).max();
         let in_all = degrees(graph, &nodes, |_| true);
         let in_highest = degrees(graph, &nodes, |e| order(e) == highest);
@@ -160,6 +164,10 @@ fn degrees(graph: &Graph, nodes: &[Expr], counts: impl Fn(Expr) -> bool) -> Degr
     for &e in nodes {
         let degree = match graph.node(e) {
             Node::Field(..) => Some(counts(e).into()),
+            Node::Joined(_) => match graph.joined(e) {
+                Some(Joined::Integral(integral)) => degrees.of(integral.body),
+                _ => Some(counts(e).into()),
+            },
             node => degrees.of_operation(node),
         };
         degrees.0.insert(e, degree);

@@ -9,10 +9,10 @@ use super::value::{Rank, Value};
 use super::{Checker, Problem};
 use crate::data::{self, Interpolant, Interpolation, MAX_ARGUMENTS, Request};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::geometry::{Coordinate, Points, Region};
+use crate::geometry::{Coordinate, Points};
 use crate::random::Random;
 use crate::settings::Sampler;
-use crate::symbolic::{Evaluator, Expr, Node};
+use crate::symbolic::{Evaluator, Expr, Graph, Node};
 use crate::syntax::ast::{self, Declared, Statement, StatementKind, Text};
 
 /// The points of each region at which its tables are tried before training.
@@ -155,9 +155,9 @@ impl Problem {
             let term = &self.terms[index];
             let (lookups, span) = (self.graph.lookups(&term.residuals), term.span);
             if !lookups.is_empty() {
-                let points = probes(&term.region, &self.coordinates);
+                let points = term.sample(PROBES, Sampler::Sobol, &mut Random::new(0));
                 points
-                    .and_then(|points| self.check_lookups(&lookups, &points))
+                    .and_then(|points| check_lookups(&self.graph, &lookups, &points))
                     .map_err(|error| error.at(span))?;
             }
         }
@@ -167,34 +167,34 @@ impl Problem {
     /// Refuses expressions that read a table outside its data at one of `points`.
     pub fn check_tables_at(&mut self, expressions: &[Expr], points: &Points) -> Result<()> {
         let lookups = self.graph.lookups(expressions);
-        self.check_lookups(&lookups, points)
-    }
-
-    fn check_lookups(&self, lookups: &[(Expr, Expr)], points: &Points) -> Result<()> {
-        for &(e, used) in lookups {
-            let Node::Table(lookup) = self.graph.node(e) else {
-                continue;
-            };
-            let roots = [&[e, used], &lookup.arguments[..]].concat();
-            let columns = points.evaluate(&Evaluator::new(&self.graph, &roots));
-            let (values, used, arguments) = (&columns[0], &columns[1], &columns[2..]);
-            let is_outside = |&point: &usize| {
-                let is_known = arguments.iter().all(|column| !column[point].is_nan());
-                values[point].is_nan() && used[point] != 0.0 && is_known
-            };
-            if let Some(point) = (0..points.count).find(is_outside) {
-                let place: Vec<f64> = arguments.iter().map(|column| column[point]).collect();
-                return Err(
-                    Diagnostic::error("data", lookup.table.outside(&place)).help(
-                        "extend the data, or keep the table to where they are with `if` or `where`",
-                    ),
-                );
-            }
-        }
-        Ok(())
+        check_lookups(&self.graph, &lookups, points)
     }
 }
 
-fn probes(region: &Region, _coordinates: &[Coordinate]) -> Result<Points> {
-    region.sample(PROBES, Sampler::Sobol, &mut Random::new(0))
+pub(super) fn check_lookups(
+    graph: &Graph,
+    lookups: &[(Expr, Expr)],
+    points: &Points,
+) -> Result<()> {
+    for &(e, used) in lookups {
+        let Node::Table(lookup) = graph.node(e) else {
+            continue;
+        };
+        let roots = [&[e, used], &lookup.arguments[..]].concat();
+        let columns = points.evaluate(&Evaluator::new(graph, &roots));
+        let (values, used, arguments) = (&columns[0], &columns[1], &columns[2..]);
+        let is_outside = |&point: &usize| {
+            let is_known = arguments.iter().all(|column| !column[point].is_nan());
+            values[point].is_nan() && used[point] != 0.0 && is_known
+        };
+        if let Some(point) = (0..points.count).find(is_outside) {
+            let place: Vec<f64> = arguments.iter().map(|column| column[point]).collect();
+            return Err(
+                Diagnostic::error("data", lookup.table.outside(&place)).help(
+                    "extend the data, or keep the table to where they are with `if` or `where`",
+                ),
+            );
+        }
+    }
+    Ok(())
 }

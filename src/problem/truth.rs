@@ -69,7 +69,7 @@ impl Checker<'_> {
         Ok(value.components(whole).into_iter().map(quantity).collect())
     }
 
-    fn table(
+    pub(super) fn table(
         &mut self,
         statement: &Statement,
         names: &[Name],

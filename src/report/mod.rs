@@ -40,6 +40,8 @@ pub fn solution(
             )
         })
         .collect();
+    let outputs = problem.outputs.iter().filter(|output| !output.is_number);
+    quantities.extend(outputs.map(|output| (output.name.as_str(), output.expr)));
     for target in &reference.targets {
         if quantities.iter().all(|(name, _)| *name != target.name) {
             quantities.push((&target.name, target.expr));

@@ -66,6 +66,7 @@ impl Settings {
             weight: own.weight.or(stated.weight),
             points: shared.or(own.points).or(stated.points),
             sampler: own.sampler.or(stated.sampler),
+            quadrature: own.quadrature.or(stated.quadrature),
         }
     }
 
@@ -92,6 +93,9 @@ pub struct TermSettings {
     #[serde(deserialize_with = "range::points")]
     pub points: Option<usize>,
     pub sampler: Option<Sampler>,
+    /// The nodes of each of its integrals.
+    #[serde(deserialize_with = "range::nodes")]
+    pub quadrature: Option<usize>,
 }
 
 impl TermSettings {

@@ -100,6 +100,7 @@ impl Overrides {
             below.weight = term.weight.or(below.weight);
             below.points = term.points.or(below.points);
             below.sampler = term.sampler.or(below.sampler);
+            below.quadrature = term.quadrature.or(below.quadrature);
         }
         settings.set.extend(keys.set.clone());
         settings.time = keys.time.or(settings.time);

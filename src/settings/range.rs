@@ -56,6 +56,10 @@ pub fn points<'de, D: Deserializer<'de>>(from: D) -> Checked<'de, D, usize> {
     up_to::<MAX_POINTS, D>(from)
 }
 
+pub fn nodes<'de, D: Deserializer<'de>>(from: D) -> Checked<'de, D, usize> {
+    up_to::<1_000_000, D>(from)
+}
+
 pub fn count<'de, D: Deserializer<'de>>(from: D) -> Checked<'de, D, usize> {
     check(from, "a whole number from 1 to 2^53", |raw| {
         as_whole(raw)

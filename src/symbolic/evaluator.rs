@@ -2,7 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Binary, Expr, Graph, Lookup, Node, Unary};
+use super::quadrature::KnownIntegral;
+use super::{Binary, Expr, Graph, Joined, Lookup, Node, Unary};
 
 /// Points taken through the tape at once: enough to hide the dispatch, few enough to stay in cache.
 const BLOCK: usize = 256;
@@ -11,6 +12,8 @@ const BLOCK: usize = 256;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Evaluator {
     leaves: Vec<Node>,
+    /// The leaves that are integrals of known functions, by their index.
+    integrals: Vec<(usize, KnownIntegral)>,
     /// Each instruction with the register that it writes, which is never one that it reads.
     tape: Vec<(usize, Instruction)>,
     registers: usize,
@@ -57,7 +60,7 @@ impl Evaluator {
 
         let (mut leaves, mut tape, mut registers) = (Vec::new(), Vec::new(), 0);
         let mut place: FxHashMap<Expr, usize> = FxHashMap::default();
-        let (mut free, mut lookups) = (Vec::new(), Vec::new());
+        let (mut free, mut lookups, mut integrals) = (Vec::new(), Vec::new(), Vec::new());
         for e in order {
             let instruction = match (graph.value(e), graph.node(e)) {
                 (Some(value), _) => Instruction::Constant(value),
@@ -76,6 +79,12 @@ impl Evaluator {
                     Instruction::Lookup(lookups.len() - 1)
                 }
                 (_, leaf) => {
+                    if let (&Node::Joined(index), Some(Joined::Integral(integral))) =
+                        (leaf, graph.joined(e))
+                        && let (false, free) = graph.dependence(index)
+                    {
+                        integrals.push((leaves.len(), KnownIntegral::new(graph, integral, free)));
+                    }
                     leaves.push(leaf.clone());
                     Instruction::Leaf(leaves.len() - 1)
                 }
@@ -95,6 +104,7 @@ impl Evaluator {
         let outputs = roots.iter().map(|root| place[root]).collect();
         Self {
             leaves,
+            integrals,
             tape,
             registers,
             outputs,
@@ -104,8 +114,27 @@ impl Evaluator {
 
     /// One column of `count` values for each root. `column` is asked once for each leaf; a leaf is
     /// NaN past the end of its column.
-    pub fn run<'a>(&self, count: usize, column: impl FnMut(&Node) -> &'a [f64]) -> Vec<Vec<f64>> {
-        let columns: Vec<&[f64]> = self.leaves.iter().map(column).collect();
+    pub fn run<'a>(
+        &self,
+        count: usize,
+        mut column: impl FnMut(&Node) -> &'a [f64],
+    ) -> Vec<Vec<f64>> {
+        self.run_columns(count, &mut column)
+    }
+
+    /// Not generic, since it calls itself for the integrands.
+    pub(super) fn run_columns<'a>(
+        &self,
+        count: usize,
+        column: &mut dyn FnMut(&Node) -> &'a [f64],
+    ) -> Vec<Vec<f64>> {
+        let mut sums = Vec::new();
+        for (leaf, integral) in &self.integrals {
+            let free: Vec<&[f64]> = integral.free.iter().map(&mut *column).collect();
+            sums.push((*leaf, integral.run(count, &free)));
+        }
+        let mut columns: Vec<&[f64]> = self.leaves.iter().map(column).collect();
+        sums.iter().for_each(|(leaf, sums)| columns[*leaf] = sums);
         let mut results: Vec<Vec<f64>> = self
             .outputs
             .iter()

@@ -10,6 +10,7 @@ use super::{Derivative, Expr, Node};
 pub struct Graph {
     nodes: Vec<Node>,
     facts: Vec<Facts>,
+    pub(super) joins: super::joined::Joins,
     known: FxHashMap<Node, Expr>,
     /// Total derivatives already taken, by expression and coordinate.
     pub(super) derivatives: FxHashMap<(Expr, usize), Expr>,
@@ -32,6 +33,7 @@ impl Default for Graph {
         let mut graph = Self {
             nodes: Vec::new(),
             facts: Vec::new(),
+            joins: Default::default(),
             known: Default::default(),
             derivatives: Default::default(),
         };
@@ -133,7 +135,11 @@ impl Graph {
                 _ => u32::MAX,
             },
         };
-        for operand in node.operands() {
+        let mut free: &[Expr] = &[];
+        if let Node::Joined(index) = *node {
+            (facts.holds_field, free) = self.dependence(index);
+        }
+        for operand in node.operands().chain(free.iter().copied()) {
             let inner = &self.facts[operand.index()];
             facts.holds_field |= inner.holds_field;
             facts.first_input = facts.first_input.min(inner.first_input);
@@ -155,6 +161,7 @@ impl Graph {
             Node::Mul(a, b) => of(a)? * of(b)?,
             Node::Div(a, b) => of(a)? / of(b)?,
             Node::Neg(a) => -of(a)?,
+            Node::Joined(_) => return None,
             Node::Powi(a, exponent) => of(a)?.powi(exponent),
             Node::Unary(op, a) => op.eval(of(a)?),
             Node::Binary(op, a, b) => op.eval(of(a)?, of(b)?),

@@ -7,15 +7,19 @@ mod calculus;
 mod evaluator;
 mod fold;
 mod graph;
+mod joined;
 mod lookup;
 mod node;
 mod print;
+mod quadrature;
 mod special;
 
 pub use evaluator::Evaluator;
 pub use graph::Graph;
+pub use joined::{Integral, Joined, Read};
 pub use lookup::{Lookup, Tabulated};
 pub use node::{Binary, Derivative, Expr, Node, Unary};
+pub use quadrature::{Estimate, NODES_AT_ONCE, Nodes, Rule};
 
 #[cfg(test)]
 mod tests;

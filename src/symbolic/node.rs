@@ -69,6 +69,8 @@ pub enum Node {
     Field(usize, Derivative),
     /// An opaque placeholder, such as an argument of a kernel.
     Input(usize),
+    /// A value elsewhere or an integral: see [`Graph::joined`](super::Graph::joined).
+    Joined(usize),
     Add(Expr, Expr),
     Sub(Expr, Expr),
     Mul(Expr, Expr),
@@ -87,6 +89,7 @@ impl Node {
         let mut arguments = Vec::new();
         let operands = match *self {
             Self::Number(_)
+            | Self::Joined(_)
             | Self::Named(..)
             | Self::Coordinate(_)
             | Self::Normal(_)
@@ -115,6 +118,7 @@ impl Node {
             Self::Coordinate(i) | Self::Normal(i) | Self::Input(i) => (*i as u64, "", &[]),
             Self::Field(field, derivative) => (*field as u64, "", derivative.axes()),
             Self::Powi(_, exponent) => (*exponent as u64, "", &[]),
+            Self::Joined(index) => (*index as u64, "", &[]),
             Self::Unary(op, _) => (*op as u64, "", &[]),
             Self::Binary(op, ..) => (*op as u64, "", &[]),
             Self::Table(lookup) => (0, lookup.table.name(), lookup.derivative.axes()),

@@ -1,5 +1,7 @@
 //! Expressions as text in a spec's syntax, with no more brackets than they need.
 
+use super::Joined;
+use super::joined::FIRST_VARIABLE;
 use super::{Binary, Expr, Graph, Node, Unary};
 
 /// Bytes after which the rest becomes an ellipsis: shared nodes can make the text exponentially long.
@@ -111,8 +113,52 @@ impl Graph {
             Node::Binary(Binary::Or, a, b) => infix(Level::Or, a, " or ", b, Level::Or),
             Node::Select(..) => self.call("if", e),
             Node::Table(ref lookup) => self.call(&lookup.spelling(), e),
+            Node::Joined(_) => (Level::Atom, self.joined_form(e, names)),
+            Node::Coordinate(index) if self.joins.axes > 0 && index >= self.joins.axes => {
+                let name = match index.checked_sub(FIRST_VARIABLE) {
+                    Some(variable) => self.joins.variables[variable].clone(),
+                    None => format!("data{}", index - self.joins.axes + 1),
+                };
+                (Level::Atom, vec![text(name)])
+            }
             ref leaf => (Level::Atom, vec![text(names(leaf))]),
         }
+    }
+
+    fn joined_form(&self, e: Expr, names: &dyn Fn(&Node) -> String) -> Vec<Piece> {
+        let mut pieces = Vec::new();
+        match self.joined(e) {
+            Some(Joined::Read(read)) => {
+                pieces.push(text(names(&Node::Field(
+                    read.field,
+                    read.derivative.clone(),
+                ))));
+                for (axis, at) in read.point.iter().enumerate() {
+                    let own = Node::Coordinate(axis);
+                    if let Some(at) = at.filter(|&at| *self.node(at) != own) {
+                        let lead = if pieces.len() == 1 { "(" } else { ", " };
+                        pieces.extend([
+                            text(format!("{lead}{} = ", names(&own))),
+                            Operand(at, Level::Or),
+                        ]);
+                    }
+                }
+            }
+            Some(Joined::Integral(integral)) => {
+                pieces.extend([
+                    text("integral("),
+                    Operand(integral.body, Level::Or),
+                    text(","),
+                ]);
+                for &variable in integral.variables.iter() {
+                    pieces.extend([text(" "), Operand(variable, Level::Or)]);
+                }
+                pieces.push(text(format!(" in {}", integral.rule.name())));
+            }
+            None => {}
+        }
+        pieces.push(Close);
+        pieces
     }
 
     /// Terms go by the first input that they hold, so that R reads in the order of Φ. Terms that

@@ -3,7 +3,7 @@
 use crate::compile;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::network::Design;
-use crate::problem::Problem;
+use crate::problem::{Problem, Term};
 use crate::settings::{NetworkKind, Optimizer, Precision};
 
 const MAX_WEIGHTS: f64 = 1e9;
@@ -72,6 +72,15 @@ pub fn channels(problem: &Problem) -> Result<Vec<usize>> {
         .iter()
         .map(|term| Ok(compile::channels(problem, term)?.len()))
         .collect()
+}
+
+/// What one point of each term takes through the network: its channels, and the points that it gathers.
+pub fn columns(problem: &Problem, channels: &[usize]) -> Vec<usize> {
+    let mut graph = problem.graph.clone();
+    let each = |(term, own): (&Term, &usize)| {
+        own.saturating_add(problem.gathered_points(&mut graph, &term.residuals))
+    };
+    problem.terms.iter().zip(channels).map(each).collect()
 }
 
 /// The time of a step that takes `columns` (points × channels) through the network.

@@ -53,6 +53,7 @@ impl Session<'_> {
             self.evaluation
                 .evaluate(problem, windows, expressions, points)
         })?;
+        let outputs = self.evaluation.numbers(problem, windows)?;
         let labels = problem.terms.iter().map(|term| term.label.clone());
         let summary = Summary {
             status: stop.status(),
@@ -67,7 +68,7 @@ impl Session<'_> {
             losses: Labelled(labels.zip(losses).collect()),
             errors: Labelled(errors),
             unknowns: Labelled(Vec::new()),
-            outputs: Labelled(Vec::new()),
+            outputs: Labelled(outputs),
         };
         self.record(
             loss,

@@ -17,6 +17,7 @@ mod judge;
 mod memory;
 mod model;
 mod nonfinite;
+mod nonlocal;
 mod options;
 mod plan;
 mod points;

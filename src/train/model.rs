@@ -6,6 +6,7 @@ use std::path::Path;
 
 use candle_core::Tensor;
 
+use super::nonlocal::Nonlocal;
 use super::storage::Stored;
 use super::{folder, windows};
 use crate::compile::Ansatz;
@@ -60,6 +61,8 @@ impl Model {
 pub struct Evaluation {
     engine: EngineKind,
     compiled: HashMap<(usize, Vec<Expr>), Sampling>,
+    /// By the points' number of columns, and the expressions.
+    nonlocal: HashMap<(usize, Vec<Expr>), Nonlocal>,
 }
 
 impl Evaluation {
@@ -67,6 +70,7 @@ impl Evaluation {
         Self {
             engine,
             compiled: HashMap::new(),
+            nonlocal: HashMap::new(),
         }
     }
 
@@ -77,6 +81,12 @@ impl Evaluation {
         expressions: &[Expr],
         points: &Points,
     ) -> Result<Vec<Vec<f64>>> {
+        if !problem.graph.joined_leaves(expressions).is_empty() {
+            let width = points.coordinates.len();
+            let new = || Nonlocal::new(problem, expressions, width, Self::new(self.engine));
+            let nonlocal = self.nonlocal.entry((width, expressions.to_vec()));
+            return nonlocal.or_insert_with(new).evaluate(windows, points);
+        }
         let mut evaluate = |index: usize, points: &Points| {
             let Window {
                 ansatz,

@@ -16,6 +16,20 @@ pub fn check(settings: &Settings, problem: &Problem) -> Result<()> {
         && has(TermKind::Initial)
         && has(TermKind::Equation);
     let count = settings.windows();
+    if count > 1 {
+        let mut graph = problem.graph.clone();
+        if let Some(term) = problem
+            .terms
+            .iter()
+            .find(|term| term.spans_times(&mut graph))
+        {
+            let message = format!(
+                "`{}` reads other times than its own, so it cannot be cut into `windows`",
+                term.label
+            );
+            return refuse(message, "remove the option");
+        }
+    }
     for Stage {
         balance,
         causal,

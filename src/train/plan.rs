@@ -87,6 +87,11 @@ impl Plan {
             settings.stages.push(Stage::default());
         }
         budget::fill_in(&mut settings);
+        for term in &mut problem.terms {
+            if let Some(nodes) = sizing::stated(term, &settings).quadrature {
+                term.fix_quadrature(&mut problem.graph, Some(nodes))?;
+            }
+        }
         let (scaling, channels) = (Scaling::choose(&problem)?, cost::channels(&problem)?);
         options::check(&settings, &problem)?;
         let first = windows::narrowed(&problem, &[], windows::end(&problem, 0, settings.windows()));
@@ -131,7 +136,8 @@ impl Plan {
                 "only an `mlp` with `init = xavier` can `grow`",
             ));
         }
-        let mut sizing = sizing::choose(&problem, &settings, &channels, threads)?;
+        let columns = cost::columns(&problem, &channels);
+        let mut sizing = sizing::choose(&problem, &settings, &columns, threads)?;
         if let Some(sines) = &mut sizing.design.sines {
             sines.apexes.clone_from(&scaling.apexes);
         }
@@ -168,6 +174,8 @@ impl Plan {
             let adapts = second_order
                 || (stated.points.is_none()
                     && problem.coordinates.len() < sizing::MANY_COORDINATES);
+            // Drawn by their residual, observations would favour their outliers.
+            let adapts = adapts && term.listed().is_none();
             term.sampler = stated.sampler.or(Some(if adapts {
                 Sampler::Adaptive
             } else {
@@ -177,6 +185,7 @@ impl Plan {
                 weight: term.weight,
                 points: term.points,
                 sampler: term.sampler,
+                quadrature: stated.quadrature,
             };
             settings.terms.insert(term.label.clone(), resolved);
         }

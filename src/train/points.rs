@@ -98,7 +98,7 @@ impl PointSource {
                 let (points, weights) = self.pools[group].insert(pool).draw(wanted, &mut random);
                 loss.set_points(group, &points)?;
                 loss.set_point_weights(group, weights);
-            } else if self.share < 1.0 && term.region.dimension() > 0 {
+            } else if self.share < 1.0 && term.dimension() > 0 {
                 let points = self.draw(group, first)?;
                 let zeros = vec![0.0; points.count];
                 loss.set_points(
@@ -121,7 +121,7 @@ impl PointSource {
         times: usize,
     ) -> Result<()> {
         for (group, term) in self.leaders.iter().enumerate() {
-            let points = term.region.sample(
+            let points = term.sample(
                 enlarged(term, times),
                 Sampler::Lhs,
                 &mut stream(group).open(self.seed),
@@ -197,7 +197,7 @@ impl PointSource {
             Sampler::Adaptive => (enlarged(term, POOL), Sampler::Lhs),
             sampler => (count(term), sampler),
         };
-        let points = term.region.sample(
+        let points = term.sample(
             count,
             sampler,
             &mut Stream::Points { step, group }.open(self.seed),
@@ -207,13 +207,15 @@ impl PointSource {
 }
 
 fn count(term: &Term) -> usize {
-    term.points.unwrap_or(1)
+    term.points
+        .unwrap_or(1)
+        .min(term.listed().unwrap_or(usize::MAX))
 }
 
 /// `times` as many points as the term has. A line gets more still, since it has few and they cost
 /// little, and very many points are enough as they are.
 fn enlarged(term: &Term, times: usize) -> usize {
-    match term.region.dimension() {
+    match term.dimension() {
         0 => count(term),
         dimension => (count(term) * times * if dimension == 1 { 3 } else { 1 })
             .min(count(term).max(1 << 19) * times.min(2)),
@@ -221,9 +223,12 @@ fn enlarged(term: &Term, times: usize) -> usize {
 }
 
 fn stays(term: &Term) -> bool {
-    term.sampler == Some(Sampler::Grid)
+    term.listed()
+        .map_or(term.sampler == Some(Sampler::Grid), |all| {
+            all == count(term)
+        })
 }
 
 fn adapts(term: &Term) -> bool {
-    term.sampler == Some(Sampler::Adaptive) && term.region.dimension() > 0
+    term.sampler == Some(Sampler::Adaptive) && term.dimension() > 0
 }

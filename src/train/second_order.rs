@@ -21,6 +21,8 @@ const ROWS_PER_WEIGHT: f64 = 3.5;
 /// Past this many weights a step of `lm` takes too long for it to be the default, and it works on
 /// fewer residuals than weights.
 pub const MANY_WEIGHTS: usize = 8000;
+/// A step takes all observations up to this number, and past it a fresh share of them.
+const MOST_OBSERVATIONS: usize = 4096;
 
 /// Replaces `auto` by a real optimizer. `weights` is the size of the network that `lm` would get.
 pub fn resolve_auto(stage: &mut Stage, problem: &Problem, weights: usize, seconds: Option<f64>) {
@@ -130,10 +132,14 @@ pub fn points(problem: &Problem, term: &Term, weights: usize) -> usize {
         ROWS_PER_WEIGHT * weights as f64
     };
     let inside = (rows / components).max(64.0);
-    let count = match term.region.dimension() {
+    if let Some(listed) = term.listed() {
+        return listed.min(MOST_OBSERVATIONS.max(inside as usize));
+    }
+    let count = match term.dimension() {
         // Enough that both ends of an interval are drawn.
         0 => 8.0,
         _ if term.kind == TermKind::Equation => inside,
+        dimension if dimension == problem.coordinates.len() => inside,
         // About as close together as those inside.
         dimension => (5.0 * inside.powf(dimension as f64 / problem.coordinates.len() as f64))
             .min(inside / 3.0),

@@ -149,6 +149,7 @@ pub fn stated(term: &Term, settings: &Settings) -> TermSettings {
         weight: term.weight,
         points: term.points,
         sampler: term.sampler,
+        quadrature: None,
     };
     settings.term(&term.label, term.kind == TermKind::Equation, in_spec)
 }
@@ -196,7 +197,10 @@ fn design(rung: Rung, problem: &Problem, settings: &Settings) -> Design {
 fn points(rung: Rung, problem: &Problem, term: &Term) -> usize {
     // With many coordinates an equation's point carries as many channels, and a boundary's one.
     let many = problem.coordinates.len() >= MANY_COORDINATES;
-    match (term.kind, term.region.dimension()) {
+    if let Some(listed) = term.listed() {
+        return listed.min(rung.points);
+    }
+    match (term.kind, term.dimension()) {
         // Enough that both ends of an interval are drawn.
         (_, 0) => 16,
         (TermKind::Equation, _) if many => rung.points / 4,

@@ -8,7 +8,7 @@ use std::f64::consts::PI;
 use super::model::Window;
 use crate::compile::Scaling;
 use crate::geometry::Region;
-use crate::problem::{Problem, Term, TermKind};
+use crate::problem::{Problem, Support, Term, TermKind};
 use crate::symbolic::{Binary, Derivative, Expr, Node};
 
 /// The problem of one window. It has the terms of the whole, in their order.
@@ -61,8 +61,7 @@ impl Piece {
         } = &mut self.problem;
         let (start, end) = (coordinates[0].lo, coordinates[0].hi);
         for term in terms {
-            if let Some(region) = term.region.during(start, end) {
-                term.region = region;
+            if term.narrow_to(start, end) {
                 continue;
             }
             // A term that holds only at other times keeps its place, with a residual of zero.
@@ -71,6 +70,7 @@ impl Piece {
             let (field, zero) = (graph.field(0, Derivative::default()), graph.number(0.0));
             term.residuals = vec![graph.select(never, field, zero)];
             term.region = Region::interior(coordinates);
+            term.support = Support::Region;
         }
     }
 

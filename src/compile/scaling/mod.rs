@@ -3,6 +3,7 @@
 //! Every estimate scales with the spec's units, so a problem in SI units becomes the same
 //! optimisation problem as its dimensionless twin.
 
+mod local;
 mod probe;
 mod singular;
 mod spectrum;

@@ -1,5 +1,6 @@
 //! One residual on a few of its points, for estimates of size.
 
+use super::local;
 use crate::diagnostic::Result;
 use crate::geometry::Points;
 use crate::problem::{Problem, TermKind};
@@ -16,6 +17,8 @@ pub struct Probe {
     pub points: Points,
     /// The derivatives that the residual reads.
     pub phi: Vec<(usize, Derivative)>,
+    /// The leaf of each of `phi`, which repeats what is read at several points.
+    leaves: Vec<Node>,
     /// The residual, then its slope in each of `phi`.
     evaluator: Evaluator,
 }
@@ -25,14 +28,14 @@ impl Probe {
     pub fn all(problem: &Problem, graph: &mut Graph) -> Result<Vec<Self>> {
         let mut probes = Vec::new();
         for (index, term) in problem.terms.iter().enumerate() {
-            let points = term
-                .region
-                .sample(POINTS, Sampler::Lhs, &mut Random::new(0));
-            let points = points.map_err(|error| error.at(term.span))?;
-            for residual in graph.fold_constants(&term.residuals) {
-                let leaf = |e| match graph.node(e) {
-                    Node::Field(field, derivative) => Some((e, (*field, derivative.clone()))),
-                    _ => None,
+            let points = term.sample(POINTS, Sampler::Lhs, &mut Random::new(0));
+            let mut points = points.map_err(|error| error.at(term.span))?;
+            let residuals = local::without_integrals(graph, &term.residuals, &mut points);
+            for residual in graph.fold_constants(&residuals) {
+                let leaf = |e| {
+                    graph
+                        .field_read(e)
+                        .map(|(field, by)| (e, (field, by.clone())))
                 };
                 let (leaves, phi): (Vec<Expr>, Vec<_>) = graph
                     .reachable(&[residual])
@@ -45,7 +48,11 @@ impl Probe {
                 probes.push(Self {
                     term: index,
                     kind: term.kind,
-                    residual,
+                    residual: local::read_here(graph, residual, &leaves),
+                    leaves: leaves
+                        .iter()
+                        .map(|&leaf| graph.node(leaf).clone())
+                        .collect(),
                     points: points.clone(),
                     phi,
                     evaluator,
@@ -76,15 +83,9 @@ impl Probe {
             (0..count).map(|_| value(*field, derivative)).collect()
         };
         let columns: Vec<Vec<f64>> = self.phi.iter().map(column).collect();
-        let mut results = self.evaluator.run(count, |leaf| match leaf {
-            Node::Field(field, derivative) => {
-                let place = self
-                    .phi
-                    .iter()
-                    .position(|read| read.0 == *field && read.1 == *derivative);
-                place.map_or(&[][..], |place| &columns[place])
-            }
-            leaf => self.points.column(leaf),
+        let mut results = self.evaluator.run(count, |leaf| {
+            let place = self.leaves.iter().position(|own| own == leaf);
+            place.map_or_else(|| self.points.column(leaf), |place| &columns[place])
         });
         (results.remove(0), results)
     }
@@ -107,6 +108,9 @@ pub fn stated_value(graph: &mut Graph, residual: Expr) -> Option<(usize, Expr)> 
     let mut read = graph.reachable(&[residual]);
     read.retain(|&e| matches!(graph.node(e), Node::Field(..)));
     let [leaf] = read[..] else { return None };
+    if !graph.joined_leaves(&[residual]).is_empty() {
+        return None;
+    }
     let slope = graph.partial(residual, leaf);
     let &Node::Field(field, ref derivative) = graph.node(leaf) else {
         return None;

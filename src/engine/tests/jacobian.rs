@@ -4,12 +4,14 @@ use candle_core::{DType, Device, Tensor};
 
 use super::oracle::Sloped;
 use super::{Case, FLOW, KINDS, LINE, PLANE, design};
-use crate::compile::{self, Compiler, Factor, Join, Reading};
+use crate::compile::{self, Factor, Reading};
 use crate::engine::jacobian::{Jacobian, Rows, kernel_of_factors};
-use crate::engine::runner::{Gather, Runner};
+use crate::engine::runner::Runner;
 use crate::engine::{Loss, Objective, Seed};
+use crate::geometry::Points;
 use crate::linalg::Symmetric;
 use crate::network::Design;
+use crate::symbolic::{Evaluator, Expr};
 
 type Compare<'a> = &'a dyn Fn(&str, f64, f64, f64);
 
@@ -237,46 +239,62 @@ fn points_across_tiles() {
     check(&format!("{LINE}equation u_t = u*u_x"), small(3), 131);
 }
 
-/// The residual is `(u_t + S)·S`, where `S` is a weighted sum of `u·u_xx` over other points.
+/// The residual is `(u_t + S)·S`, where `S` is a weighted sum of `u·u_xx` at two other points.
 #[test]
-fn a_join() {
-    const COUNT: usize = 4;
-    for (seed, nodes, runs) in [(0, 3, COUNT), (1, 5, 1), (2, 1, COUNT), (2, 3, COUNT)] {
-        let mut case = Case::new(
-            &format!("{LINE}equation u_t = u\ninitial u = 0"),
-            small(seed),
-            seed,
+fn joins() {
+    // Gauss's rule of two nodes on [0, t].
+    let nodes = ["t*(1 - 1/sqrt(3))/2", "t*(1 + 1/sqrt(3))/2"];
+    let cases = [
+        (
+            "integral(x*(u*u_xx)(t = s), s in [0, t])",
+            "t/2*x",
+            ["x", "x"],
+            nodes,
+        ),
+        ("2*(u*u_xx)(t = t/2)", "1", ["x", "x"], ["t/2", "t/2"]),
+        (
+            "2*(u*u_xx)(x = 0.25, t = 0.5)",
+            "1",
+            ["0.25", "0.25"],
+            ["0.5", "0.5"],
+        ),
+        (
+            "integral(integral((u*u_xx)(t = s), r in [0, x]), s in [0, t])",
+            "t/2*x",
+            ["x", "x"],
+            nodes,
+        ),
+    ];
+    for (seed, (joined, weight, xs, ts)) in (0..).zip(cases) {
+        let option = if joined.contains("integral") {
+            "{ quadrature = 2 }"
+        } else {
+            ""
+        };
+        let spec = format!(
+            "time t in [0, 1]\nspace x in [0, 1]\nfield u\nlet S = {joined}\nequation (u_t + S)*S = 0 {option}"
         );
-        let [unused, summand, rate] =
-            ["u_x", "u*u_xx", "u_t"].map(|text| case.problem.expression(text).unwrap()[0].1);
-        let mut compiler = Compiler::new(&case.problem, &case.ansatz);
-        let inner = compiler.pass(&[unused, summand], &[], true).unwrap();
-        let sum = compiler.joined(0);
-        let shifted = compiler.graph.add(rate, sum);
-        let residual = compiler.graph.mul(shifted, sum);
-        let outer = compiler
-            .pass(
-                &[residual],
-                &[Join {
-                    pass: inner,
-                    output: 1,
-                }],
-                true,
-            )
-            .unwrap();
-
-        let (points, gathered) = (case.points(0, COUNT), case.points(1, nodes * runs));
-        let (quadrature, scales) = (varied(nodes * runs), varied(COUNT));
+        let mut case = Case::new(&spec, small(seed), seed);
+        let mut lower = |text: &str| case.problem.expression(text).unwrap()[0].1;
+        let [summand, rate, weight] = ["u*u_xx", "u_t", weight].map(&mut lower);
+        let places = [0, 1].map(|node| [lower(ts[node]), lower(xs[node])]);
+        let points = case.points(0, 5);
+        let known = |roots: &[Expr]| points.evaluate(&Evaluator::new(&case.problem.graph, roots));
+        let (weight, places) = (
+            known(&[weight]).concat(),
+            places.map(|place| Points::new(known(&place))),
+        );
         let expected = Expected::new(case.weights.len(), |direction| {
             let oracle = case.oracle(direction);
-            let summands = oracle.evaluate(&[summand], &gathered).concat();
-            let each = |(point, rate): (usize, &Sloped)| {
-                let run = (0..nodes).map(|node| point % runs * nodes + node);
-                let sum: f64 = run.clone().map(|i| quadrature[i] * summands[i].value).sum();
-                let slope: f64 = run.map(|i| quadrature[i] * summands[i].slope).sum();
+            let [a, b] = places
+                .each_ref()
+                .map(|place| oracle.evaluate(&[summand], place).concat());
+            let each = |(i, rate): (usize, &Sloped)| {
+                let sum = weight[i] * (a[i].value + b[i].value);
+                let slope = weight[i] * (a[i].slope + b[i].slope);
                 Sloped {
-                    value: scales[point] * (rate.value + sum) * sum,
-                    slope: scales[point] * (rate.slope * sum + (rate.value + 2.0 * sum) * slope),
+                    value: (rate.value + sum) * sum,
+                    slope: rate.slope * sum + (rate.value + 2.0 * sum) * slope,
                 }
             };
             oracle.evaluate(&[rate], &points)[0]
@@ -286,30 +304,23 @@ fn a_join() {
                 .collect()
         });
 
+        let program = compile::training(&case.problem, &case.ansatz).unwrap();
         case.on_every_engine(|kind, precision, weights, compare| {
-            let row = |values: &[f64]| like(weights, values).unsqueeze(0).unwrap();
-            let mut runner = Runner::new(compiler.program.clone(), kind, precision).unwrap();
-            let gather = Gather {
-                batch: runner.batch(inner, &gathered, Vec::new()).unwrap(),
-                nodes,
-                weight: row(&quadrature),
-            };
-            let batch = runner.batch(outer, &points, vec![gather]).unwrap();
-            let found = (runner.forward(&batch, weights).unwrap() * row(&scales)).unwrap();
+            let ones = like(weights, &[1.0; 5]).unsqueeze(0).unwrap();
+            let mut runner = Runner::new(program.clone(), kind, precision).unwrap();
+            let batch = runner.batch(program.groups[0].pass, &points).unwrap();
+            let found = runner.forward(&batch, weights).unwrap();
             agree(compare, "r", &numbers(&found), &expected.residuals);
-            let reverse = runner.backward(&batch, weights, Seed::Given(&row(&scales)));
-            let pulled = times(&expected.columns, &[1.0; COUNT]);
-            agree(
-                compare,
-                "Jᵀv",
-                &numbers(&reverse.unwrap().gradient),
-                &pulled,
-            );
+            let reverse = runner
+                .backward(&batch, weights, Seed::Given(&ones))
+                .unwrap();
+            let pulled = times(&expected.columns, &[1.0; 5]);
+            agree(compare, "Jᵀv", &numbers(&reverse.gradient), &pulled);
 
             let rows = Rows {
                 batch: &batch,
                 output: 0,
-                scale: row(&scales),
+                scale: ones,
             };
             let mut read = |reading, extended: &Tensor| {
                 let mut chunks = Vec::new();

@@ -1,0 +1,199 @@
+//! Rules of quadrature, their refinement, and the values of integrals that hold nothing trained.
+
+use std::convert::Infallible;
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use rustc_hash::FxHashMap;
+
+use super::{Evaluator, Expr, Graph, Integral, Node};
+
+const FIRST_ORDER: usize = 8;
+/// Refinement ends before the nodes of a rule hold more numbers.
+const MOST_VALUES: usize = 1 << 21;
+/// The change, against the integral of the magnitude, at which refinement ends. Each doubling
+/// squares the error of a smooth integrand, so the finer sum is then far closer still.
+const TOLERANCE: f64 = 1e-9;
+/// The values of an integrand that are held at once.
+pub const NODES_AT_ONCE: usize = 1 << 16;
+
+/// A column for each variable of an integral, and a weight for each row.
+pub struct Nodes {
+    pub columns: Vec<Vec<f64>>,
+    pub weights: Vec<f64>,
+}
+
+/// Nodes of any order over one set. Two rules are equal if their names are.
+#[derive(Clone)]
+pub struct Rule(Arc<Family>);
+
+struct Family {
+    name: String,
+    dimension: usize,
+    finest: usize,
+    make: Box<dyn Fn(usize) -> Nodes + Send + Sync>,
+    made: Mutex<FxHashMap<usize, Arc<Nodes>>>,
+}
+
+/// A weighted sum, and that of the magnitudes.
+#[derive(Clone, Copy, Default)]
+pub struct Estimate {
+    pub value: f64,
+    magnitude: f64,
+}
+
+impl Estimate {
+    pub fn of(weights: &[f64], values: &[f64]) -> Self {
+        let mut estimate = Self::default();
+        for (weight, value) in weights.iter().zip(values) {
+            estimate.value += weight * value;
+            estimate.magnitude += (weight * value).abs();
+        }
+        estimate
+    }
+}
+
+impl Rule {
+    /// `make` gives about `order^dimension` nodes and never none, and gains nothing past `finest`.
+    pub fn new(
+        name: String,
+        dimension: usize,
+        finest: usize,
+        make: impl Fn(usize) -> Nodes + Send + Sync + 'static,
+    ) -> Self {
+        Self(Arc::new(Family {
+            name,
+            dimension,
+            finest,
+            make: Box::new(make),
+            made: Mutex::default(),
+        }))
+    }
+
+    /// The set, as a spec would write it.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    pub fn dimension(&self) -> usize {
+        self.0.dimension
+    }
+
+    pub fn nodes(&self, order: usize) -> Arc<Nodes> {
+        let mut made = self.0.made.lock().unwrap_or_else(PoisonError::into_inner);
+        let make = || Arc::new((self.0.make)(order));
+        made.entry(order).or_insert_with(make).clone()
+    }
+
+    /// The least order with `nodes` nodes on a box.
+    pub fn order_for(&self, nodes: usize) -> usize {
+        let root = (nodes as f64).powf(1.0 / self.dimension().max(1) as f64);
+        (root - 1e-9).ceil() as usize
+    }
+
+    /// The order in a term that states none. One sum that all points share can afford more.
+    pub fn usual_order(&self, shared: bool) -> usize {
+        match (self.dimension(), shared) {
+            (0 | 1, true) => 128,
+            (0 | 1, false) => 32,
+            (2, true) => 48,
+            (2, false) => 20,
+            (_, true) => 16,
+            (_, false) => 10,
+        }
+    }
+
+    /// Doubles the order until the sums that `at` gives have settled; gives it and them.
+    pub fn refine<E>(
+        &self,
+        mut at: impl FnMut(usize) -> Result<Vec<Estimate>, E>,
+    ) -> Result<(usize, Vec<Estimate>), E> {
+        let (mut order, mut sums) = (FIRST_ORDER, at(FIRST_ORDER)?);
+        // The coarsest rules may both miss a narrow peak.
+        let trusted = self.usual_order(false);
+        let size = |nodes: &Nodes| nodes.weights.len() * nodes.columns.len();
+        while order < self.0.finest && size(&self.nodes(order)) << self.dimension() <= MOST_VALUES {
+            order *= 2;
+            let coarse = std::mem::replace(&mut sums, at(order)?);
+            let moves = |(coarse, fine): (&Estimate, &Estimate)| {
+                (fine.value - coarse.value).abs() > TOLERANCE * fine.magnitude
+            };
+            if order >= trusted && !coarse.iter().zip(&sums).any(moves) {
+                break;
+            }
+        }
+        Ok((order, sums))
+    }
+}
+
+impl PartialEq for Rule {
+    fn eq(&self, other: &Self) -> bool {
+        self.name() == other.name()
+    }
+}
+
+impl Eq for Rule {}
+
+impl Hash for Rule {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.name().hash(state);
+    }
+}
+
+impl fmt::Debug for Rule {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+/// An integral of a known function, free of its graph.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct KnownIntegral {
+    /// The leaves whose columns [`KnownIntegral::run`] takes.
+    pub free: Vec<Node>,
+    variables: Vec<Node>,
+    body: Evaluator,
+    rule: Rule,
+    order: Option<usize>,
+}
+
+impl KnownIntegral {
+    pub fn new(graph: &Graph, integral: &Integral, free: &[Expr]) -> Self {
+        let nodes = |leaves: &[Expr]| leaves.iter().map(|&e| graph.node(e).clone()).collect();
+        Self {
+            free: nodes(free),
+            variables: nodes(&integral.variables),
+            body: Evaluator::new(graph, &[integral.body]),
+            rule: integral.rule.clone(),
+            order: integral.order,
+        }
+    }
+
+    pub fn run(&self, count: usize, free: &[&[f64]]) -> Vec<f64> {
+        let value = |row: usize| {
+            let at = |order| Ok::<_, Infallible>(vec![self.sum(order, free, row)]);
+            let Ok(sums) = match self.order {
+                Some(order) => at(order),
+                None => self.rule.refine(at).map(|(_, sums)| sums),
+            };
+            sums[0].value
+        };
+        (0..count).map(value).collect()
+    }
+
+    fn sum(&self, order: usize, free: &[&[f64]], row: usize) -> Estimate {
+        let nodes = self.rule.nodes(order);
+        let count = nodes.weights.len();
+        let repeated = |column: &&[f64]| vec![column.get(row).copied().unwrap_or(f64::NAN); count];
+        let free: Vec<Vec<f64>> = free.iter().map(repeated).collect();
+        let values = self.body.run_columns(count, &mut |leaf| {
+            let variables = self.variables.iter().zip(&nodes.columns);
+            let found = variables
+                .chain(self.free.iter().zip(&free))
+                .find(|own| own.0 == leaf);
+            found.map_or(&[], |own| own.1)
+        });
+        Estimate::of(&nodes.weights, &values[0])
+    }
+}
