@@ -56,6 +56,7 @@ class Timing:
     gradient_ms: float
     step_ms: float
     megabytes: float
+    algebra_ms: float
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,7 @@ class Bench:
         result = json.loads(output)
         unit = 1 if sys.platform == "darwin" else 1024
         megabytes = usage.ru_maxrss * unit / 1e6
-        return Timing(result["gradient_ms"], result["step_ms"], megabytes)
+        return Timing(result["gradient_ms"], result["step_ms"], megabytes, result.get("algebra_ms", 0.0))
 
     def time(self, flags: str) -> Timing:
         runs = [self.once(f"--precision f32 {flags}") for _ in range(self.repeats)]
@@ -83,6 +84,7 @@ class Bench:
             min(run.gradient_ms for run in runs),
             min(run.step_ms for run in runs),
             max(run.megabytes for run in runs),
+            min(run.algebra_ms for run in runs),
         )
 
     def mlp(self, depth: int, width: int, points: int) -> Timing:
@@ -163,6 +165,9 @@ def costs(bench: Bench) -> bool:
 
     name = "Scaled Muon step over its gradient, `pirate` of width 256"
     met = quotient(name, muon.step_ms, muon.gradient_ms, 1.5)
+    lm = bench.once("--network mlp --depth 5 --width 20 --points 13000 --optimizer lm")
+    name = "`lm` step over its bare product and Cholesky, 1,761 weights, 13,000 residuals"
+    met &= quotient(name, lm.step_ms, lm.algebra_ms, 1.3)
     for i in range(1, len(counts)):
         name = f"{counts[i]:,} points over {counts[i - 1]:,}, 4 × 64"
         met &= quotient(name, batches[i].gradient_ms, batches[i - 1].gradient_ms, 11)

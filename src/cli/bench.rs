@@ -19,6 +19,9 @@ pub fn bench(args: &Args) -> Result<Exit> {
         console::output(|out| {
             writeln!(out, "loss and gradient  {:.3} ms", timing.gradient_ms)?;
             writeln!(out, "whole step         {:.3} ms", timing.step_ms)?;
+            if let Some(milliseconds) = timing.algebra_ms {
+                writeln!(out, "its bare algebra   {milliseconds:.3} ms")?;
+            }
             writeln!(out, "weights            {}", timing.parameters)
         })?;
     }

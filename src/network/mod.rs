@@ -15,6 +15,8 @@ pub use layer::{Layer, Pointwise};
 
 /// The spread of the sines' first frequencies in an apex's distance and direction.
 const APEX_FREQUENCY: f64 = 0.5;
+/// Above this spread of frequencies, a solution counts as a wave.
+pub const FAST: f64 = 4.0;
 
 /// A network's settings with nothing left open.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -139,14 +141,20 @@ impl Network {
         if let (Some(Sines { scale, .. }), [frequencies, phases, ..]) =
             (&self.design.sines, &self.blocks[..])
         {
-            for (weight, feature) in weights[frequencies.range()]
-                .iter_mut()
-                .zip(self.features.iter().cycle())
+            for (row, weights) in weights[frequencies.range()]
+                .chunks_mut(frequencies.columns)
+                .enumerate()
             {
-                *weight = feature
-                    .axis()
-                    .map_or(APEX_FREQUENCY, |axis| scale[axis % scale.len()])
-                    * random.normal();
+                for (weight, feature) in weights.iter_mut().zip(&self.features) {
+                    let spread = feature
+                        .axis()
+                        .map_or(APEX_FREQUENCY, |axis| scale[axis % scale.len()]);
+                    *weight = spread * random.normal();
+                    // A fast wave is found only by a sine that starts near it, so every third one starts near the fastest.
+                    if spread > FAST && row % 3 == 0 && matches!(feature, Feature::Scaled(_)) {
+                        *weight = spread.copysign(*weight) * (1.25 + 0.12 * random.normal());
+                    }
+                }
             }
             weights[phases.range()].fill_with(|| std::f64::consts::TAU * (random.uniform() - 0.5));
         }

@@ -5,7 +5,7 @@ use std::f64::consts::PI;
 use super::sizing::MANY_COORDINATES;
 use crate::compile::Scaling;
 use crate::geometry::Kind;
-use crate::network::{Design, Fourier, Sines};
+use crate::network::{Design, FAST, Fourier, Sines};
 use crate::problem::{Problem, Term, TermKind};
 use crate::settings::{
     Activation, Init, NetworkKind, NetworkSettings, Optimizer, Precision, Settings, Stage,
@@ -75,7 +75,7 @@ pub fn design(problem: &Problem, settings: &Settings, scaling: &Scaling, grows: 
     let frequencies = frequencies(problem, scaling, LEAST_FREQUENCY);
     let highest = frequencies.iter().copied().fold(0.0, f64::max);
     // Waves want many sines and few layers to mix them; fronts want depth.
-    let waves = highest > 4.0;
+    let waves = highest > FAST;
     let is_open = leaves_form_open(stated);
     let sines = stated
         .sines
