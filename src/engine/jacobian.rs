@@ -15,8 +15,8 @@ use crate::linalg::{Symmetric, product};
 
 /// A chunk is about this many numbers, so that it stays in the last cache,
 const CHUNK_VALUES: usize = 1 << 20;
-/// but has at least this many points, so that a product with it runs at full speed.
-const CHUNK_POINTS: usize = 256;
+/// and a multiple of this many points: the depth of the blocks that the symmetric product works in.
+const CHUNK_POINTS: usize = 512;
 
 /// The derived passes, each kind compiled when it is first needed.
 #[derive(Default)]
@@ -124,10 +124,8 @@ impl Jacobian {
     }
 }
 
-/// Nearly equal runs of points.
 fn chunks(count: usize, rows: usize) -> impl Iterator<Item = Range<usize>> {
-    let most = (CHUNK_VALUES / rows.max(1)).max(CHUNK_POINTS);
-    let size = count.div_ceil(count.div_ceil(most)).next_multiple_of(64);
+    let size = (CHUNK_VALUES / rows.max(1) / CHUNK_POINTS).max(1) * CHUNK_POINTS;
     (0..count)
         .step_by(size)
         .map(move |start| start..count.min(start + size))

@@ -218,7 +218,7 @@ fn enlarged(term: &Term, times: usize) -> usize {
     match term.dimension() {
         0 => count(term),
         dimension => (count(term) * times * if dimension == 1 { 3 } else { 1 })
-            .min(count(term).max(1 << 19) * times.min(2)),
+            .min(count(term).max(1 << 14) * times.min(2)),
     }
 }
 
