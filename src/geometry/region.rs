@@ -295,7 +295,7 @@ impl Region {
     }
 
     /// The rows of `candidates` that lie in the region.
-    pub(super) fn accepted(&self, candidates: &Points) -> Vec<usize> {
+    pub fn accepted(&self, candidates: &Points) -> Vec<usize> {
         let mut keep = passes(&self.filters, candidates);
         for claim in &self.claims {
             let claimed = passes(&claim.filters, candidates);

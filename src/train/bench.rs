@@ -19,6 +19,7 @@ use crate::settings::Optimizer;
 /// has moved. A matrix without a gradient would make the step look cheap.
 const WARM_UP_STEPS: usize = 4;
 const WARM_UP_SECONDS: f64 = 0.2;
+/// A larger Jacobian is not held whole for the sake of a comparison.
 const MOST_ENTRIES: usize = 1 << 25;
 const SAMPLES: usize = 5;
 const SAMPLE_SECONDS: f64 = 1.5;
@@ -55,20 +56,28 @@ pub fn bench(job: &Job) -> Result<Bench> {
             trainer.step(&mut weights, step, rate)?;
             step += 1;
         }
-        // The two alternate, so that a busy spell of the machine slows both alike.
+        let (size, rows) = (weights.elem_count(), trainer.loss.rows());
+        let is_lm = plan.settings.stages[0].optimizer == Optimizer::Lm;
+        let jacobian = (is_lm && size * rows <= MOST_ENTRIES)
+            .then(|| random_matrix(size.min(rows), size.max(rows)))
+            .transpose()?;
+        // They alternate, so that a busy spell of the machine slows all alike.
+        let mut algebras = Vec::new();
         let (mut gradients, mut steps) = (Vec::new(), Vec::new());
         let clock = Instant::now();
         while steps.len() < SAMPLES || clock.elapsed().as_secs_f64() < SAMPLE_SECONDS {
             gradients.push(milliseconds(|| trainer.loss.gradient(&weights))?);
             steps.push(milliseconds(|| trainer.step(&mut weights, step, rate))?);
             step += 1;
+            algebras.extend(
+                jacobian
+                    .as_ref()
+                    .map(|jacobian| milliseconds(|| algebra(jacobian)))
+                    .transpose()?,
+            );
         }
-        let is_lm = plan.settings.stages[0].optimizer == Optimizer::Lm;
-        let algebra_ms = is_lm
-            .then(|| algebra(weights.elem_count(), trainer.loss.rows()))
-            .transpose()?;
         Ok(Bench {
-            algebra_ms: algebra_ms.flatten(),
+            algebra_ms: jacobian.map(|_| median(algebras)),
             samples: steps.len(),
             gradient_ms: median(gradients),
             step_ms: median(steps),
@@ -78,30 +87,18 @@ pub fn bench(job: &Job) -> Result<Bench> {
     })
 }
 
-/// None where the Jacobian would be too large to hold whole.
-fn algebra(weights: usize, rows: usize) -> Result<Option<f64>> {
-    if weights * rows > MOST_ENTRIES {
-        return Ok(None);
-    }
+fn random_matrix(rows: usize, columns: usize) -> Result<Tensor> {
     let mut random = Random::new(0);
-    let entries = (0..weights * rows)
+    let entries = (0..rows * columns)
         .map(|_| random.uniform() - 0.5)
         .collect();
-    let jacobian = Tensor::from_vec(
-        entries,
-        (weights.min(rows), weights.max(rows)),
-        &Device::Cpu,
-    )?;
-    let solve = || {
-        let mut gram = Symmetric::zeros(weights.min(rows))?;
-        gram.add_square(&jacobian)?;
-        gram.cholesky(1.0)
-    };
-    Ok(Some(median(
-        (0..SAMPLES)
-            .map(|_| milliseconds(solve))
-            .collect::<Result<_>>()?,
-    )))
+    Ok(Tensor::from_vec(entries, (rows, columns), &Device::Cpu)?)
+}
+
+fn algebra(jacobian: &Tensor) -> Result<()> {
+    let mut gram = Symmetric::zeros(jacobian.dim(0)?)?;
+    gram.add_square(jacobian)?;
+    gram.cholesky(1.0).map(drop)
 }
 
 fn milliseconds<T>(work: impl FnOnce() -> Result<T>) -> Result<f64> {

@@ -190,6 +190,7 @@ impl Plan {
             settings.terms.insert(term.label.clone(), resolved);
         }
 
+        crate::compile::soften(&mut problem, &scaling.sharp);
         let plan = Self {
             problem,
             design: sizing.design,

@@ -3,6 +3,7 @@
 //! Every estimate scales with the spec's units, so a problem in SI units becomes the same
 //! optimisation problem as its dimensionless twin.
 
+mod corners;
 mod local;
 mod probe;
 mod singular;
@@ -21,6 +22,7 @@ use crate::random::Random;
 use crate::symbolic::{Derivative, Evaluator, Graph};
 use probe::{Probe, mean, rms};
 
+pub use corners::soften;
 pub use probe::stated_value;
 
 /// An equation's residual is smoothed on its way into the solution, and a condition's is not.
@@ -33,7 +35,10 @@ pub struct Scaling {
     pub wavenumbers: Vec<f64>,
     /// The residual that each term would have if its fields were wrong by their own size.
     pub terms: Vec<f64>,
+    /// Where the solution is singular.
     pub apexes: Vec<Apex>,
+    /// Those of them at which its derivatives grow too fast for a plain mean square.
+    pub sharp: Vec<Apex>,
     /// The logarithm of the factor by which reaction terms can amplify an error over the whole time.
     pub growth: f64,
 }
@@ -86,6 +91,9 @@ impl Scaling {
                 .map(|(part, (field, _))| (part * sizes.scales[*field]).powi(2))
                 .sum::<f64>();
         }
+        let corners = corners::apexes(problem, &mut graph, &sizes.scales)?;
+        let mut apexes = singular::apexes(problem, &mut graph, &probes, &sizes.offsets);
+        apexes.extend(corners.into_iter().map(|apex| (apex, true)));
         Ok(Self {
             fields: sizes
                 .offsets
@@ -95,7 +103,12 @@ impl Scaling {
                 .collect(),
             wavenumbers,
             growth: sizes.growth(problem, &probes),
-            apexes: singular::apexes(problem, &mut graph, &probes, &sizes.offsets),
+            sharp: apexes
+                .iter()
+                .filter(|(_, sharp)| *sharp)
+                .map(|(apex, _)| apex.clone())
+                .collect(),
+            apexes: apexes.into_iter().map(|(apex, _)| apex).collect(),
             terms: squares
                 .into_iter()
                 .map(|square| {

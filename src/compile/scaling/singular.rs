@@ -1,6 +1,6 @@
 //! Finds the points where the data are not smooth, and so neither is the solution.
 
-use super::probe::{Probe, mean, stated_value};
+use super::probe::{Probe, mean, rms, stated_value};
 use crate::geometry::{Kind, Points};
 use crate::network::Apex;
 use crate::problem::{Problem, TermKind};
@@ -10,13 +10,14 @@ const CELLS: usize = 2047;
 /// More would crowd the network's inputs; rough data of that kind are left to the network.
 const MOST: usize = 4;
 
-/// Kinks and jumps in the initial data of a field that diffuses along a line.
+/// Kinks and jumps in the initial data of a field that diffuses along a line, each with whether it
+/// is a jump. Boundary values that differ from the initial ones make a jump too.
 pub fn apexes(
     problem: &Problem,
     graph: &mut Graph,
     probes: &[Probe],
     offsets: &[f64],
-) -> Vec<Apex> {
+) -> Vec<(Apex, bool)> {
     let along = |kind| {
         (0..problem.coordinates.len())
             .filter(|&axis| problem.coordinates[axis].kind == kind)
@@ -40,18 +41,40 @@ pub fn apexes(
             continue;
         };
         let slope = graph.diff(value, axis);
-        for at in breaks(
+        let mut places = breaks(
             problem,
             &Evaluator::new(graph, &[value, slope]),
             &probe.points,
             axis,
-        ) {
+        );
+        let size = rms(&probe
+            .points
+            .evaluate(&Evaluator::new(graph, &[value]))
+            .concat());
+        for wall in probes.iter().filter(|wall| wall.kind == TermKind::Boundary) {
+            let Some((_, held)) =
+                stated_value(graph, wall.residual).filter(|stated| stated.0 == field)
+            else {
+                continue;
+            };
+            let (both, mut start) = (Evaluator::new(graph, &[value, held]), wall.points.clone());
+            let least = 1e-2 * size.max(rms(&start.evaluate(&both)[1]));
+            start.coordinates[time].fill(problem.coordinates[time].lo);
+            let values = start.evaluate(&both);
+            let clashing = (0..start.count)
+                .filter(|&point| (values[0][point] - values[1][point]).abs() > least);
+            places.extend(clashing.map(|point| (start.coordinates[axis][point], true)));
+        }
+        for (at, jumps) in places {
             let apex = Apex {
                 at: vec![(axis, at)],
                 spread: Some((time, 4.0 * diffusivity)),
             };
-            if apexes.iter().all(|other: &Apex| other.at != apex.at) {
-                apexes.push(apex);
+            if apexes
+                .iter()
+                .all(|(other, _): &(Apex, bool)| other.at != apex.at)
+            {
+                apexes.push((apex, jumps));
             }
         }
     }
@@ -81,8 +104,14 @@ fn diffusivity(
     (place(&[time, time]).is_none() && ratio.is_normal() && ratio > 0.0).then_some(ratio)
 }
 
-/// Where any of the evaluator's functions jumps along the axis. A periodic axis's ends are one place.
-fn breaks(problem: &Problem, functions: &Evaluator, region: &Points, axis: usize) -> Vec<f64> {
+/// Where any of the evaluator's functions jumps along the axis, and whether the first does.
+/// A periodic axis's ends are one place.
+fn breaks(
+    problem: &Problem,
+    functions: &Evaluator,
+    region: &Points,
+    axis: usize,
+) -> Vec<(f64, bool)> {
     let coordinate = &problem.coordinates[axis];
     let at = |places: Vec<f64>| {
         let mut points = region.select(&vec![0; places.len()]);
@@ -91,14 +120,14 @@ fn breaks(problem: &Problem, functions: &Evaluator, region: &Points, axis: usize
     };
     let place =
         |cell: usize| coordinate.lo + (coordinate.hi - coordinate.lo) * cell as f64 / CELLS as f64;
-    let mut found: Vec<f64> = Vec::new();
+    let mut found: Vec<(f64, bool)> = Vec::new();
     for (index, values) in at((0..=CELLS).map(place).collect()).into_iter().enumerate() {
         let least = 1e-3
             * values
                 .iter()
                 .fold(0.0, |most: f64, value| most.max(value.abs()));
         if coordinate.periodic && (values[CELLS] - values[0]).abs() > least {
-            found.push(coordinate.lo);
+            found.push((coordinate.lo, index == 0));
         }
         let change = |cell: usize| (values[cell + 1] - values[cell]).abs();
         for cell in (1..CELLS - 1).filter(|&cell| {
@@ -114,10 +143,14 @@ fn breaks(problem: &Problem, functions: &Evaluator, region: &Points, axis: usize
                     &mut lo
                 } = middle;
             }
-            found.push(lo);
+            found.push((lo, index == 0));
         }
     }
-    found.sort_by(f64::total_cmp);
-    found.dedup_by(|a, b| (*a - *b).abs() < coordinate.tolerance());
+    found.sort_by(|a, b| a.0.total_cmp(&b.0));
+    found.dedup_by(|later, kept| {
+        let same = later.0 - kept.0 < coordinate.tolerance();
+        kept.1 |= same && later.1;
+        same
+    });
     found
 }

@@ -82,3 +82,49 @@ fn wavenumbers_follow_the_data_and_the_dispersion_relation() {
     let turning = "time t in [0, 1]\nfield a, b\nequation a_t = -40*b\nequation b_t = 10*a\ninitial [a, b] = [1, 0]";
     near(scaling(turning).wavenumbers[0], 20.0, 1.001);
 }
+
+#[test]
+fn jumps_kinks_and_inward_corners_are_found_and_nothing_else() {
+    let places = |text: &str| {
+        let found = scaling(text);
+        let place = |apex: &crate::network::Apex| {
+            apex.at
+                .iter()
+                .map(|(_, at)| (at * 1e6).round() / 1e6)
+                .collect::<Vec<_>>()
+        };
+        let mut places: Vec<_> = found
+            .apexes
+            .iter()
+            .map(|apex| (place(apex), found.sharp.contains(apex)))
+            .collect();
+        places.sort_by(|a, b| a.partial_cmp(b).unwrap());
+        places
+    };
+    let plate = "space x, y in [0, 1]\nfield u\nequation laplacian(u) = 0\n";
+    let hot = places(&format!(
+        "{plate}boundary u = 1 on y = 1\nboundary u = 0 on rest"
+    ));
+    assert_eq!(hot, [(vec![0.0, 1.0], true), (vec![1.0, 1.0], true)]);
+    let patch = places(&format!(
+        "{plate}boundary u = x/0.3 on y = 0 where x < 0.3\nboundary u = 0 on rest"
+    ));
+    assert_eq!(patch, [(vec![0.3, 0.0], true)]);
+    assert_eq!(places(&format!("{plate}boundary u = tanh(40*(x - y))")), []);
+    let notch = format!("{plate}domain box - rectangle([0.5, 0.4], [1, 1])\nboundary u = x");
+    assert_eq!(places(&notch), [(vec![0.5, 0.4], true)]);
+    assert_eq!(
+        places(&format!(
+            "{plate}domain box - disk([0.5, 0.5], 0.1)\nboundary u = x"
+        )),
+        []
+    );
+
+    let rod = "time t in [0, 1]\nspace x in [0, 1]\nfield u\nequation u_t = u_xx\nboundary u = 0\n";
+    assert_eq!(
+        places(&format!("{rod}initial u = min(x, (1 - x)/3)")),
+        [(vec![0.25], false)]
+    );
+    assert_eq!(places(&format!("{rod}initial u = x")), [(vec![1.0], true)]);
+    assert_eq!(places(&format!("{rod}initial u = sin(pi*x)")), []);
+}
