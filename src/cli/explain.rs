@@ -87,10 +87,26 @@ pub fn explain(args: &Args) -> Result<Exit> {
             scale: chosen.scale,
         });
     let fields: Vec<_> = fields.collect();
+    let unknowns = problem.trial.unknowns.iter().zip(&scaling.unknowns);
+    let unknowns = unknowns.map(|(unknown, &scale)| Scaled {
+        name: &unknown.name,
+        offset: unknown.guess,
+        scale,
+    });
+    let unknowns: Vec<_> = unknowns.collect();
     if args.json {
-        console::json(&json!({ "terms": terms, "fields": fields }))?;
+        console::json(&json!({ "terms": terms, "fields": fields, "unknowns": unknowns }))?;
     } else {
-        console::output(|out| write_text(out, &terms, &fields))?;
+        console::output(|out| {
+            write_text(out, &terms, &fields)?;
+            unknowns.iter().try_for_each(|it| {
+                writeln!(
+                    out,
+                    "unknown {}: guess {}, scale {}",
+                    it.name, it.offset, it.scale
+                )
+            })
+        })?;
     }
     Ok(Exit::Done)
 }
@@ -110,6 +126,7 @@ fn explain_term(
     let name = |leaf: &Node| match leaf {
         Node::Input(index) => format!("z{}", index + 1),
         Node::Coordinate(index) => problem.coordinates[*index].name.clone(),
+        Node::Unknown(index) => problem.trial.unknowns[*index].name.clone(),
         Node::Normal(index) => format!("n[{}]", space(*index)),
         Node::Field(field, derivative) => problem.derivative_name(*field, derivative),
         _ => unreachable!("the printer spells every other node itself"),

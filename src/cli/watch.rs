@@ -192,6 +192,12 @@ fn write_summary(out: &mut dyn Write, summary: &Summary) -> io::Result<()> {
             crate::train::CONVERGED
         )?;
     }
+    for (name, value) in &summary.unknowns.0 {
+        match summary.unknown_errors.0.iter().find(|it| it.0 == *name) {
+            Some((_, error)) => writeln!(out, "{name} = {value} (error {error:.2e})")?,
+            None => writeln!(out, "{name} = {value}")?,
+        }
+    }
     for (name, errors) in &summary.errors.0 {
         writeln!(
             out,

@@ -1,16 +1,26 @@
-//! How the network's outputs become the spec's fields.
+//! The networks and trained numbers of a model, and how they become the spec's fields.
 
 use serde::{Deserialize, Serialize};
 
-use crate::geometry::Coordinate;
-use crate::network::Network;
-use crate::symbolic::{Expr, Graph, Node};
+use super::Scaling;
+use crate::network::{Block, Design, Network, Role};
+use crate::problem::{Problem, Share, Unknown};
+use crate::random::Random;
+use crate::symbolic::{Evaluator, Expr, Graph, Node, Unary};
 
-/// Field `k` is `offset + scale · output k` of the network.
+/// The weights are those of each network in turn, then one for each unknown.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(from = "Stored")]
 pub struct Ansatz {
-    pub network: Network,
+    /// Of the networks without a name. The named ones take from it what they leave open.
+    pub design: Design,
+    pub networks: Vec<Network>,
+    /// What each field's output is shifted and multiplied by, before it enters the field's form.
     pub scales: Vec<Scale>,
+    /// What each unknown moves by when its weight moves by 1.
+    pub unknowns: Vec<f64>,
+    /// As in [`Trial::expand`](crate::problem::Trial::expand).
+    pub onset: f64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -19,20 +29,165 @@ pub struct Scale {
     pub scale: f64,
 }
 
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Stored {
+    Format2 {
+        design: Design,
+        networks: Vec<Network>,
+        scales: Vec<Scale>,
+        unknowns: Vec<f64>,
+        onset: f64,
+    },
+    Format1 {
+        network: Network,
+        scales: Vec<Scale>,
+    },
+}
+
+impl From<Stored> for Ansatz {
+    fn from(stored: Stored) -> Self {
+        match stored {
+            Stored::Format2 {
+                design,
+                networks,
+                scales,
+                unknowns,
+                onset,
+            } => Self {
+                design,
+                networks,
+                scales,
+                unknowns,
+                onset,
+            },
+            Stored::Format1 { network, scales } => Self {
+                design: network.design.clone(),
+                networks: vec![Network {
+                    fields: (0..scales.len()).collect(),
+                    ..network
+                }],
+                scales,
+                unknowns: Vec::new(),
+                onset: 0.0,
+            },
+        }
+    }
+}
+
 impl Ansatz {
-    /// Rewrites expressions so that a field leaf means a derivative of the network's output by the
-    /// coordinates scaled to [−1, 1].
+    pub fn new(problem: &Problem, design: &Design, scaling: &Scaling, random: &mut Random) -> Self {
+        let bare = Self {
+            design: design.clone(),
+            networks: Vec::new(),
+            scales: scaling.outputs.clone(),
+            unknowns: scaling.unknowns.clone(),
+            onset: scaling.onset,
+        };
+        bare.redesigned(problem, design, random)
+    }
+
+    /// The same scales around new networks.
+    pub fn redesigned(&self, problem: &Problem, design: &Design, random: &mut Random) -> Self {
+        let (mut networks, mut offset) = (Vec::new(), 0);
+        for (share, design) in Self::designs(problem, design) {
+            let mut network = Network::new(&design, &problem.coordinates, share, random);
+            for block in network.blocks.iter_mut().filter(|_| offset > 0) {
+                block.offset += offset;
+                block.name = format!("network{}.{}", networks.len() + 1, block.name);
+            }
+            offset += network.size();
+            networks.push(network);
+        }
+        Self {
+            design: design.clone(),
+            networks,
+            ..self.clone()
+        }
+    }
+
+    /// Each network's fields and design.
+    pub fn designs<'a>(
+        problem: &'a Problem,
+        design: &'a Design,
+    ) -> impl Iterator<Item = (&'a Share, Design)> {
+        problem.trial.shares.iter().map(|share| {
+            let stated = (share.name.as_ref()).and_then(|name| problem.settings.networks.get(name));
+            let own = stated.map_or_else(|| design.clone(), |stated| design.beside(stated));
+            (share, own)
+        })
+    }
+
+    /// The number of weights that a design gives, found without making them.
+    pub fn size_of(problem: &Problem, design: &Design) -> usize {
+        let sizes = Self::designs(problem, design)
+            .map(|(share, design)| design.size(&problem.coordinates, share));
+        sizes.sum::<usize>() + problem.trial.unknowns.len()
+    }
+
+    pub fn size(&self) -> usize {
+        self.first_unknown() + self.unknowns.len()
+    }
+
+    /// Where the unknowns' weights start.
+    pub fn first_unknown(&self) -> usize {
+        self.networks.iter().map(Network::size).sum()
+    }
+
+    pub fn blocks(&self) -> Vec<Block> {
+        let unknowns = (0..self.unknowns.len()).map(|index| Block {
+            name: format!("unknown{}", index + 1),
+            role: Role::Scalar,
+            offset: self.first_unknown() + index,
+            rows: 1,
+            columns: 1,
+        });
+        let networks = self.networks.iter().flat_map(|network| &network.blocks);
+        networks.cloned().chain(unknowns).collect()
+    }
+
+    /// Every unknown starts at its guess.
+    pub fn initial_weights(&self, random: &mut Random) -> Vec<f64> {
+        let mut weights = vec![0.0; self.size()];
+        for network in &self.networks {
+            network.initialise(&mut weights, random);
+        }
+        weights
+    }
+
+    /// The unknowns in the spec's units.
+    pub fn unknown_values(&self, problem: &Problem, weights: &[f64]) -> Vec<f64> {
+        let mut graph = Graph::new();
+        let each = problem.trial.unknowns.iter().zip(&self.unknowns);
+        let values: Vec<Expr> = (each.zip(&weights[self.first_unknown()..]))
+            .map(|((unknown, &scale), &weight)| {
+                let weight = graph.number(weight);
+                unknown_value(&mut graph, unknown, scale, weight)
+            })
+            .collect();
+        Evaluator::new(&graph, &values).run(1, |_| &[]).concat()
+    }
+
+    /// Rewrites expressions so that a field leaf means a derivative of a network's output by the
+    /// coordinates scaled to [−1, 1], and an unknown means its weight.
     pub(super) fn substitute(
         &self,
         graph: &mut Graph,
         roots: &[Expr],
-        coordinates: &[Coordinate],
+        problem: &Problem,
     ) -> Vec<Expr> {
-        graph.substitute(roots, |graph, e| {
-            let Node::Field(field, derivative) = graph.node(e) else {
-                return None;
+        let roots = problem.trial.expand(graph, roots, self.onset);
+        let coordinates = &problem.coordinates;
+        graph.substitute(&roots, |graph, e| {
+            let (field, derivative) = match graph.node(e) {
+                Node::Field(field, derivative) => (*field, derivative),
+                &Node::Unknown(index) => {
+                    let unknown = &problem.trial.unknowns[index];
+                    return Some(unknown_value(graph, unknown, *self.unknowns.get(index)?, e));
+                }
+                _ => return None,
             };
-            let Scale { offset, scale } = *self.scales.get(*field)?;
+            let Scale { offset, scale } = *self.scales.get(field)?;
             let stretch = derivative
                 .axes()
                 .iter()
@@ -46,4 +201,25 @@ impl Ansatz {
             Some(graph.add(offset, scaled))
         })
     }
+}
+
+/// Between bounds the value is `lo + (hi − lo)·sin²θ`. Unlike a sigmoid it has no flat tails, in
+/// which one long step would leave it for good.
+fn unknown_value(graph: &mut Graph, unknown: &Unknown, scale: f64, weight: Expr) -> Expr {
+    let affine = |graph: &mut Graph, offset: f64, slope: f64, e: Expr| {
+        let (offset, scaled) = (graph.number(offset), graph.scale(slope, e));
+        graph.add(offset, scaled)
+    };
+    let Some((lo, hi)) = unknown.bounds else {
+        return affine(graph, unknown.guess, scale, weight);
+    };
+    let step = (scale / (hi - lo)).min(0.5);
+    // On a bound the slope is zero, so a guess there starts just inside.
+    let share = ((unknown.guess - lo) / (hi - lo)).clamp(0.01 * step, 1.0 - 0.01 * step);
+    let slope = 2.0 * (share * (1.0 - share)).sqrt();
+    let rate = (step / slope).min(step.sqrt());
+    let angle = affine(graph, share.sqrt().asin(), rate, weight);
+    let sine = graph.unary(Unary::Sin, angle);
+    let square = graph.powi(sine, 2);
+    affine(graph, lo, hi - lo, square)
 }

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::Ansatz;
 use super::builder::{Builder, Draft};
 use super::jets::{Algebra, Jet};
 use super::planner::{Channel, Plan};
@@ -11,17 +12,63 @@ use crate::network::{Layer, Network, Pointwise};
 use crate::symbolic::{Derivative, Expr, Graph, Node};
 
 /// A layer's result.
-pub struct Value {
+struct Value {
     rows: usize,
     /// For each channel that is not zero: the rows where it is not, and where they are kept.
     channels: Vec<Option<(std::ops::Range<usize>, Slice)>>,
 }
 
-/// The network's output in every channel.
-pub fn network(
+/// Runs the networks that the plan reads, and gives what R loads for each field and unknown.
+pub fn trained_leaves(
+    graph: &mut Graph,
+    builder: &mut Builder,
+    ansatz: &Ansatz,
+    coordinates: &[Coordinate],
+    plan: &Plan,
+) -> FxHashMap<Expr, Expr> {
+    let index: FxHashMap<&Derivative, usize> = (plan.channels.iter().enumerate())
+        .map(|(i, channel)| (&channel.pivot, i))
+        .collect();
+    let (mut loads, mut fields) = (FxHashMap::default(), Vec::new());
+    for e in graph.reachable(&plan.outputs) {
+        match *graph.node(e) {
+            Node::Field(field, ref derivative) => fields.push((e, field, index[derivative])),
+            Node::Unknown(unknown) => {
+                let weight = Operand::Weight(ansatz.first_unknown() + unknown);
+                loads.insert(e, builder.load(graph, weight));
+            }
+            _ => {}
+        }
+    }
+    let mut fixed = 0;
+    for own in &ansatz.networks {
+        let row = |&(e, field, channel): &(Expr, usize, usize)| {
+            Some((e, own.fields.binary_search(&field).ok()?, channel))
+        };
+        let read: Vec<_> = fields.iter().filter_map(row).collect();
+        if let Some(last) = read.iter().map(|&(_, _, channel)| channel).max() {
+            // A coefficient or a source needs none of the other fields' derivatives.
+            let channels = &plan.channels[..if last == 0 { 1 } else { plan.channels.len() }];
+            let value = network(graph, builder, own, fixed, coordinates, channels);
+            for (e, first, channel) in read {
+                let load = match value.channels[channel] {
+                    Some((_, slice)) => builder.load(graph, Operand::Row(Slice { first, ..slice })),
+                    None => graph.number(0.0),
+                };
+                loads.insert(e, load);
+            }
+        }
+        fixed += own.frequencies.len();
+    }
+    loads
+}
+
+/// The network's output in every channel. Its frequencies start at `fixed` in the fixed matrices.
+fn network(
     graph: &mut Graph,
     builder: &mut Builder,
     network: &Network,
+    fixed: usize,
     coordinates: &[Coordinate],
     channels: &[Channel],
 ) -> Value {
@@ -36,7 +83,7 @@ pub fn network(
                     builder,
                     Matrix {
                         fixed: true,
-                        offset: 0,
+                        offset: fixed,
                         rows,
                         columns,
                     },
@@ -259,15 +306,9 @@ pub fn outputs(
     graph: &mut Graph,
     builder: &mut Builder,
     plan: &Plan,
-    network: Option<&Value>,
+    trained: &FxHashMap<Expr, Expr>,
     joins: &[Expr],
 ) {
-    let index: FxHashMap<&Derivative, usize> = plan
-        .channels
-        .iter()
-        .enumerate()
-        .map(|(i, channel)| (&channel.pivot, i))
-        .collect();
     let nodes: Vec<Expr> = graph
         .reachable(&plan.outputs)
         .into_iter()
@@ -299,18 +340,7 @@ pub fn outputs(
                     }),
                 )
             }
-            (None, &Node::Field(first, ref derivative)) => {
-                match network.and_then(|value| value.channels[index[derivative]].as_ref()) {
-                    Some((_, slice)) => builder.load(
-                        graph,
-                        Operand::Row(Slice {
-                            array: slice.array,
-                            first,
-                        }),
-                    ),
-                    None => graph.number(0.0),
-                }
-            }
+            (None, Node::Field(..) | Node::Unknown(_)) => trained[&node],
             _ => {
                 let children: Vec<Expr> = graph
                     .children(node)

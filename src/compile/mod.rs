@@ -96,6 +96,7 @@ pub fn channels(problem: &Problem, term: &Term) -> Result<Vec<String>> {
         .map_or(0, |(_, field)| field);
     let name = |node: &Node| match node {
         Node::Field(field, derivative) => problem.derivative_name(*field, derivative),
+        Node::Unknown(index) => problem.trial.unknowns[*index].name.clone(),
         Node::Coordinate(axis) => problem.coordinates[*axis].name.clone(),
         Node::Normal(axis) => format!("n_{}", problem.coordinates[*axis].name),
         _ => String::new(),
@@ -123,10 +124,9 @@ pub struct Compiler<'a> {
 
 impl<'a> Compiler<'a> {
     pub fn new(problem: &'a Problem, ansatz: &'a Ansatz) -> Self {
-        let (blocks, fixed) = (
-            ansatz.network.blocks.clone(),
-            ansatz.network.frequencies.clone(),
-        );
+        let networks = ansatz.networks.iter();
+        let fixed = networks.flat_map(|network| network.frequencies.clone());
+        let (blocks, fixed) = (ansatz.blocks(), fixed.collect());
         let program = Program {
             passes: Vec::new(),
             groups: Vec::new(),
@@ -153,21 +153,12 @@ impl<'a> Compiler<'a> {
         }
         let (graph, coordinates) = (&mut self.graph, &self.problem.coordinates);
         let outputs = graph.fold_constants(outputs);
-        let outputs = self.ansatz.substitute(graph, &outputs, coordinates);
+        let outputs = self.ansatz.substitute(graph, &outputs, self.problem);
         let plan = planner::plan(graph, &outputs, coordinates.len())?;
 
         let mut builder = Builder::new(outputs.len(), joins.len());
-        let is_output = |e: &Expr| matches!(graph.node(*e), Node::Field(..)) && !joined.contains(e);
-        let network = (graph.reachable(&plan.outputs).iter().any(is_output)).then(|| {
-            forward::network(
-                graph,
-                &mut builder,
-                &self.ansatz.network,
-                coordinates,
-                &plan.channels,
-            )
-        });
-        forward::outputs(graph, &mut builder, &plan, network.as_ref(), &joined);
+        let trained = forward::trained_leaves(graph, &mut builder, self.ansatz, coordinates, &plan);
+        forward::outputs(graph, &mut builder, &plan, &trained, &joined);
         builder.arrays[INPUT] = builder.known.len() + joins.len();
 
         let reverse = if with_reverse {

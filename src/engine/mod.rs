@@ -22,7 +22,7 @@ use crate::settings::{EngineKind, Precision};
 pub use loss::{Given, Loss};
 pub use objective::{FactorVisitor, KernelCost, Objective};
 pub use sampling::Sampling;
-pub use start::fit_last_layer;
+pub use start::fit_last_layers;
 
 /// Runs single passes of one Program. Every tensor is contiguous and of the engine's precision;
 /// `input` is the pass's `INPUT` array, `rows × points`, with at least one point.

@@ -10,20 +10,33 @@ use crate::linalg::least_squares;
 use crate::network::Layer;
 use crate::problem::{Problem, TermKind};
 use crate::random::Random;
-use crate::settings::{EngineKind, Precision, Sampler};
+use crate::settings::{EngineKind, NetworkKind, Precision, Sampler};
 use crate::symbolic::{Derivative, Evaluator, Expr};
 
 const POINTS: usize = 4096;
 /// Fourier features are nearly dependent, and an exact fit would start from huge weights.
 const RCOND: f64 = 1e-3;
 
-/// Fields without initial values keep their weights.
-pub fn fit_last_layer(
+/// Fields without initial values keep their weights, as do those with a form of their own.
+pub fn fit_last_layers(
     problem: &Problem,
     ansatz: &Ansatz,
     weights: &mut [f64],
     random: &mut Random,
 ) -> Result<()> {
+    (0..ansatz.networks.len())
+        .filter(|&index| ansatz.networks[index].design.kind == NetworkKind::Pirate)
+        .try_for_each(|index| fit_last_layer(problem, ansatz, index, weights, random))
+}
+
+fn fit_last_layer(
+    problem: &Problem,
+    ansatz: &Ansatz,
+    index: usize,
+    weights: &mut [f64],
+    random: &mut Random,
+) -> Result<()> {
+    let network = &ansatz.networks[index];
     let mut trunk = Ansatz {
         scales: Vec::new(),
         ..ansatz.clone()
@@ -37,12 +50,19 @@ pub fn fit_last_layer(
         Some(Layer::Dense {
             matrix, bias, gain, ..
         }),
-    ) = (time, trunk.network.layers.pop())
+    ) = (time, trunk.networks[index].layers.pop())
     else {
         return Ok(());
     };
-    let (matrix, bias) = (&ansatz.network.blocks[matrix], &ansatz.network.blocks[bias]);
+    let (matrix, bias) = (&network.blocks[matrix], &network.blocks[bias]);
+    // The neurons below the last layer take the place of the fields.
     let mut problem = problem.clone();
+    let forms = std::mem::take(&mut problem.trial.forms);
+    trunk
+        .networks
+        .iter_mut()
+        .for_each(|other| other.fields.clear());
+    trunk.networks[index].fields.extend(0..matrix.columns);
     let neurons: Vec<Expr> = (0..matrix.columns)
         .map(|row| problem.graph.field(row, Derivative::default()))
         .collect();
@@ -55,14 +75,21 @@ pub fn fit_last_layer(
     )?;
     let tensor = Tensor::from_slice(weights, weights.len(), &Device::Cpu)?;
 
-    for (field, &Scale { offset, scale }) in ansatz.scales.iter().enumerate() {
+    for (row, &field) in network.fields.iter().enumerate() {
+        if forms[field].is_some() {
+            continue;
+        }
+        let Scale { offset, scale } = ansatz.scales[field];
         let (mut rows, mut targets) = (Vec::new(), Vec::new());
         for term in problem
             .terms
             .iter()
             .filter(|term| term.kind == TermKind::Initial)
         {
-            for &residual in &term.residuals {
+            for residual in problem
+                .trial
+                .at_guesses(&mut problem.graph, &term.residuals)
+            {
                 let Some((_, value)) =
                     stated_value(&mut problem.graph, residual).filter(|stated| stated.0 == field)
                 else {
@@ -88,13 +115,11 @@ pub fn fit_last_layer(
         }
         if !targets.is_empty() {
             let fit = least_squares(&rows, matrix.columns + 1, &[targets], RCOND)?.concat();
-            let gain = gain.map_or(1.0, |gain| {
-                weights[ansatz.network.blocks[gain].offset + field]
-            });
+            let gain = gain.map_or(1.0, |gain| weights[network.blocks[gain].offset + row]);
             for (column, value) in fit[..matrix.columns].iter().enumerate() {
-                weights[matrix.offset + field * matrix.columns + column] = value / gain;
+                weights[matrix.offset + row * matrix.columns + column] = value / gain;
             }
-            weights[bias.offset + field] = fit[matrix.columns];
+            weights[bias.offset + row] = fit[matrix.columns];
         }
     }
     Ok(())

@@ -7,8 +7,9 @@ mod layer;
 use serde::{Deserialize, Serialize};
 
 use crate::geometry::Coordinate;
+use crate::problem::Share;
 use crate::random::Random;
-use crate::settings::{Activation, Init, NetworkKind};
+use crate::settings::{Activation, Init, NetworkKind, NetworkSettings};
 
 pub use feature::{Apex, Feature};
 pub use layer::{Layer, Pointwise};
@@ -86,6 +87,9 @@ impl Block {
 pub struct Network {
     pub design: Design,
     pub features: Vec<Feature>,
+    /// The field of each output.
+    #[serde(default)]
+    pub fields: Vec<usize>,
     /// The first reads the features, and the last has one row for each field.
     pub layers: Vec<Layer>,
     pub blocks: Vec<Block>,
@@ -97,25 +101,29 @@ impl Network {
     pub fn new(
         design: &Design,
         coordinates: &[Coordinate],
-        outputs: usize,
+        share: &Share,
         random: &mut Random,
     ) -> Self {
-        let mut network = Self::outline(design, coordinates, outputs);
+        let mut network = Self::outline(design, coordinates, share);
         let scale = design.fourier.map_or(1.0, |fourier| fourier.scale);
         let count = design.frequencies() * network.features.len();
         network.frequencies = (0..count).map(|_| scale * random.normal()).collect();
         network
     }
 
-    fn outline(design: &Design, coordinates: &[Coordinate], outputs: usize) -> Self {
-        let features = Feature::of(
+    fn outline(design: &Design, coordinates: &[Coordinate], share: &Share) -> Self {
+        let mut features = Feature::of(
             coordinates,
             design.sines.as_ref().map_or(&[], |sines| &sines.apexes),
         );
-        let (layers, blocks) = architectures::build(design, features.len(), outputs);
+        if let Some(arguments) = &share.arguments {
+            features.retain(|feature| feature.axis().is_some_and(|axis| arguments.contains(&axis)));
+        }
+        let (layers, blocks) = architectures::build(design, features.len(), share.fields.len());
         Self {
             design: design.clone(),
             features,
+            fields: share.fields.clone(),
             layers,
             blocks,
             frequencies: Vec::new(),
@@ -127,8 +135,8 @@ impl Network {
         self.blocks.iter().map(Block::size).sum()
     }
 
-    pub fn initial_weights(&self, random: &mut Random) -> Vec<f64> {
-        let mut weights = vec![0.0; self.size()];
+    /// Draws this network's part of a model's weights, which are zero so far.
+    pub fn initialise(&self, weights: &mut [f64], random: &mut Random) {
         for block in &self.blocks {
             let deviation = match (self.design.init, block.role) {
                 (_, Role::Scalar) | (Init::Xavier, Role::Bias) => continue,
@@ -158,8 +166,7 @@ impl Network {
             }
             weights[phases.range()].fill_with(|| std::f64::consts::TAU * (random.uniform() - 0.5));
         }
-        self.factorize(&mut weights, random);
-        weights
+        self.factorize(weights, random);
     }
 
     /// Draws each row's gain, and divides the row by it, so that the function stays the same.
@@ -185,6 +192,35 @@ impl Network {
 }
 
 impl Design {
+    /// The design of a named network. One that could grow takes this one's width unless it states its own.
+    pub fn beside(&self, stated: &NetworkSettings) -> Self {
+        let kind = stated.kind.unwrap_or(NetworkKind::Mlp);
+        let init = stated.init.unwrap_or(Init::Xavier);
+        let follows = kind == NetworkKind::Mlp && init == Init::Xavier;
+        let width = stated
+            .width
+            .unwrap_or(if follows { self.width } else { 16 });
+        let is_pirate = kind == NetworkKind::Pirate;
+        let fourier = stated.fourier.or(is_pirate.then(Default::default));
+        Self {
+            kind,
+            width,
+            depth: stated.depth.unwrap_or(if is_pirate { 1 } else { 4 }),
+            activation: stated.activation.unwrap_or(Activation::Tanh),
+            fourier: fourier.map(|fourier| Fourier {
+                features: (fourier.features).unwrap_or(stated.width.unwrap_or(16).div_ceil(2)),
+                scale: fourier.scale.unwrap_or(2.0),
+            }),
+            sines: stated.sines.clone().map(|sines| Sines {
+                width: sines.width.unwrap_or(width),
+                scale: sines.scale.unwrap_or(vec![2.0]),
+                apexes: Vec::new(),
+            }),
+            init,
+            factorize: stated.factorize == Some(true),
+        }
+    }
+
     /// The number of Fourier frequencies.
     pub fn frequencies(&self) -> usize {
         match self.kind {
@@ -194,7 +230,7 @@ impl Design {
     }
 
     /// The number of trained weights, found without making them.
-    pub fn size(&self, coordinates: &[Coordinate], outputs: usize) -> usize {
-        Network::outline(self, coordinates, outputs).size()
+    pub fn size(&self, coordinates: &[Coordinate], share: &Share) -> usize {
+        Network::outline(self, coordinates, share).size()
     }
 }

@@ -31,6 +31,7 @@ pub enum Function {
     Integral,
     Mean,
     Exact,
+    Net,
 }
 
 /// A derivative over the space coordinates.
@@ -102,13 +103,10 @@ const NAMED: &[(&str, Builtin)] = &[
     ("integral", Builtin::Function(Function::Integral)),
     ("mean", Builtin::Function(Function::Mean)),
     ("product", Builtin::Function(Function::Product)),
+    ("net", Builtin::Function(Function::Net)),
     ("exact", Builtin::Function(Function::Exact)),
 ];
 
-const UNSUPPORTED: &[(&[&str], &str)] = &[(
-    &["net"],
-    "state the conditions with `initial` and `boundary`",
-)];
 
 /// What other languages call a built-in.
 const ALIASES: [(&str, &str); 14] = [
@@ -159,6 +157,7 @@ impl Function {
             Self::Binary(_) | Self::Dot | Self::Sum | Self::Product => (2, 2),
             Self::If => (3, 3),
             Self::Integral | Self::Mean => (1, 2),
+            Self::Net => (1, 1),
         }
     }
 
@@ -170,6 +169,7 @@ impl Function {
             Self::RandomFourier => "seed = 1, modes = 4",
             Self::Binary(Binary::Atan2) => "y, x",
             Self::Binary(_) | Self::Dot | Self::Cross => "a, b",
+            Self::Net => "u",
             Self::If => "x < 1, a, b",
             Self::Integral | Self::Mean => {
                 "u)`, or add `in SHAPE`, `on PART` or `s in [a, b]`, as in `integral(s^2, s in [0, 1]"

@@ -13,7 +13,7 @@ use crate::diagnostic::Span;
 use crate::symbolic::{Expr, Node};
 use crate::syntax::ast::{self, Argument, Name};
 
-const MAX_ORDER: usize = 8;
+pub const MAX_ORDER: usize = 8;
 /// A function that makes more calls than this when written out must repeat nearly all of them.
 const MAX_WRITTEN_CALLS: usize = 1_000_000;
 const MAX_DISTINCT_CALLS: usize = 50_000;
@@ -51,6 +51,7 @@ impl<'a> Lowering<'a> {
             (Function::Integral | Function::Mean, _) => {
                 self.integral(name, arguments, function == Function::Mean, span)
             }
+            (Function::Net, _) => self.net(arguments, span),
             (Function::Exact, _) => {
                 let (field, _) = exact_argument(arguments).ok_or(Fault::Known)?;
                 self.scope.exact(field)
@@ -168,6 +169,7 @@ impl<'a> Lowering<'a> {
             let help = "differentiate `if(comparison, a, b)` instead";
             return fail("type", span, "a comparison has no derivative", help);
         }
+        self.require_arguments(name(base), &value, &axes, span)?;
         self.check_order(&value, axes.len(), span)?;
         self.differentiate(&value, &axes, span)
     }
@@ -203,6 +205,10 @@ impl<'a> Lowering<'a> {
                 }
             }
             order_may_follow = number.is_none();
+        }
+        if let ast::ExprKind::Name(name) = &e.kind {
+            let axes: Vec<usize> = counts.iter().map(|count| count.0).collect();
+            self.require_arguments(name, &value, &axes, span)?;
         }
         let order = counts
             .iter()

@@ -2,7 +2,7 @@
 
 use super::Checker;
 use super::fault::{Check, Fault, fail, list, unsupported};
-use super::mentions::{refuse_derivative_name, require_field};
+use super::mentions::{refuse_derivative_name, require_trained};
 use super::options::check_keys;
 use super::scope::{Definition, Kind, exact_key};
 use crate::diagnostic::{Diagnostic, nearest};
@@ -83,7 +83,7 @@ impl Checker<'_> {
     }
 
     fn enter_exact(&mut self, field: &Name, value: &ast::Expr) -> Check<()> {
-        if let Err(fault) = require_field(&self.scope, &field.text, field.span) {
+        if let Err(fault) = require_trained(&self.scope, &field.text, field.span) {
             self.scope.lost_exact = true;
             return Err(fault);
         }
@@ -211,7 +211,7 @@ fn declared(statement: &Statement) -> Vec<(&Name, Kind, Option<Definition>)> {
             vec![(name, Kind::Let, Some(definition(&[], value)))]
         }
         StatementKind::Unknown { name, .. } => {
-            vec![(name, Kind::Broken, None)]
+            vec![(name, Kind::Unknown, None)]
         }
         _ => Vec::new(),
     }
@@ -230,7 +230,7 @@ fn supported(statement: &Statement) -> Check<()> {
         | StatementKind::Space(_) => {
             return check_keys(statement, &[], &[]);
         }
-        StatementKind::Field { fields, .. } => return supported_fields(fields),
+        StatementKind::Field { .. } => return Ok(()),
         StatementKind::SpectralReference => {
             let help = "give the truth with `exact`, or with `reference from \"file.npz\"`";
             return unsupported(statement.span, "`reference spectral`", help);
@@ -239,7 +239,6 @@ fn supported(statement: &Statement) -> Check<()> {
         StatementKind::Network { .. } | StatementKind::Train { .. } => return Ok(()),
         StatementKind::Condition(_) => return Ok(()),
         StatementKind::Parameter(_) => return check_keys(statement, &["log"], &[]),
-        StatementKind::Unknown { .. } => "give its value with `const`",
         StatementKind::Table { .. } => return Ok(()),
         StatementKind::Coordinates { .. } => return Ok(()),
         StatementKind::Observe { .. } => return Ok(()),
@@ -248,17 +247,4 @@ fn supported(statement: &Statement) -> Check<()> {
         }
     };
     unsupported(keyword.span, &format!("`{}`", keyword.text), help)
-}
-
-fn supported_fields(fields: &[ast::Declared]) -> Check<()> {
-    for field in fields {
-        if field.arguments.is_some() {
-            let help = format!(
-                "`field {}` is a function of all the coordinates",
-                field.name.text
-            );
-            return unsupported(field.span, "naming a field's arguments", &help);
-        }
-    }
-    Ok(())
 }

@@ -37,7 +37,11 @@ impl Checker<'_> {
                     .map(|read| self.scope.symbols[read.0].written_calls)
                     .fold(1, usize::saturating_add);
             }
-            if let Some(reads) = self.settle(id, reads) {
+            if let Some(mut reads) = self.settle(id, reads) {
+                // An exact solution reads the true values of unknowns.
+                reads
+                    .field
+                    .take_if(|_| self.scope.symbols[id].kind == Kind::Exact);
                 self.scope.symbols[id].reads = reads;
             }
         }
@@ -159,6 +163,10 @@ impl Checker<'_> {
             {
                 let lowering = Lowering::new(&mut self.graph, &self.scope);
                 let value = lowering.and_then(|lowering| value_of(lowering, symbol, definition));
+                let value = match (symbol.kind, definition.body.span) {
+                    (Kind::Exact, span) => value.and_then(|value| self.at_true_values(value, span)),
+                    _ => value,
+                };
                 self.scope.symbols[id].value = self.settle(id, value);
             }
         }
@@ -223,7 +231,8 @@ fn check_dependencies(symbol: &Symbol, reads: &Reads, chain: usize) -> Check<()>
         (
             Kind::Exact,
             Reads {
-                field: Some(read), ..
+                function: Some(read),
+                ..
             },
         ) => {
             let message = format!(

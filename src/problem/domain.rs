@@ -120,7 +120,7 @@ impl Checker<'_> {
         }
     }
 
-    fn interval(&mut self, interval: &ast::Interval) -> Check<(f64, f64)> {
+    pub(super) fn interval(&mut self, interval: &ast::Interval) -> Check<(f64, f64)> {
         let mut lowering = self.lowering()?;
         let lo = lowering.constant(&interval.lo, "an end of an interval")?;
         let hi = lowering.constant(&interval.hi, "an end of an interval")?;
@@ -186,8 +186,8 @@ impl Checker<'_> {
     fn scaling(&mut self, statement: &Statement) -> Check<(Option<f64>, Option<f64>)> {
         check_keys(
             statement,
-            &["offset", "scale", "complex"],
-            &["positive", "network"],
+            &["offset", "scale", "complex", "positive", "network"],
+            &[],
         )?;
         let (mut offset, mut scale) = (None, None);
         for entry in statement

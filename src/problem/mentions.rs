@@ -11,6 +11,7 @@ use super::fault::{Check, Fault, fail, list, unsupported};
 use super::fourier;
 use super::integral::integral_arguments;
 use super::scope::{Id, Kind, Meaning, Reads, Scope, Spelling, exact_key};
+use super::trial::net_argument;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::syntax::ast::{self, Argument, ArgumentKind, ExprKind, Name};
 
@@ -66,6 +67,7 @@ impl Mentions {
             for (own, inner) in [
                 (&mut reads.variable, &symbol.reads.variable),
                 (&mut reads.field, &symbol.reads.field),
+                (&mut reads.function, &symbol.reads.function),
                 (&mut reads.normal, &normal),
             ] {
                 if own.is_none() && inner.is_some() {
@@ -238,6 +240,7 @@ impl<'a> Scan<'a> {
             Some(Function::RandomFourier) => {
                 self.all(fourier::settings(arguments)?.into_iter().flatten())
             }
+            Some(Function::Net) => net_argument(self.scope, arguments, span).map(drop),
             Some(Function::Exact) => self.exact(arguments, span),
             _ => self.all(arguments.iter().filter_map(positional)),
         }
@@ -393,7 +396,7 @@ impl<'a> Scan<'a> {
             let help = "write `exact(u)`, and build on that, as in `diff(exact(u), x)`";
             return fail("arguments", span, "`exact` takes the name of a field", help);
         };
-        require_field(self.scope, field, at)?;
+        require_trained(self.scope, field, at)?;
         let key = exact_key(field);
         match self.scope.id(&key) {
             Some(id) => self.mention(id, &key, span),
@@ -446,7 +449,14 @@ pub fn exact_argument(arguments: &[Argument]) -> Option<(&str, Span)> {
     }
 }
 
-/// Only a field has an exact solution.
+/// Only a field or an unknown has an exact value.
+pub fn require_trained(scope: &Scope, name: &str, span: Span) -> Check<()> {
+    match scope.id(name).map(|id| scope.symbols[id].kind) {
+        Some(Kind::Unknown) => Ok(()),
+        _ => require_field(scope, name, span),
+    }
+}
+
 pub fn require_field(scope: &Scope, name: &str, span: Span) -> Check<()> {
     let help = match scope.meaning(name) {
         Some(Meaning::Symbol(id)) if scope.symbols[id].kind == Kind::Field => return Ok(()),

@@ -37,6 +37,7 @@ mod support;
 mod tables;
 #[cfg(test)]
 mod tests;
+mod trial;
 mod truth;
 mod value;
 
@@ -56,6 +57,7 @@ pub use nonlocal::Output;
 use scope::Scope;
 pub use split::Class;
 pub use support::Support;
+pub use trial::{Share, Trial, Unknown};
 
 /// A spec with every name resolved and every rule of the language checked.
 #[derive(Clone)]
@@ -67,6 +69,7 @@ pub struct Problem {
     pub terms: Vec<Term>,
     pub truths: Vec<Truth>,
     pub outputs: Vec<Output>,
+    pub trial: Trial,
     /// What the spec's `network` and `train` statements say.
     pub settings: Settings,
     pub inputs: Inputs,
@@ -187,11 +190,14 @@ pub fn load(source: &Source, options: &LoadOptions) -> Result<Problem, Vec<Diagn
     let fields = checker.fields();
     checker.shapes(&order, coordinates.as_deref());
     checker.tables(coordinates.as_deref());
+    let mut trial = checker.trial(&fields);
     checker.evaluate_variables(&order);
     let terms = checker.terms(coordinates.as_deref());
     let truths = checker.truths(coordinates.as_deref());
     let outputs = checker.outputs();
+    checker.forms(&mut trial, &fields, coordinates.as_deref());
     let settings = checker.settings();
+    checker.refuse_idle_networks(&trial.shares);
 
     let Checker {
         graph,
@@ -210,6 +216,7 @@ pub fn load(source: &Source, options: &LoadOptions) -> Result<Problem, Vec<Diagn
                 terms,
                 truths,
                 outputs,
+                trial,
                 settings,
                 inputs,
                 notes,

@@ -13,11 +13,11 @@ impl Checker<'_> {
         for statement in &self.spec.statements {
             match &statement.kind {
                 StatementKind::Network {
-                    name: Some(name), ..
+                    name: Some(name),
+                    kind,
                 } => {
-                    let help = "one `network` without a name serves all the fields";
-                    self.faults
-                        .add(unsupported(name.span, "a named network", help));
+                    let read = self.named_network(statement, [name, kind], &mut settings);
+                    self.faults.add(read);
                 }
                 StatementKind::Network { kind, .. } => {
                     let network = self.network(statement, kind, has_network);

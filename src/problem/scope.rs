@@ -37,6 +37,8 @@ pub struct Scope {
     pub coordinates: Vec<crate::geometry::Coordinate>,
     /// Whether some `exact` statement did not parse.
     pub lost_exact: bool,
+    /// Whether an `ansatz` is being read, in which alone `net` has a meaning.
+    pub in_ansatz: bool,
 }
 
 #[derive(Clone)]
@@ -62,6 +64,7 @@ pub enum Kind {
     Field,
     Shape,
     Table,
+    Unknown,
     /// Filed under `exact(u)`.
     Exact,
     /// Declared by a statement that is wrong, so that reading it is no further error.
@@ -80,7 +83,10 @@ pub struct Definition {
 pub struct Reads {
     /// Anything but constants.
     pub variable: Option<Name>,
+    /// A field or an unknown.
     pub field: Option<Name>,
+    /// A field, not an unknown.
+    pub function: Option<Name>,
     pub normal: Option<Name>,
 }
 
@@ -107,6 +113,7 @@ impl Kind {
             Kind::Field => "a field",
             Kind::Shape => "a shape",
             Kind::Table => "a table",
+            Kind::Unknown => "an unknown",
             Kind::Exact => "an exact solution",
             Kind::Broken => "a name",
         }
@@ -137,9 +144,10 @@ impl Scope {
             self.letter_lengths.insert(name.text.len());
         }
         let reads = Reads {
-            variable: matches!(kind, Kind::Coordinate | Kind::Field | Kind::Table)
+            variable: matches!(kind, Kind::Coordinate | Kind::Field | Kind::Table | Kind::Unknown)
                 .then(|| name.clone()),
-            field: (kind == Kind::Field).then(|| name.clone()),
+            field: matches!(kind, Kind::Field | Kind::Unknown).then(|| name.clone()),
+            function: (kind == Kind::Field).then(|| name.clone()),
             normal: None,
         };
         self.ids.insert(name.text.clone(), self.symbols.len());

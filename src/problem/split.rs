@@ -115,7 +115,7 @@ fn classify(graph: &Graph, residuals: &[Expr]) -> (Class, Option<u64>) {
         let in_highest = degrees(graph, &nodes, |e| order(e) == highest);
         // A coefficient of the highest derivatives that holds a field.
         let has_field_factor = |&e: &Expr| {
-            let scaled_by = |a, b| in_highest.of(a) != Some(0) && graph.holds_field(b);
+            let scaled_by = |a, b| in_highest.of(a) != Some(0) && in_all.of(b) != Some(0);
             match *graph.node(e) {
                 Node::Mul(a, b) => scaled_by(a, b) || scaled_by(b, a),
                 Node::Div(a, b) => scaled_by(a, b),

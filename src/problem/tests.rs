@@ -67,6 +67,7 @@ fn show(problem: &Problem, graph: &Graph, expressions: &[Expr]) -> String {
         Node::Coordinate(axis) => problem.coordinates[*axis].name.clone(),
         Node::Normal(axis) => format!("n_{}", problem.coordinates[*axis].name),
         Node::Field(field, by) => problem.derivative_name(*field, by),
+        Node::Unknown(index) => problem.trial.unknowns[*index].name.clone(),
         Node::Input(index) => format!("z{}", index + 1),
         _ => unreachable!(),
     };

@@ -19,6 +19,11 @@ impl Checker<'_> {
         let mut truths = Vec::new();
         for statement in &self.spec.statements {
             let truth = match &statement.kind {
+                StatementKind::Exact { name, value } if self.is_unknown(&name.text) => {
+                    let checked = self.check_true_value(statement, value);
+                    self.faults.add(checked);
+                    continue;
+                }
                 StatementKind::Exact { name, .. } => self.exact(statement, name, coordinates),
                 StatementKind::Reference { names, file } => self
                     .table(statement, names, file, coordinates)

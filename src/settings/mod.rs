@@ -38,6 +38,9 @@ use crate::diagnostic::Result;
 #[serde(default)]
 pub struct Settings {
     pub network: NetworkSettings,
+    /// The networks that fields name.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub networks: BTreeMap<String, NetworkSettings>,
     /// Run in order. No stage at all means one `auto` stage.
     #[serde(rename = "train")]
     pub stages: Vec<Stage>,

@@ -8,7 +8,6 @@ use serde::{Deserialize, Serialize};
 /// hold them. They are reported as "not supported yet" rather than as misspellings.
 const PLANNED: &[(&str, &[&str])] = &[
     ("Device", &["cuda"]),
-    ("TermSettings", &["hard"]),
     ("Stage", &["frequency"]),
 ];
 

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+use super::read::error_at;
 use super::{
     Device, EngineKind, Kind, NetworkSettings, Optimizer, Precision, Settings, Stage, TermSettings,
     Value, range, yaml,
@@ -15,8 +16,9 @@ use crate::diagnostic::{Result, Source, Span};
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct Keys {
-    // These two have several forms, and are read from the tree.
+    // These have several forms, and are read from the tree.
     network: IgnoredAny,
+    networks: BTreeMap<String, IgnoredAny>,
     train: IgnoredAny,
     #[serde(deserialize_with = "range::count")]
     width: Option<usize>,
@@ -91,6 +93,18 @@ impl Overrides {
         let keys = &self.keys;
         if let Some(network) = self.tree.entry("network") {
             settings.network.apply(&network.value)?;
+        }
+        for name in keys.networks.keys() {
+            let entry = self
+                .tree
+                .entry("networks")
+                .and_then(|all| all.value.entry(name));
+            let Some(entry) = entry else { continue };
+            let Some(network) = settings.networks.get_mut(name) else {
+                let message = format!("the spec has no network `{name}`");
+                return Err(error_at("unknown-option", message, entry.span));
+            };
+            network.apply(&entry.value)?;
         }
         settings.network.width = keys.width.or(settings.network.width);
         settings.network.depth = keys.depth.or(settings.network.depth);

@@ -26,6 +26,7 @@ impl Graph {
                 &Node::Joined(index) => self.diff_joined(index, coordinate),
                 Node::Field(..) if coordinate >= super::joined::FIRST_VARIABLE => zero,
                 Node::Coordinate(_) => self.number(1.0),
+                Node::Field(field, _) if self.lacks(*field, coordinate) => zero,
                 Node::Field(field, derivative) => self.field(*field, derivative.with(coordinate)),
                 _ => self.tangent(e, |graph, operand| taken(graph, operand).unwrap_or(zero)),
             };

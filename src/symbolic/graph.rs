@@ -14,6 +14,8 @@ pub struct Graph {
     known: FxHashMap<Node, Expr>,
     /// Total derivatives already taken, by expression and coordinate.
     pub(super) derivatives: FxHashMap<(Expr, usize), Expr>,
+    /// The coordinates of each field that does not depend on all of them.
+    arguments: FxHashMap<usize, Vec<usize>>,
 }
 
 /// What is known of a whole expression without walking it.
@@ -31,6 +33,7 @@ struct Facts {
 impl Default for Graph {
     fn default() -> Self {
         let mut graph = Self {
+            arguments: FxHashMap::default(),
             nodes: Vec::new(),
             facts: Vec::new(),
             joins: Default::default(),
@@ -101,6 +104,20 @@ impl Graph {
         self.intern(Node::Field(field, derivative))
     }
 
+    /// From now on, the field's derivative along any other coordinate is zero.
+    pub fn restrict(&mut self, field: usize, arguments: &[usize]) {
+        self.arguments.insert(field, arguments.to_vec());
+    }
+
+    pub fn lacks(&self, field: usize, coordinate: usize) -> bool {
+        let arguments = self.arguments.get(&field);
+        arguments.is_some_and(|arguments| !arguments.contains(&coordinate))
+    }
+
+    pub fn unknown(&mut self, index: usize) -> Expr {
+        self.intern(Node::Unknown(index))
+    }
+
     pub fn input(&mut self, index: usize) -> Expr {
         self.intern(Node::Input(index))
     }
@@ -127,7 +144,7 @@ impl Graph {
         };
         let mut facts = Facts {
             value: self.value_of(node),
-            holds_field: matches!(node, Node::Field(..)),
+            holds_field: matches!(node, Node::Field(..) | Node::Unknown(_)),
             lowest,
             highest,
             first_input: match *node {
@@ -156,6 +173,7 @@ impl Graph {
             Node::Coordinate(_) | Node::Normal(_) | Node::Field(..) | Node::Input(_) => {
                 return None;
             }
+            Node::Unknown(_) => return None,
             Node::Add(a, b) => of(a)? + of(b)?,
             Node::Sub(a, b) => of(a)? - of(b)?,
             Node::Mul(a, b) => of(a)? * of(b)?,

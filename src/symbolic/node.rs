@@ -67,6 +67,8 @@ pub enum Node {
     /// The outward normal's component along a coordinate.
     Normal(usize),
     Field(usize, Derivative),
+    /// A trained number.
+    Unknown(usize),
     /// An opaque placeholder, such as an argument of a kernel.
     Input(usize),
     /// A value elsewhere or an integral: see [`Graph::joined`](super::Graph::joined).
@@ -94,6 +96,7 @@ impl Node {
             | Self::Coordinate(_)
             | Self::Normal(_)
             | Self::Field(..)
+            | Self::Unknown(_)
             | Self::Input(_) => [None; 3],
             Self::Neg(a) | Self::Powi(a, _) | Self::Unary(_, a) => [Some(a), None, None],
             Self::Add(a, b)
@@ -117,6 +120,7 @@ impl Node {
             Self::Named(name, value) => (value.to_bits(), name, &[]),
             Self::Coordinate(i) | Self::Normal(i) | Self::Input(i) => (*i as u64, "", &[]),
             Self::Field(field, derivative) => (*field as u64, "", derivative.axes()),
+            Self::Unknown(i) => (*i as u64, "", &[]),
             Self::Powi(_, exponent) => (*exponent as u64, "", &[]),
             Self::Joined(index) => (*index as u64, "", &[]),
             Self::Unary(op, _) => (*op as u64, "", &[]),

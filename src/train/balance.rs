@@ -43,12 +43,13 @@ impl Balancer {
         self.age += 1;
         if due {
             let sizes = self.sizes(loss, first, weights)?;
-            // A term that does not pull at all has no target.
+            // A term that pulls only by rounding, as a hard one does, has no target.
+            let least = 1e-20 * sizes.iter().copied().fold(0.0, f64::max);
             let pulling = || {
                 sizes
                     .iter()
                     .enumerate()
-                    .filter(|(_, size)| size.is_normal())
+                    .filter(|&(_, &size)| size.is_normal() && size > least)
             };
             let mean = pulling().map(|(_, size)| size).sum::<f64>() / pulling().count() as f64;
             for (term, size) in pulling() {

@@ -14,7 +14,7 @@ use super::folder::write_atomically;
 use crate::diagnostic::{Diagnostic, Result};
 
 /// Raised whenever an older release would misread a new file.
-const FORMAT_VERSION: u64 = 1;
+const FORMAT_VERSION: u64 = 2;
 
 pub fn write(
     path: &Path,

@@ -1,9 +1,9 @@
 //! What a network would cost on a problem. These are formulas, so they never depend on a clock.
 
-use crate::compile;
+use crate::compile::{self, Ansatz};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::network::Design;
-use crate::problem::{Problem, Term};
+use crate::problem::{Problem, Share, Term};
 use crate::settings::{NetworkKind, Optimizer, Precision};
 
 const MAX_WEIGHTS: f64 = 1e9;
@@ -25,6 +25,24 @@ pub struct Size {
 impl Size {
     /// Refuses a network past the limit.
     pub fn of(design: &Design, problem: &Problem) -> Result<Self> {
+        let mut total = Self {
+            weights: problem.trial.unknowns.len() as f64,
+            width: 0.0,
+            layers: 0.0,
+        };
+        for (share, design) in Ansatz::designs(problem, design) {
+            let size = Self::of_one(&design, problem, share)?;
+            total.weights += size.weights;
+            total.width = total.width.max(size.width);
+            total.layers += size.layers;
+        }
+        if total.weights > MAX_WEIGHTS {
+            return Err(too_many_weights(format!("{:.0}", total.weights)));
+        }
+        Ok(total)
+    }
+
+    fn of_one(design: &Design, problem: &Problem, share: &Share) -> Result<Self> {
         let widest = design
             .width
             .max(design.frequencies())
@@ -37,13 +55,10 @@ impl Size {
                 depth,
                 ..design.clone()
             }
-            .size(&problem.coordinates, problem.fields.len()) as f64
+            .size(&problem.coordinates, share) as f64
         };
         let (first, depth) = (at_depth(1), design.depth as f64);
         let weights = first + (depth - 1.0) * (at_depth(2) - first);
-        if weights > MAX_WEIGHTS {
-            return Err(too_many_weights(format!("{weights:.0}")));
-        }
         let layers = match design.kind {
             NetworkKind::Mlp => depth,
             NetworkKind::ModifiedMlp => depth + 2.0,

@@ -2,17 +2,34 @@
 
 use super::budget::Allowance;
 use super::plan::precision;
-use crate::network::{Design, Network};
+use crate::compile::Ansatz;
+use crate::network::Design;
+use crate::problem::Problem;
 use crate::settings::{NetworkKind, Stage};
 
-pub fn network(network: &Network, points: usize) -> String {
+pub fn network(problem: &Problem, ansatz: &Ansatz, points: usize) -> String {
+    let each = ansatz.networks.iter().map(|network| {
+        let names = network
+            .fields
+            .iter()
+            .map(|&field| &*problem.fields[field].name);
+        match (design(&network.design), ansatz.networks.len()) {
+            (design, 1) => design,
+            (design, _) => format!("{design} for {}", names.collect::<Vec<_>>().join(", ")),
+        }
+    });
+    let (all, size) = (each.collect::<Vec<_>>().join("; "), ansatz.size());
+    format!("{all}: {size} weights, {points} points a step")
+}
+
+fn design(design: &Design) -> String {
     let Design {
         kind,
         width,
         depth,
         sines,
         ..
-    } = &network.design;
+    } = design;
     let unit = if *kind == NetworkKind::Pirate {
         "blocks"
     } else {
@@ -24,10 +41,8 @@ pub fn network(network: &Network, points: usize) -> String {
             sines.width, sines.scale
         )
     });
-    let (sines, size) = (sines.unwrap_or_default(), network.size());
-    format!(
-        "network {kind} {{ width = {width}, {unit} = {depth}{sines} }}: {size} weights, {points} points a step"
-    )
+    let sines = sines.unwrap_or_default();
+    format!("network {kind} {{ width = {width}, {unit} = {depth}{sines} }}")
 }
 
 pub fn stage(stage: &Stage, allowance: Allowance) -> String {

@@ -1,5 +1,7 @@
 //! What a run leaves when it ends: its model, its summary and its picture.
 
+use candle_core::DType;
+
 use super::describe;
 use super::folder;
 use super::judge::relative_residuals;
@@ -37,8 +39,12 @@ impl Session<'_> {
         stored.write(&self.folder.file(folder::MODEL), None)?;
         stored.windows[self.earlier.len()].weights = last;
         stored.write(&self.folder.file(folder::CHECKPOINT), Some(&checkpoint?))?;
-        if self.window.ansatz.network.design != self.plan.design {
-            let grown = describe::network(&self.window.ansatz.network, self.trainer.point_count);
+        if self.window.ansatz.design != self.plan.design {
+            let grown = describe::network(
+                &self.plan.problem,
+                &self.window.ansatz,
+                self.trainer.point_count,
+            );
             self.folder.write_text(
                 folder::CONFIG,
                 &format!("{}# grown to: {grown}\n", self.plan.settings.to_yaml()?),
@@ -54,6 +60,14 @@ impl Session<'_> {
                 .evaluate(problem, windows, expressions, points)
         })?;
         let outputs = self.evaluation.numbers(problem, windows)?;
+        let weights = self.window.weights.to_dtype(DType::F64)?.to_vec1()?;
+        let values = self.window.ansatz.unknown_values(problem, &weights);
+        let unknowns = || problem.trial.unknowns.iter().zip(values.iter().copied());
+        let unknown_errors = unknowns().filter_map(|(unknown, value)| {
+            let exact = unknown.exact?;
+            let size = if exact == 0.0 { 1.0 } else { exact };
+            Some((unknown.name.clone(), ((value - exact) / size).abs()))
+        });
         let labels = problem.terms.iter().map(|term| term.label.clone());
         let summary = Summary {
             status: stop.status(),
@@ -67,7 +81,12 @@ impl Session<'_> {
             residuals: Labelled(labels.clone().zip(residuals).collect()),
             losses: Labelled(labels.zip(losses).collect()),
             errors: Labelled(errors),
-            unknowns: Labelled(Vec::new()),
+            unknowns: Labelled(
+                unknowns()
+                    .map(|(it, value)| (it.name.clone(), value))
+                    .collect(),
+            ),
+            unknown_errors: Labelled(unknown_errors.collect()),
             outputs: Labelled(outputs),
         };
         self.record(

@@ -9,7 +9,7 @@ use super::judge::Record;
 use super::model::Window;
 use crate::compile::Ansatz;
 use crate::diagnostic::Result;
-use crate::network::{Design, Network};
+use crate::network::Design;
 use crate::problem::Problem;
 use crate::random::Random;
 
@@ -38,7 +38,7 @@ pub struct Review<'a> {
     pub gain: f64,
     pub tolerance: Option<f64>,
     /// The network, if it may grow.
-    pub network: Option<&'a Network>,
+    pub network: Option<&'a Ansatz>,
     /// None where steps bound the stage, whose course must then not depend on a clock.
     pub seconds_left: Option<f64>,
 }
@@ -66,7 +66,7 @@ impl Review<'_> {
             return Verdict::GoOn;
         };
         let larger = larger(&network.design);
-        let size = larger.size(&problem.coordinates, problem.fields.len());
+        let size = Ansatz::size_of(problem, &larger);
         let step_seconds = seconds / steps as f64 * (size as f64 / network.size() as f64).powf(2.5);
         let (most, steps_left) = match self.seconds_left {
             Some(seconds) => (MOST_WEIGHTS, seconds / step_seconds),
@@ -74,7 +74,7 @@ impl Review<'_> {
         };
         let affordable = self.gain < STALLED && steps >= 2 * REVIEW && steps_left >= FEWEST_STEPS;
         let cheap = steps >= 6 * REVIEW && steps_left >= PLENTY_OF_STEPS;
-        if size <= most && (affordable || cheap) {
+        if size <= most && size > network.size() && (affordable || cheap) {
             Verdict::Grow(larger)
         } else {
             Verdict::GoOn
@@ -100,14 +100,16 @@ pub fn grow(
     design: &Design,
     random: &mut Random,
 ) -> Result<Window> {
-    let old = &window.ansatz.network;
-    let mut network = Network::new(design, &problem.coordinates, problem.fields.len(), random);
-    network.frequencies.clone_from(&old.frequencies);
+    let old = &window.ansatz;
+    let mut ansatz = old.redesigned(problem, design, random);
+    for (new, old) in ansatz.networks.iter_mut().zip(&old.networks) {
+        new.frequencies.clone_from(&old.frequencies);
+    }
     let (mut weights, known) = (
-        network.initial_weights(random),
+        ansatz.initial_weights(random),
         window.weights.to_dtype(DType::F64)?.to_vec1::<f64>()?,
     );
-    for (new, old) in network.blocks.iter().zip(&old.blocks) {
+    for (new, old) in ansatz.blocks().iter().zip(&old.blocks()) {
         for (row, values) in weights[new.range()]
             .chunks_mut(new.columns)
             .zip(known[old.range()].chunks(old.columns))
@@ -116,10 +118,6 @@ pub fn grow(
             row[old.columns..].fill(0.0);
         }
     }
-    let ansatz = Ansatz {
-        network,
-        ..window.ansatz.clone()
-    };
     Ok(Window {
         ansatz,
         weights: Tensor::new(weights, &Device::Cpu)?,

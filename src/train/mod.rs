@@ -13,6 +13,7 @@ mod describe;
 mod ending;
 mod folder;
 mod growth;
+mod guess;
 mod judge;
 mod memory;
 mod model;

@@ -163,6 +163,7 @@ fn blame(
     }
     let mut text = graph.print(culprit, |node| match node {
         Node::Field(field, derivative) => problem.derivative_name(*field, derivative),
+        Node::Unknown(index) => problem.trial.unknowns[*index].name.clone(),
         Node::Coordinate(axis) => problem.coordinates[*axis].name.clone(),
         Node::Normal(axis) => format!("n_{}", problem.coordinates[*axis].name),
         _ => String::new(),

@@ -3,10 +3,11 @@
 use crate::diagnostic::{Diagnostic, Result};
 use crate::geometry::Kind;
 use crate::problem::{Problem, TermKind};
-use crate::settings::{Settings, Stage};
+use crate::settings::{NetworkSettings, Settings, Stage};
 
 pub fn check(settings: &Settings, problem: &Problem) -> Result<()> {
-    check_sines(settings, problem)?;
+    (settings.networks.values().chain([&settings.network]))
+        .try_for_each(|network| check_sines(network, problem))?;
     let refuse =
         |message: String, help: &str| Err(Diagnostic::error("unused-option", message).help(help));
     let has = |kind| problem.terms.iter().any(|term| term.kind == kind);
@@ -29,6 +30,13 @@ pub fn check(settings: &Settings, problem: &Problem) -> Result<()> {
             );
             return refuse(message, "remove the option");
         }
+    }
+    let timeless = (0..problem.fields.len()).find(|&field| problem.graph.lacks(field, 0));
+    let timeless = timeless.map(|field| &problem.fields[field].name);
+    let unknown = problem.trial.unknowns.first().map(|unknown| &unknown.name);
+    if let Some(name) = unknown.or(timeless).filter(|_| count > 1) {
+        let message = format!("each of the `windows` would find another `{name}`");
+        return refuse(message, "remove the option");
     }
     for Stage {
         balance,
@@ -66,9 +74,8 @@ pub fn check(settings: &Settings, problem: &Problem) -> Result<()> {
     Ok(())
 }
 
-fn check_sines(settings: &Settings, problem: &Problem) -> Result<()> {
-    let scales = settings
-        .network
+fn check_sines(network: &NetworkSettings, problem: &Problem) -> Result<()> {
+    let scales = network
         .sines
         .as_ref()
         .and_then(|sines| sines.scale.as_ref())

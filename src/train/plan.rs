@@ -6,11 +6,11 @@ use super::budget::Position;
 use super::cost::Size;
 use super::memory::Need;
 use super::model::Window;
-use super::{budget, causal, cost, options, schedule, second_order, sizing, windows};
+use super::{budget, causal, cost, guess, options, schedule, second_order, sizing, windows};
 use crate::compile::{Ansatz, Scaling};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::engine::fit_last_layer;
-use crate::network::{Design, Network};
+use crate::engine::fit_last_layers;
+use crate::network::Design;
 use crate::optim;
 use crate::problem::Problem;
 use crate::random::Random;
@@ -80,6 +80,7 @@ pub struct Plan {
 impl Plan {
     pub fn new(problem: &Problem, settings: &Settings) -> Result<Self> {
         let (mut problem, mut settings) = (problem.clone(), settings.clone());
+        problem.settings.networks.clone_from(&settings.networks);
         let cores = || std::thread::available_parallelism().map_or(1, usize::from);
         let threads = *settings.threads.get_or_insert_with(cores);
         settings.device = Some(settings::Device::Cpu);
@@ -224,30 +225,20 @@ impl Plan {
         let until = windows::end(&self.problem, 0, self.settings.windows());
         let problem = &windows::narrowed(&self.problem, &[], until);
         let mut frequencies = Stream::Frequencies.open(self.seed);
-        let network = Network::new(
-            &self.design,
-            &problem.coordinates,
-            problem.fields.len(),
-            &mut frequencies,
-        );
-        let mut weights = network.initial_weights(&mut Stream::Weights.open(self.seed));
-        let ansatz = Ansatz {
-            network,
-            scales: self.scaling.fields.clone(),
-        };
-        if self.design.kind == NetworkKind::Pirate {
-            let mut fitted = weights.clone();
-            fit_last_layer(
-                problem,
-                &ansatz,
-                &mut fitted,
-                &mut Stream::Fit.open(self.seed),
-            )?;
-            // Initial data that are not finite must be blamed on their own term, not on every one.
-            if fitted.iter().all(|weight| weight.is_finite()) {
-                weights = fitted;
-            }
+        let ansatz = Ansatz::new(problem, &self.design, &self.scaling, &mut frequencies);
+        let mut weights = ansatz.initial_weights(&mut Stream::Weights.open(self.seed));
+        let mut fitted = weights.clone();
+        fit_last_layers(
+            problem,
+            &ansatz,
+            &mut fitted,
+            &mut Stream::Fit.open(self.seed),
+        )?;
+        // Initial data that are not finite must be blamed on their own term, not on every one.
+        if fitted.iter().all(|weight| weight.is_finite()) {
+            weights = fitted;
         }
+        guess::fit(self, problem, &ansatz, &mut weights)?;
         Ok(Window {
             ansatz,
             weights: Tensor::new(weights, &Device::Cpu)?,

@@ -74,9 +74,10 @@ impl Session<'_> {
     fn next_window(&mut self) -> Result<()> {
         self.earlier.push(self.window.clone());
         self.position.next_window();
-        if self.window.ansatz.network.design != self.plan.design {
+        if self.window.ansatz.design != self.plan.design {
             self.window = self.plan.untrained()?;
         }
+        self.window.ansatz.onset = 0.0;
         let (index, count) = (self.position.window, self.plan.settings.windows());
         self.window.until = windows::end(&self.plan.problem, index, count);
         self.recovery = Recovery::new(&self.window.weights);
@@ -173,7 +174,7 @@ impl Session<'_> {
             gain: judge.review(),
             record: judge.record,
             tolerance: stage.tolerance,
-            network: (stage.grow == Some(true)).then_some(&self.window.ansatz.network),
+            network: (stage.grow == Some(true)).then_some(&self.window.ansatz),
             seconds_left: timed.map(|seconds| seconds - self.position.in_stage().seconds),
         };
         match review.verdict(&self.plan.problem) {
@@ -219,7 +220,8 @@ impl Session<'_> {
 
     fn describe_network(&mut self) {
         self.tell(Event::Note(describe::network(
-            &self.window.ansatz.network,
+            &self.plan.problem,
+            &self.window.ansatz,
             self.trainer.point_count,
         )));
     }

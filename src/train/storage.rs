@@ -67,7 +67,7 @@ impl Stored {
     pub fn write(&self, path: &Path, state: Option<&State>) -> Result<()> {
         let mut tensors = Vec::new();
         for (index, window) in self.windows.iter().enumerate() {
-            for block in &window.ansatz.network.blocks {
+            for block in &window.ansatz.blocks() {
                 let view = window
                     .weights
                     .narrow(0, block.offset, block.size())?
@@ -155,8 +155,8 @@ impl Stored {
                 .into_iter()
                 .enumerate()
                 .map(|(index, WindowDescription { ansatz, until })| {
-                    let weights = flatten(&named.pp(window_name(index)), &ansatz.network.blocks)
-                        .map_err(misfit)?;
+                    let weights =
+                        flatten(&named.pp(window_name(index)), &ansatz.blocks()).map_err(misfit)?;
                     Ok(Window {
                         ansatz,
                         weights,

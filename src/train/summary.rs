@@ -28,6 +28,8 @@ pub struct Summary {
     pub converged: bool,
     pub errors: Labelled<Errors>,
     pub unknowns: Labelled<f64>,
+    /// The relative error of each unknown that has a true value; the absolute one where that is 0.
+    pub unknown_errors: Labelled<f64>,
     pub outputs: Labelled<f64>,
 }
 

@@ -10,6 +10,7 @@ mod singular;
 mod spectrum;
 #[cfg(test)]
 mod tests;
+mod trial;
 
 use std::f64::consts::PI;
 
@@ -31,6 +32,10 @@ const CONDITION_WEIGHT: f64 = 10.0;
 #[derive(Clone, Debug)]
 pub struct Scaling {
     pub fields: Vec<Scale>,
+    /// These three are those of [`Ansatz`](super::Ansatz).
+    pub outputs: Vec<Scale>,
+    pub unknowns: Vec<f64>,
+    pub onset: f64,
     /// Radians per unit of each coordinate that the solution is expected to hold; 0 where nothing oscillates.
     pub wavenumbers: Vec<f64>,
     /// The residual that each term would have if its fields were wrong by their own size.
@@ -46,7 +51,9 @@ pub struct Scaling {
 impl Scaling {
     pub fn choose(problem: &Problem) -> Result<Self> {
         let mut graph = problem.graph.clone();
-        let probes = Probe::all(problem, &mut graph)?;
+        let mut probes = Probe::all(problem, &mut graph)?;
+        let of_terms = probes.len();
+        probes.extend(trial::hints(problem, &mut graph)?);
         let ranges = data_ranges(problem, &mut graph, &probes);
         let middle = |range: &Option<(f64, f64)>| range.map_or(0.0, |(lo, hi)| (lo + hi) / 2.0);
         let offsets: Vec<f64> = problem
@@ -56,6 +63,7 @@ impl Scaling {
             .map(|(field, range)| field.offset.unwrap_or(middle(range)))
             .collect();
         let wavenumbers = spectrum::wavenumbers(problem, &mut graph, &probes, &offsets);
+        probes.truncate(of_terms);
         let rates = problem
             .coordinates
             .iter()
@@ -94,13 +102,15 @@ impl Scaling {
         let corners = corners::apexes(problem, &mut graph, &sizes.scales)?;
         let mut apexes = singular::apexes(problem, &mut graph, &probes, &sizes.offsets);
         apexes.extend(corners.into_iter().map(|apex| (apex, true)));
+        let fields: Vec<Scale> = (sizes.offsets.iter().zip(&sizes.scales))
+            .map(|(&offset, &scale)| Scale { offset, scale })
+            .collect();
+        let onset = sizes.rates[0];
         Ok(Self {
-            fields: sizes
-                .offsets
-                .iter()
-                .zip(&sizes.scales)
-                .map(|(&offset, &scale)| Scale { offset, scale })
-                .collect(),
+            outputs: trial::outputs(problem, &mut graph, &fields, onset)?,
+            unknowns: trial::unknowns(problem, &mut graph, &probes, &sizes)?,
+            onset,
+            fields,
             wavenumbers,
             growth: sizes.growth(problem, &probes),
             sharp: apexes
@@ -183,17 +193,22 @@ impl Sizes {
         }
     }
 
-    /// How much the residual moves with each entry of its Φ, for a field of scale 1, in a typical state.
-    fn parts(&self, probe: &Probe) -> Vec<f64> {
+    /// The residual and its slopes in a typical state.
+    fn typical(&self, probe: &Probe) -> (Vec<f64>, Vec<Vec<f64>>) {
         let mut random = Random::new(0);
-        let (_, slopes) = probe.at(|field, derivative| {
+        probe.at(|field, derivative| {
             let offset = if derivative.order() == 0 {
                 self.offsets[field]
             } else {
                 0.0
             };
             offset + self.scales[field] * self.rate(derivative) * (2.0 * random.uniform() - 1.0)
-        });
+        })
+    }
+
+    /// How much the residual moves with each entry of its Φ, for a field of scale 1, in a typical state.
+    fn parts(&self, probe: &Probe) -> Vec<f64> {
+        let (_, slopes) = self.typical(probe);
         slopes
             .iter()
             .zip(&probe.phi)

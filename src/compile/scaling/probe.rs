@@ -30,7 +30,8 @@ impl Probe {
         for (index, term) in problem.terms.iter().enumerate() {
             let points = term.sample(POINTS, Sampler::Lhs, &mut Random::new(0));
             let mut points = points.map_err(|error| error.at(term.span))?;
-            let residuals = local::without_integrals(graph, &term.residuals, &mut points);
+            let residuals = problem.trial.at_guesses(graph, &term.residuals);
+            let residuals = local::without_integrals(graph, &residuals, &mut points);
             for residual in graph.fold_constants(&residuals) {
                 let leaf = |e| {
                     graph

@@ -6,7 +6,7 @@ use super::oracle::{Oracle, Sloped};
 use crate::compile::{self, Ansatz};
 use crate::engine::{Loss, Objective, Sampling, dtype};
 use crate::geometry::Points;
-use crate::network::{Block, Design, Network, Role};
+use crate::network::{Block, Design, Role};
 use crate::problem::Problem;
 use crate::random::Random;
 use crate::settings::{EngineKind, Precision, Sampler};
@@ -25,16 +25,12 @@ impl Case {
     pub fn new(spec: &str, design: Design, seed: u64) -> Self {
         let problem = super::load(spec);
         let mut random = Random::new(seed);
-        let network = Network::new(
-            &design,
-            &problem.coordinates,
-            problem.fields.len(),
-            &mut random,
-        );
-        let mut weights = network.initial_weights(&mut random);
+        let scaling = compile::Scaling::choose(&problem).unwrap();
+        let ansatz = Ansatz::new(&problem, &design, &scaling, &mut random);
+        let mut weights = ansatz.initial_weights(&mut random);
         // These start at zero, which would hide whole layers.
-        for block in network
-            .blocks
+        for block in ansatz
+            .blocks()
             .iter()
             .filter(|block| matches!(block.role, Role::Bias | Role::Scalar))
         {
@@ -43,10 +39,7 @@ impl Case {
         Self {
             direction: weights.iter().map(|_| random.normal()).collect(),
             weights,
-            ansatz: Ansatz {
-                network,
-                scales: crate::compile::Scaling::choose(&problem).unwrap().fields,
-            },
+            ansatz,
             problem,
             seed,
             description: format!("{spec}\n{design:?}, seed {seed}"),
@@ -56,7 +49,7 @@ impl Case {
     pub fn oracle<'a>(&'a self, direction: &'a [f64]) -> Oracle<'a> {
         Oracle {
             problem: &self.problem,
-            network: &self.ansatz.network,
+            network: &self.ansatz.networks[0],
             scales: &self.ansatz.scales,
             weights: &self.weights,
             direction,

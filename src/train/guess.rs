@@ -1,0 +1,64 @@
+//! Fits the networks to the spec's guesses before training.
+
+use candle_core::{Device, Tensor};
+
+use super::plan::{Plan, Stream};
+use crate::compile::{self, Ansatz};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::engine::Loss;
+use crate::optim;
+use crate::problem::Problem;
+use crate::settings::{Optimizer, Precision, Sampler, Stage};
+use crate::symbolic::Evaluator;
+
+const POINTS: usize = 1024;
+/// A guess only has to pick a branch. This is a mean square, relative to the field's scale.
+const CLOSE_ENOUGH: f64 = 1e-5;
+/// Up to this many weights, the few steps of `lm` cost less than the many of `lbfgs`.
+const FEW_WEIGHTS: usize = 2000;
+
+/// The unknowns keep their own guesses.
+pub fn fit(plan: &Plan, problem: &Problem, ansatz: &Ansatz, weights: &mut [f64]) -> Result<()> {
+    let guesses = &problem.trial.guesses;
+    if guesses.is_empty() {
+        return Ok(());
+    }
+    let known: Vec<_> = guesses.iter().map(|it| (it.field, it.value)).collect();
+    let fitting = problem.fitting(&mut problem.graph.clone(), &known);
+    let program = compile::training(&fitting, ansatz)?;
+    let mut loss = Loss::new(program.clone(), plan.engine, Precision::F64)?;
+    let sizes = guesses.iter().map(|it| plan.scaling.fields[it.field].scale);
+    loss.set_weights(&sizes.map(|size| size.powi(-2)).collect::<Vec<_>>());
+    let mut random = Stream::Fit.open(plan.seed);
+    for (index, group) in program.groups.iter().enumerate() {
+        let region = &fitting.terms[group.terms[0]].region;
+        let points = region.sample(POINTS, Sampler::Lhs, &mut random)?;
+        for guess in group.terms.iter().map(|&term| &guesses[term]) {
+            let values = points.evaluate(&Evaluator::new(&problem.graph, &[guess.value]));
+            if !values[0].iter().all(|value| value.is_finite()) {
+                let message = "this guess is not finite everywhere in the domain";
+                let error = Diagnostic::error("not-finite", message).at(guess.span);
+                return Err(error.help("keep each operation inside its domain"));
+            }
+        }
+        loss.set_points(index, &points)?;
+    }
+    let (optimizer, steps) = match weights.len() {
+        ..=FEW_WEIGHTS => (Optimizer::Lm, 40),
+        _ => (Optimizer::Lbfgs, 300),
+    };
+    let stage = Stage {
+        optimizer,
+        ..Stage::default()
+    };
+    let mut fitted = Tensor::new(&*weights, &Device::Cpu)?;
+    let mut optimizer = optim::build(&stage, &program.blocks, &fitted)?;
+    for _ in 0..steps {
+        if optimizer.step(&mut loss, &mut fitted, 0.0)?.loss < CLOSE_ENOUGH {
+            break;
+        }
+    }
+    let count = ansatz.first_unknown();
+    weights[..count].copy_from_slice(&fitted.to_vec1()?[..count]);
+    Ok(())
+}
