@@ -21,12 +21,14 @@ mod tests;
 mod tree;
 mod vector;
 mod volume;
+mod wall;
 
 pub use domain::Domain;
 pub use points::Points;
 pub use region::{Region, Side};
 pub use selection::Piece;
 pub use shape::Shape;
+pub use wall::Wall;
 
 use serde::{Deserialize, Serialize};
 

@@ -10,8 +10,6 @@ pub enum Builtin {
     Normal,
     Identity,
     Function(Function),
-    /// In the language, but not yet in the compiler; with a way around.
-    Unsupported(&'static str),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -107,7 +105,6 @@ const NAMED: &[(&str, Builtin)] = &[
     ("exact", Builtin::Function(Function::Exact)),
 ];
 
-
 /// What other languages call a built-in.
 const ALIASES: [(&str, &str); 14] = [
     ("ln", "log(a)"),
@@ -129,10 +126,8 @@ const ALIASES: [(&str, &str); 14] = [
 pub fn find(name: &str) -> Option<Builtin> {
     let unary = Unary::FUNCTIONS.into_iter().find(|op| op.name() == name);
     let named = || NAMED.iter().find(|entry| entry.0 == name);
-    let unsupported = || UNSUPPORTED.iter().find(|entry| entry.0.contains(&name));
     (unary.map(|op| Builtin::Function(Function::Unary(op))))
         .or_else(|| named().map(|entry| entry.1))
-        .or_else(|| unsupported().map(|entry| Builtin::Unsupported(entry.1)))
 }
 
 pub fn names() -> impl Iterator<Item = &'static str> {

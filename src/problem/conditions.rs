@@ -128,8 +128,8 @@ impl Checker<'_> {
             .map(|clause| Ok((filter(self.lowering()?, &clause.value, kind)?, clause.span)));
         let filter: Check<_> = filter.transpose();
         let placement = self.placement(condition, kind, statement.keyword.span);
-        let options = self
-            .entries(&statement.options)
+        let options = super::trial::without_hard(&statement.options)
+            .and_then(|options| self.entries(&options))
             .and_then(|entries| TermSettings::from_spec(entries).map_err(refused));
         // The four clauses are independent, so each reports its own fault.
         let (Some(residuals), Some(placement), Some(filter), Some(options), Some(coordinates)) = (

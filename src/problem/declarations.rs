@@ -219,32 +219,19 @@ fn declared(statement: &Statement) -> Vec<(&Name, Kind, Option<Definition>)> {
 
 /// Refuses the statements that have no meaning yet, and options where none are taken.
 fn supported(statement: &Statement) -> Check<()> {
-    let keyword = &statement.keyword;
-    let help = match &statement.kind {
+    match &statement.kind {
         StatementKind::Const { .. }
         | StatementKind::Let { .. }
         | StatementKind::Shape { .. }
         | StatementKind::Domain(_)
         | StatementKind::Output { .. }
         | StatementKind::Time(_)
-        | StatementKind::Space(_) => {
-            return check_keys(statement, &[], &[]);
-        }
-        StatementKind::Field { .. } => return Ok(()),
+        | StatementKind::Space(_) => check_keys(statement, &[], &[]),
+        StatementKind::Parameter(_) => check_keys(statement, &["log"], &[]),
         StatementKind::SpectralReference => {
             let help = "give the truth with `exact`, or with `reference from \"file.npz\"`";
-            return unsupported(statement.span, "`reference spectral`", help);
+            unsupported(statement.span, "`reference spectral`", help)
         }
-        StatementKind::Exact { .. } | StatementKind::Reference { .. } => return Ok(()),
-        StatementKind::Network { .. } | StatementKind::Train { .. } => return Ok(()),
-        StatementKind::Condition(_) => return Ok(()),
-        StatementKind::Parameter(_) => return check_keys(statement, &["log"], &[]),
-        StatementKind::Table { .. } => return Ok(()),
-        StatementKind::Coordinates { .. } => return Ok(()),
-        StatementKind::Observe { .. } => return Ok(()),
-        StatementKind::Ansatz { .. } | StatementKind::Guess { .. } => {
-            "state the conditions with `initial` and `boundary`"
-        }
-    };
-    unsupported(keyword.span, &format!("`{}`", keyword.text), help)
+        _ => Ok(()),
+    }
 }

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::builtins::{self, Builtin, Function, Operator};
 use super::elsewhere::named_arguments;
-use super::fault::{Check, Fault, fail, list, unsupported};
+use super::fault::{Check, Fault, fail, list};
 use super::fourier;
 use super::integral::integral_arguments;
 use super::scope::{Id, Kind, Meaning, Reads, Scope, Spelling, exact_key};
@@ -171,9 +171,6 @@ impl<'a> Scan<'a> {
                 self.mention_space(name, span, true);
                 return Ok(());
             }
-            Some(Meaning::Builtin(Builtin::Unsupported(help))) => {
-                return unsupported(span, &format!("`{name}`"), help);
-            }
             Some(Meaning::Builtin(Builtin::Function(function))) => {
                 let message = format!("`{name}` is a function, and needs arguments");
                 return fail("arguments", span, message, function.usage(name));
@@ -331,9 +328,6 @@ impl<'a> Scan<'a> {
                 return not_a_function("a constant");
             }
             Some(Meaning::Builtin(Builtin::Normal)) => return not_a_function("the normal"),
-            Some(Meaning::Builtin(Builtin::Unsupported(help))) => {
-                return unsupported(function.span, &format!("`{name}`"), help);
-            }
             Some(Meaning::Builtin(Builtin::Function(builtin))) => {
                 match builtin {
                     Function::RandomFourier => self.mention_space(name, function.span, false),

@@ -195,7 +195,7 @@ pub fn load(source: &Source, options: &LoadOptions) -> Result<Problem, Vec<Diagn
     let terms = checker.terms(coordinates.as_deref());
     let truths = checker.truths(coordinates.as_deref());
     let outputs = checker.outputs();
-    checker.forms(&mut trial, &fields, coordinates.as_deref());
+    checker.forms(&mut trial, (&fields, &terms), coordinates.as_deref());
     let settings = checker.settings();
     checker.refuse_idle_networks(&trial.shares);
 

@@ -144,8 +144,11 @@ impl Scope {
             self.letter_lengths.insert(name.text.len());
         }
         let reads = Reads {
-            variable: matches!(kind, Kind::Coordinate | Kind::Field | Kind::Table | Kind::Unknown)
-                .then(|| name.clone()),
+            variable: matches!(
+                kind,
+                Kind::Coordinate | Kind::Field | Kind::Table | Kind::Unknown
+            )
+            .then(|| name.clone()),
             field: matches!(kind, Kind::Field | Kind::Unknown).then(|| name.clone()),
             function: (kind == Kind::Field).then(|| name.clone()),
             normal: None,

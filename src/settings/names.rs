@@ -6,10 +6,7 @@ use serde::{Deserialize, Serialize};
 
 /// Options and words that the language reserves but nothing implements, by the type that will
 /// hold them. They are reported as "not supported yet" rather than as misspellings.
-const PLANNED: &[(&str, &[&str])] = &[
-    ("Device", &["cuda"]),
-    ("Stage", &["frequency"]),
-];
+const PLANNED: &[(&str, &[&str])] = &[("Device", &["cuda"]), ("Stage", &["frequency"])];
 
 pub(super) fn is_planned(owner: &str, name: &str) -> bool {
     // `cuda:1` is `cuda` with an index.

@@ -158,7 +158,7 @@ impl Graph {
     /// The point at which a plain field is read.
     fn here(&mut self, field: usize) -> Vec<Option<Expr>> {
         (0..self.joins.axes)
-            .map(|axis| (field != usize::MAX).then(|| self.coordinate(axis)))
+            .map(|axis| (!self.lacks(field, axis)).then(|| self.coordinate(axis)))
             .collect()
     }
 

@@ -169,6 +169,9 @@ impl Plan {
                 }),
                 false => Some(sizing.points[index]),
             };
+            // Such a term is only measured, unless later windows start from it.
+            let is_met = problem.trial.hard.contains(&index) && settings.windows() == 1;
+            let points = if is_met { Some(8) } else { points };
             let term = &mut problem.terms[index];
             term.weight = Some(weights[index]);
             term.points = stated.points.or(points);

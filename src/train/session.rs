@@ -78,6 +78,7 @@ impl Session<'_> {
             self.window = self.plan.untrained()?;
         }
         self.window.ansatz.onset = 0.0;
+        (self.window.ansatz.scales).clone_from(&self.plan.scaling.later_outputs);
         let (index, count) = (self.position.window, self.plan.settings.windows());
         self.window.until = windows::end(&self.plan.problem, index, count);
         self.recovery = Recovery::new(&self.window.weights);

@@ -36,6 +36,8 @@ pub struct Scaling {
     pub outputs: Vec<Scale>,
     pub unknowns: Vec<f64>,
     pub onset: f64,
+    /// The outputs of the windows after the first, which have no initial data built in.
+    pub later_outputs: Vec<Scale>,
     /// Radians per unit of each coordinate that the solution is expected to hold; 0 where nothing oscillates.
     pub wavenumbers: Vec<f64>,
     /// The residual that each term would have if its fields were wrong by their own size.
@@ -108,6 +110,7 @@ impl Scaling {
         let onset = sizes.rates[0];
         Ok(Self {
             outputs: trial::outputs(problem, &mut graph, &fields, onset)?,
+            later_outputs: trial::outputs(problem, &mut graph, &fields, 0.0)?,
             unknowns: trial::unknowns(problem, &mut graph, &probes, &sizes)?,
             onset,
             fields,

@@ -3,7 +3,6 @@
 use super::probe::{Probe, rms};
 use super::{Scale, Sizes};
 use crate::diagnostic::Result;
-use crate::geometry::Region;
 use crate::problem::{Problem, Term};
 use crate::random::Random;
 use crate::settings::Sampler;
@@ -60,11 +59,15 @@ pub fn outputs(
         };
         let mut value = written_out(problem, graph, field, onset);
         let mut output = Scale { offset: 0.0, scale };
+        let own = graph.field(field, Derivative::default());
+        if value == own {
+            continue;
+        }
         if form.positive {
             let level = if offset > 0.0 { offset } else { scale };
             value = graph.children(value).first().copied().unwrap_or(value);
             output.scale = (scale / level).min(1.0);
-            if matches!(graph.node(value), Node::Field(..)) {
+            if value == own {
                 output.offset = level.ln();
             }
         }
@@ -72,7 +75,7 @@ pub fn outputs(
         if graph.holds_field(slope) {
             output.scale = 1.0;
         } else {
-            let region = Region::interior(&problem.coordinates);
+            let region = problem.home_of([field]);
             let points = region.sample(POINTS, Sampler::Lhs, &mut Random::new(0))?;
             let size = rms(&points.evaluate(&Evaluator::new(graph, &[slope]))[0]);
             output.scale /= if size.is_normal() { size } else { 1.0 };

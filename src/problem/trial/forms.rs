@@ -12,7 +12,7 @@ use crate::problem::mentions::{exact_argument, require_field};
 use crate::problem::options::{check_keys, flag};
 use crate::problem::scope::Scope;
 use crate::problem::value::Value;
-use crate::problem::{Checker, Field};
+use crate::problem::{Checker, Field, Term};
 use crate::symbolic::{Derivative, Expr, Graph, Node, Unary};
 use crate::syntax::ast::{self, Argument, ExprKind, Name, Statement, StatementKind};
 
@@ -28,7 +28,7 @@ impl Checker<'_> {
     pub(in crate::problem) fn forms(
         &mut self,
         trial: &mut Trial,
-        fields: &[Field],
+        (fields, terms): (&[Field], &[Term]),
         coordinates: Option<&[Coordinate]>,
     ) {
         let mut drafts = vec![None; fields.len()];
@@ -50,6 +50,7 @@ impl Checker<'_> {
             self.faults.add(read);
         }
         if let Some(coordinates) = coordinates {
+            self.hard(trial, (fields, terms), coordinates, &mut drafts);
             let resolved = resolve(&mut self.graph, &drafts, fields, coordinates);
             trial.forms = self.faults.keep(resolved).unwrap_or_default();
         }

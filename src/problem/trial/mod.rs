@@ -1,15 +1,18 @@
 //! The trial solution: the trained numbers, the networks, and how their outputs become the fields.
 
 mod forms;
+mod hard;
+mod lifting;
+mod sampled;
 mod shares;
 mod unknowns;
 
-use super::{Checker, Field, Problem, Term, TermKind};
+use super::{Checker, Field, Problem, Support, Term, TermKind};
 use crate::diagnostic::Span;
-use crate::geometry::Region;
 use crate::symbolic::{Derivative, Expr, Graph, Node};
 
 pub(super) use forms::net_argument;
+pub(super) use hard::without_hard;
 pub use shares::Share;
 pub use unknowns::Unknown;
 
@@ -24,6 +27,8 @@ pub struct Trial {
     /// One for each field; none where the field is its network's output.
     pub forms: Vec<Option<Form>>,
     pub guesses: Vec<Guess>,
+    /// The terms that the forms meet by construction.
+    pub hard: Vec<usize>,
 }
 
 /// A field in terms of the networks' outputs.
@@ -50,7 +55,7 @@ impl Checker<'_> {
             unknowns: self.unknowns(),
             shares: self.shares(fields),
             forms: vec![None; fields.len()],
-            guesses: Vec::new(),
+            ..Trial::default()
         }
     }
 }
@@ -64,7 +69,8 @@ impl Problem {
             Term {
                 kind: TermKind::Equation,
                 residuals: vec![graph.sub(leaf, value)],
-                region: Region::interior(&self.coordinates),
+                region: self.home_of([field]),
+                support: Support::Region,
                 ..self.terms[0].clone()
             }
         };
@@ -97,7 +103,7 @@ impl Trial {
 
     /// The expressions with each unknown at its first guess.
     pub fn at_guesses(&self, graph: &mut Graph, roots: &[Expr]) -> Vec<Expr> {
-        graph.substitute(roots, |graph, e| match *graph.node(e) {
+        graph.substitute_within(roots, &mut |graph, e| match *graph.node(e) {
             Node::Unknown(index) => Some(graph.number(self.unknowns[index].guess)),
             _ => None,
         })

@@ -107,7 +107,10 @@ impl Checker<'_> {
     /// An exact solution with each unknown in it at its true value.
     pub(in crate::problem) fn at_true_values(&mut self, value: Value, span: Span) -> Check<Value> {
         let mut truths: Vec<(Expr, f64)> = Vec::new();
-        for leaf in self.graph.reachable(&value.parts) {
+        for leaf in self
+            .graph
+            .reachable_within(&value.parts, |e| self.graph.holds_field(e))
+        {
             if !matches!(self.graph.node(leaf), Node::Unknown(_)) {
                 continue;
             }
@@ -135,7 +138,7 @@ impl Checker<'_> {
             return Ok(value);
         }
         Ok(value.map(|part| {
-            self.graph.substitute(&[part], |graph, e| {
+            self.graph.substitute_within(&[part], &mut |graph, e| {
                 let truth = truths.iter().find(|truth| truth.0 == e)?;
                 Some(graph.number(truth.1))
             })[0]

@@ -1,6 +1,7 @@
 //! Whole runs of small problems.
 
 mod methods;
+mod trial;
 
 use std::fs;
 use std::path::Path;
