@@ -94,16 +94,11 @@ pub fn design(problem: &Problem, settings: &Settings, scaling: &Scaling, grows: 
     Design {
         kind,
         width,
-        depth: stated.depth.unwrap_or(if kind == NetworkKind::Pirate {
-            1
-        } else {
-            if waves {
-                3
-            } else if grows {
-                5
-            } else {
-                4
-            }
+        depth: stated.depth.unwrap_or(match kind {
+            NetworkKind::Pirate => 1,
+            _ if waves => 3,
+            _ if grows => 5,
+            _ => 4,
         }),
         activation: stated.activation.unwrap_or(Activation::Tanh),
         fourier: fourier.map(|fourier| Fourier {
