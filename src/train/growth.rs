@@ -51,16 +51,16 @@ impl Review<'_> {
             seconds,
             ..
         } = self.record;
-        if self
-            .tolerance
-            .is_some_and(|tolerance| residual <= tolerance)
-        {
-            // Digits that come this cheaply are worth having.
-            return if self.gain < 4.0 {
-                Verdict::Converged
-            } else {
-                Verdict::GoOn
-            };
+        let within = |factor: f64| {
+            self.tolerance
+                .is_some_and(|tolerance| residual <= factor * tolerance)
+        };
+        // Digits that come cheaply are worth having, and a last half digit that does not is not.
+        if (within(1.0) && self.gain < 4.0) || (within(4.0) && self.gain < STALLED) {
+            return Verdict::Converged;
+        }
+        if within(1.0) {
+            return Verdict::GoOn;
         }
         let Some(network) = self.network else {
             return Verdict::GoOn;
