@@ -55,6 +55,14 @@ impl Basis {
         }
     }
 
+    /// The number of directions in which the nodes spread.
+    pub fn slopes(&self, nodes: &[f64]) -> usize {
+        let dimension = self.monomials[0].len();
+        let kept = self.independent(&nodes.chunks(dimension).collect::<Vec<_>>());
+        let is_linear = |column: &&(usize, _)| (1..=dimension).contains(&column.0);
+        kept.iter().filter(is_linear).count()
+    }
+
     /// The monomials that the points determine, each with its values there, by Gram-Schmidt.
     fn independent(&self, points: &[&[f64]]) -> Vec<(usize, Vec<f64>)> {
         let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();

@@ -49,26 +49,33 @@ impl Scattered {
         let (frame, tree) = even_frame(&points, lines, size);
 
         let (mut centres, mut squares, mut patches) = (Vec::new(), Vec::new(), Vec::new());
+        let varying = lines.iter().filter(|line| line.len() > 1).count();
         let mut covered = vec![false; count];
         for index in 0..count {
             if covered[index] {
                 continue;
             }
             let centre = tree.point(index);
-            let members = tree.nearest(centre, size);
-            // A ball that holds all the points has no neighbour to stop at, so it spans their box.
-            let farthest = members[members.len() - 1].0;
-            let square = if count <= size { 4.0 } else { 1.0 } * farthest;
+            let ball = |size: usize| {
+                let members = tree.nearest(centre, size);
+                // A ball that holds all the points has no neighbour to stop at, so it spans their box.
+                let square = members[members.len() - 1].0 * if count <= size { 4.0 } else { 1.0 };
+                let node = |m: &(f64, usize)| relative(tree.point(m.1), centre, square.sqrt());
+                let nodes: Vec<f64> = members.iter().flat_map(node).collect();
+                (members, square, nodes)
+            };
+            // Points along one track say nothing of the slope across it.
+            let mut growing = [1, 2, 4].into_iter().map(|factor| ball(factor * size));
+            let solid = growing.find(|(_, _, nodes)| basis.slopes(nodes) >= varying);
+            let (members, square, nodes) = solid.unwrap_or_else(|| ball(size));
             for &(distance, member) in &members {
                 covered[member] |= distance <= CORE * CORE * square;
             }
             centres.extend(centre);
             squares.push(square);
             if method != Interpolation::Nearest {
-                let radius = square.sqrt();
-                let node = |m: &(f64, usize)| relative(tree.point(m.1), centre, radius);
                 let values: Vec<f64> = members.iter().map(|m| values[m.1]).collect();
-                patches.push(basis.fit(members.iter().flat_map(node).collect(), &values));
+                patches.push(basis.fit(nodes, &values));
             }
         }
         Self {
@@ -137,6 +144,7 @@ fn in_frame(points: &[f64], frame: &[(f64, f64)]) -> impl Iterator<Item = f64> {
 fn even_frame(points: &[f64], lines: &[Vec<f64>], size: usize) -> (Vec<(f64, f64)>, Tree) {
     const ROUNDS: usize = 16;
     const PROBES: usize = 61;
+    const FEW: usize = PROBES / 10;
     let (dimension, count) = (lines.len(), points.len() / lines.len());
     let extent = |at: &Vec<f64>| match at[..] {
         [first, .., last] => (first, last - first),
@@ -152,17 +160,22 @@ fn even_frame(points: &[f64], lines: &[Vec<f64>], size: usize) -> (Vec<(f64, f64
             let centre = tree.point(probe * count / PROBES);
             let members = tree.nearest(centre, size);
             let square: f64 = members.iter().map(|member| member.0).sum();
-            for axis in (0..dimension).filter(|&axis| lines[axis].len() > 1) {
+            let radius = members[members.len() - 1].0.sqrt();
+            // Shrinking an axis that a neighbourhood spans already would only flatten it further.
+            let is_long = |&axis: &usize| {
+                lines[axis].len() > 1 && extent(&lines[axis]).1 / frame[axis].1 > 0.5 * radius
+            };
+            for axis in (0..dimension).filter(is_long) {
                 let along = |m: &(f64, usize)| (tree.point(m.1)[axis] - centre[axis]).powi(2);
                 let share = members.iter().map(along).sum::<f64>() / square;
                 flat[axis] += usize::from(share < 0.25 / dimension as f64);
             }
         }
         round += 1;
-        if round == ROUNDS || flat.iter().all(|&flat| 2 * flat < PROBES) {
+        if round == ROUNDS || flat.iter().all(|&flat| flat <= FEW) {
             return (frame, tree);
         }
-        for (axis, _) in frame.iter_mut().zip(flat).filter(|a| 2 * a.1 > PROBES) {
+        for (axis, _) in frame.iter_mut().zip(flat).filter(|a| a.1 > FEW) {
             axis.1 *= 2.0;
         }
     }
