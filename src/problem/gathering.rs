@@ -239,8 +239,7 @@ impl Problem {
             if used.contains(&true) {
                 let gathered = gathering.gather(&points, &used, ORDER)?;
                 // The nodes of a run that is not used repeat those of one that is.
-                let lookups = graph.lookups(&[gathering.body]);
-                super::tables::check_lookups(graph, &lookups, &gathered.points)?;
+                super::coverage::check_lookups(graph, &[gathering.body], &gathered.points)?;
                 self.check_reads(graph, &[gathering.body], &gathered.points)?;
             }
         }

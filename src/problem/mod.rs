@@ -10,6 +10,7 @@ mod calls;
 mod columns;
 mod complex;
 mod conditions;
+mod coverage;
 mod declarations;
 mod definitions;
 mod domain;

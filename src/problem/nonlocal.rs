@@ -25,7 +25,7 @@ pub struct Output {
     pub expr: Expr,
     /// Whether no coordinate is free in it.
     pub is_number: bool,
-    span: Span,
+    pub(super) span: Span,
 }
 
 impl Term {

@@ -1,22 +1,18 @@
-//! `table`: known functions from files, and the check that they are read only where they have data.
+//! `table`: known functions from files.
 
 use std::sync::Arc;
 
+use super::Checker;
+use super::expression::Lowering;
 use super::fault::{Check, Fault, fail, list};
 use super::options::{check_keys, wrong_value};
 use super::scope::Kind;
 use super::value::{Rank, Value};
-use super::{Checker, Problem};
 use crate::data::{self, Interpolant, Interpolation, MAX_ARGUMENTS, Request};
-use crate::diagnostic::{Diagnostic, Result};
-use crate::geometry::{Coordinate, Points};
-use crate::random::Random;
-use crate::settings::Sampler;
-use crate::symbolic::{Evaluator, Expr, Graph, Node};
+use crate::diagnostic::Span;
+use crate::geometry::Coordinate;
+use crate::symbolic::{Expr, Lookup, Node};
 use crate::syntax::ast::{self, Declared, Statement, StatementKind, Text};
-
-/// The points of each region at which its tables are tried before training.
-const PROBES: usize = 4096;
 
 impl Checker<'_> {
     /// Gives each table its value.
@@ -130,6 +126,33 @@ impl Checker<'_> {
     }
 }
 
+impl Lowering<'_> {
+    /// Refuses to differentiate a table itself by a coordinate that it lacks.
+    pub(super) fn require_table_arguments(
+        &self,
+        lookup: &Lookup,
+        axes: &[usize],
+        span: Span,
+    ) -> Check<()> {
+        let takes = |&axis: &usize| {
+            (lookup.arguments.iter()).any(|&e| *self.graph.node(e) == Node::Coordinate(axis))
+        };
+        if axes.iter().all(takes) {
+            return Ok(());
+        }
+        let message = format!(
+            "`{}` does not depend on this coordinate",
+            lookup.table.name()
+        );
+        fail(
+            "arguments",
+            span,
+            message,
+            "write 0, or add the coordinate to the table",
+        )
+    }
+}
+
 fn interpolation(statement: &Statement) -> Check<Interpolation> {
     let Some(entry) = (statement.options.iter()).find(|entry| entry.key.text == "interpolation")
     else {
@@ -146,55 +169,4 @@ fn interpolation(statement: &Statement) -> Check<Interpolation> {
         Some("nearest") => Ok(Interpolation::Nearest),
         _ => wrong_value(entry, "`cubic`, `linear` or `nearest`", "linear"),
     }
-}
-
-impl Problem {
-    /// Refuses a term that reads a table outside its data, as far as a sample of its region shows.
-    pub(super) fn check_tables(&mut self) -> Result<()> {
-        for index in 0..self.terms.len() {
-            let term = &self.terms[index];
-            let (lookups, span) = (self.graph.lookups(&term.residuals), term.span);
-            if !lookups.is_empty() {
-                let points = term.sample(PROBES, Sampler::Sobol, &mut Random::new(0));
-                points
-                    .and_then(|points| check_lookups(&self.graph, &lookups, &points))
-                    .map_err(|error| error.at(span))?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Refuses expressions that read a table outside its data at one of `points`.
-    pub fn check_tables_at(&mut self, expressions: &[Expr], points: &Points) -> Result<()> {
-        let lookups = self.graph.lookups(expressions);
-        check_lookups(&self.graph, &lookups, points)
-    }
-}
-
-pub(super) fn check_lookups(
-    graph: &Graph,
-    lookups: &[(Expr, Expr)],
-    points: &Points,
-) -> Result<()> {
-    for &(e, used) in lookups {
-        let Node::Table(lookup) = graph.node(e) else {
-            continue;
-        };
-        let roots = [&[e, used], &lookup.arguments[..]].concat();
-        let columns = points.evaluate(&Evaluator::new(graph, &roots));
-        let (values, used, arguments) = (&columns[0], &columns[1], &columns[2..]);
-        let is_outside = |&point: &usize| {
-            let is_known = arguments.iter().all(|column| !column[point].is_nan());
-            values[point].is_nan() && used[point] != 0.0 && is_known
-        };
-        if let Some(point) = (0..points.count).find(is_outside) {
-            let place: Vec<f64> = arguments.iter().map(|column| column[point]).collect();
-            return Err(
-                Diagnostic::error("data", lookup.table.outside(&place)).help(
-                    "extend the data, or keep the table to where they are with `if` or `where`",
-                ),
-            );
-        }
-    }
-    Ok(())
 }

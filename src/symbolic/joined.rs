@@ -196,7 +196,10 @@ impl Graph {
         });
         if is_number {
             let value = Evaluator::new(self, &[e]).run(1, |_| &[])[0][0];
-            return self.number(value);
+            // One that leaves a table's data stays, so that the fault can be traced.
+            if !(value.is_nan() && self.reads_table(body)) {
+                return self.number(value);
+            }
         }
         e
     }

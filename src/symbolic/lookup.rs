@@ -68,11 +68,21 @@ impl Graph {
         self.intern(Node::Table(Arc::new(lookup)))
     }
 
-    /// Each lookup under `roots`, with the known condition under which its value is used: one in
-    /// a branch of `if` is read only where that branch is taken.
+    pub(super) fn reads_table(&self, e: Expr) -> bool {
+        let nodes = self.reachable_within(&[e], |_| true);
+        nodes
+            .iter()
+            .any(|&e| matches!(self.node(e), Node::Table(_)))
+    }
+
+    /// Each lookup under `roots` and each known integral of one, with the known condition under
+    /// which its value is used: one in a branch of `if` is read only where that branch is taken.
     pub fn lookups(&mut self, roots: &[Expr]) -> Vec<(Expr, Expr)> {
         let nodes = self.reachable(roots);
-        let is_lookup = |graph: &Graph, e: Expr| matches!(graph.node(e), Node::Table(_));
+        let is_lookup = |graph: &Graph, e: Expr| match graph.node(e) {
+            Node::Joined(_) => !graph.holds_field(e) && graph.reads_table(e),
+            node => matches!(node, Node::Table(_)),
+        };
         if !nodes.iter().any(|&e| is_lookup(self, e)) {
             return Vec::new();
         }

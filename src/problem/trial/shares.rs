@@ -194,6 +194,9 @@ impl Lowering<'_> {
                 let help = format!("write 0, or add the coordinate in `field {field}(...)`");
                 fail("arguments", span, message, help)
             }
+            Node::Table(ref lookup) if lookup.table.name().split('[').next() == Some(field) => {
+                self.require_table_arguments(lookup, axes, span)
+            }
             _ => Ok(()),
         }
     }
