@@ -1,6 +1,7 @@
 //! Whole runs of small problems.
 
 mod methods;
+mod nonlocal;
 mod trial;
 
 use std::fs;
