@@ -3,7 +3,7 @@
 use faer::c64;
 
 use super::probe::{Probe, mean};
-use crate::geometry::Kind;
+use crate::geometry::{Coordinate, Kind};
 use crate::problem::{Problem, TermKind};
 use crate::symbolic::{Evaluator, Graph, Node};
 
@@ -58,9 +58,19 @@ fn of_data(
         })),
         _ => None,
     })[0];
-    let first = graph.diff(known, axis);
-    let second = graph.diff(first, axis);
-    let third = graph.diff(second, axis);
+    // The network sees a `log` parameter's logarithm, here stretched over the parameter's interval.
+    let Coordinate { lo, hi, log, .. } = problem.coordinates[axis];
+    let mut pace = graph.number(1.0);
+    if log {
+        let parameter = graph.coordinate(axis);
+        pace = graph.scale((hi / lo).ln() / (hi - lo), parameter);
+    }
+    let mut derivative = known;
+    let [first, _, third] = [(); 3].map(|()| {
+        let slope = graph.diff(derivative, axis);
+        derivative = graph.mul(pace, slope);
+        derivative
+    });
     let slopes = probe
         .points
         .evaluate(&Evaluator::new(graph, &[first, third]));

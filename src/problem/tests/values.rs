@@ -311,6 +311,11 @@ fn a_logarithmic_parameter_is_spread_by_its_logarithm() {
             .count();
         assert_eq!(below, 16);
     }
+    let wavy = problem(&format!(
+        "parameter k in [1e-4, 1] {{ log }}\n{LINE}equation u = sin(log(k))"
+    ));
+    let radians = crate::compile::Scaling::choose(&wavy).unwrap().wavenumbers[1] * (1.0 - 1e-4);
+    assert_close(&[radians], &[1e4f64.ln()], "radians over the interval");
 }
 
 #[test]
