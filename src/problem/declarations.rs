@@ -226,8 +226,8 @@ fn supported(statement: &Statement) -> Check<()> {
         | StatementKind::Domain(_)
         | StatementKind::Output { .. }
         | StatementKind::Time(_)
-        | StatementKind::Space(_) => check_keys(statement, &[], &[]),
-        StatementKind::Parameter(_) => check_keys(statement, &["log"], &[]),
+        | StatementKind::Space(_) => check_keys(statement, &[]),
+        StatementKind::Parameter(_) => check_keys(statement, &["log"]),
         StatementKind::SpectralReference => {
             let help = "give the truth with `exact`, or with `reference from \"file.npz\"`";
             unsupported(statement.span, "`reference spectral`", help)

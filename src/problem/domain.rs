@@ -187,7 +187,6 @@ impl Checker<'_> {
         check_keys(
             statement,
             &["offset", "scale", "complex", "positive", "network"],
-            &[],
         )?;
         let (mut offset, mut scale) = (None, None);
         for entry in statement

@@ -182,7 +182,7 @@ impl Checker<'_> {
         arguments: &[Name],
         coordinates: &mut [Coordinate],
     ) -> Check<Frame> {
-        check_keys(statement, &[], &[])?;
+        check_keys(statement, &[])?;
         let name = &system.text;
         let Some(&(_, model, roles, hoops)) = SYSTEMS.iter().find(|entry| entry.0 == name) else {
             let names = SYSTEMS.map(|entry| entry.0);

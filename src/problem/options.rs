@@ -1,7 +1,7 @@
 //! The braces at the end of a statement, and the `network` and `train` statements.
 
 use super::Checker;
-use super::fault::{Check, Fault, fail, list, unsupported};
+use super::fault::{Check, Fault, fail, list};
 use crate::diagnostic::Diagnostic;
 use crate::settings::{self, Kind, NetworkSettings, Settings, Stage};
 use crate::syntax::ast::{self, Entry, Name, Statement, StatementKind};
@@ -95,16 +95,13 @@ pub fn refused(mut error: Diagnostic) -> Fault {
     error.into()
 }
 
-/// Refuses every option but the `known`; the `planned` are in the language but not built.
-pub fn check_keys(statement: &Statement, known: &[&str], planned: &[&str]) -> Check<()> {
+/// Refuses every option but the `known`.
+pub fn check_keys(statement: &Statement, known: &[&str]) -> Check<()> {
     let mut keys = statement.options.iter().map(|entry| &entry.key);
     let Some(Name { text: key, span }) = keys.find(|key| !known.contains(&key.text.as_str()))
     else {
         return Ok(());
     };
-    if planned.contains(&key.as_str()) {
-        return unsupported(*span, &format!("the option `{key}`"), "remove it");
-    }
     let keyword = &statement.keyword.text;
     let help = match known {
         [] if key == "periodic" => "write `periodic` after the interval, without braces".to_owned(),
@@ -115,11 +112,7 @@ pub fn check_keys(statement: &Statement, known: &[&str], planned: &[&str]) -> Ch
         "unknown-option",
         format!("`{keyword}` has no option `{key}`"),
     );
-    Err(error
-        .at(*span)
-        .help(help)
-        .suggest(key, known.iter().chain(planned))
-        .into())
+    Err(error.at(*span).help(help).suggest(key, known).into())
 }
 
 /// Whether the option `key` is stated and true.

@@ -32,7 +32,7 @@ impl Checker<'_> {
         file: &Text,
         coordinates: Option<&[Coordinate]>,
     ) -> Check<()> {
-        check_keys(statement, &["columns", "axes", "interpolation"], &[])?;
+        check_keys(statement, &["columns", "axes", "interpolation"])?;
         let method = interpolation(statement)?;
         let found = self.input(file)?;
         let coordinates = coordinates.ok_or(Fault::Known)?;

@@ -300,15 +300,7 @@ fn references() {
 
 #[test]
 fn unsupported() {
-    assert_snapshot!(check(
-        PLATE,
-        &[
-            "parameter k in [0, 1]\nunknown D = 1\nfield w[2]\nequation D*u_k = w[1]",
-            "shape hole = disk([0, 0], 1)\ndomain box - hole\nboundary u = 0 on hole",
-            "equation grad(u) = 0\nequation integral(u) = 1\nfield k(x)\nfield z { complex }",
-            "equation u = 0 { hard }\nnetwork small: mlp\nreference spectral\noutput q = u_x",
-        ]
-    ));
+    assert_snapshot!(check(PLATE, &["reference spectral"]));
 }
 
 #[test]

@@ -41,7 +41,7 @@ impl Checker<'_> {
         field: &Name,
         coordinates: Option<&[Coordinate]>,
     ) -> Check<Vec<Truth>> {
-        check_keys(statement, &OPTIONS[..2], &[])?;
+        check_keys(statement, &OPTIONS[..2])?;
         let mut quantities = self.quantities(&field.text)?;
         freedom::mark(statement, &mut quantities, coordinates)?;
         let values = self.scope.exact(&field.text)?;
@@ -81,7 +81,7 @@ impl Checker<'_> {
         file: &Text,
         coordinates: Option<&[Coordinate]>,
     ) -> Check<Table> {
-        check_keys(statement, &OPTIONS, &[])?;
+        check_keys(statement, &OPTIONS)?;
         let mut quantities = self.compared(names)?;
         freedom::mark(statement, &mut quantities, coordinates)?;
         let found = self.find_file(file)?;
