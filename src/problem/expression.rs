@@ -27,7 +27,6 @@ pub struct Lowering<'a> {
     pub terms: usize,
     /// The expression is not in the spec's text, so an error in a function is shown at the call.
     pub outside_spec: bool,
-    depth: usize,
 }
 
 /// A value and the syntax that it came from.
@@ -47,7 +46,6 @@ impl<'a> Lowering<'a> {
             call_tree: None,
             terms: 0,
             outside_spec: false,
-            depth: 0,
         })
     }
 
@@ -103,35 +101,12 @@ impl<'a> Lowering<'a> {
         Ok(value.parts[0])
     }
 
-    /// Functions that call each other nest deeper than one stack holds, so every few hundred
-    /// levels the work moves to a fresh one.
+    /// Functions that call each other nest deeper than one stack holds, so the stack grows as needed.
     pub fn value(&mut self, e: &'a ast::Expr) -> Check<Value> {
-        const LEVELS_PER_STACK: usize = 200;
-        self.depth += 1;
-        let value = match self.depth % LEVELS_PER_STACK {
-            0 => self.on_fresh_stack(e),
-            _ => self.evaluate(e),
-        };
-        self.depth -= 1;
+        let value = stacker::maybe_grow(1 << 20, 8 << 20, || self.evaluate(e));
         // This comes first, so that no other error can stand in for the limit's.
         self.check_size(0, e.span)?;
         value
-    }
-
-    #[cold]
-    fn on_fresh_stack(&mut self, e: &'a ast::Expr) -> Check<Value> {
-        std::thread::scope(|threads| {
-            let builder = std::thread::Builder::new().stack_size(4 << 20);
-            match builder.spawn_scoped(threads, || self.evaluate(e)) {
-                Ok(thread) => thread
-                    .join()
-                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-                Err(cause) => {
-                    let message = format!("functions nest too deeply for this machine: {cause}");
-                    fail("limit", e.span, message, "use fewer levels of calls")
-                }
-            }
-        })
     }
 
     fn evaluate(&mut self, e: &'a ast::Expr) -> Check<Value> {

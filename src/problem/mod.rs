@@ -173,6 +173,10 @@ pub struct LoadOptions {
 
 /// Checks a spec, and reports every statement that is wrong.
 pub fn load(source: &Source, options: &LoadOptions) -> Result<Problem, Vec<Diagnostic>> {
+    syntax::with_deep_stack(|| check(source, options))
+}
+
+fn check(source: &Source, options: &LoadOptions) -> Result<Problem, Vec<Diagnostic>> {
     let (spec, errors) = syntax::parse(&source.text);
     let mut checker = Checker {
         spec: &spec,

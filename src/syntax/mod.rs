@@ -27,6 +27,15 @@ pub const MAX_NESTING: usize = 256;
 
 /// Parses a spec, with one error for each statement that is wrong.
 pub fn parse(text: &str) -> (ast::Spec, Vec<Diagnostic>) {
+    with_deep_stack(|| statements(text))
+}
+
+/// Runs work that recurses as deeply as brackets may nest, whatever stack its caller has.
+pub fn with_deep_stack<T>(work: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(16 << 20, 32 << 20, work)
+}
+
+fn statements(text: &str) -> (ast::Spec, Vec<Diagnostic>) {
     let (mut tokens, comments) = tokens::scan(text);
     brackets::pair(&mut tokens);
     let mut spec = ast::Spec {
@@ -63,8 +72,10 @@ pub fn parse_expression(text: &str) -> Result<ast::Expr> {
         tokens: &tokens,
         detached: None,
     };
-    read(&line, Rule::lone_expression, |mut children| {
-        children.expression()
+    with_deep_stack(|| {
+        read(&line, Rule::lone_expression, |mut children| {
+            children.expression()
+        })
     })
 }
 
