@@ -59,7 +59,7 @@ impl Polygon {
         }
         let count = vertices.len();
         if count < 3 {
-            return Err(invalid("a polygon needs three vertices or more"));
+            return Err(invalid("a polygon needs three vertices or more").help("add a vertex"));
         }
         let edges = || (0..count).map(|k| [vertices[k], vertices[(k + 1) % count]]);
         if let Some(k) = edges().position(|[a, b]| a == b) {
@@ -85,7 +85,7 @@ impl Polygon {
             return Err(invalid(message).help("list the vertices in order around the polygon"));
         }
         if area.abs() <= 1e-12 * width * height {
-            return Err(invalid("this polygon has no area"));
+            return Err(invalid("this polygon has no area").help("its vertices lie on one line"));
         }
         Ok(polygon)
     }
@@ -162,7 +162,9 @@ impl Mesh {
             mesh = Self::indexed(mesh.triangles.iter().filter_map(outward).collect());
         }
         if mesh.triangles.is_empty() {
-            return Err(invalid("its triangles enclose nothing"));
+            return Err(
+                invalid("its triangles enclose nothing").help("export a solid, not a sheet")
+            );
         }
         Ok(mesh)
     }

@@ -41,7 +41,8 @@ pub(super) fn invalid(message: impl Into<String>) -> Diagnostic {
 fn check_radius(radius: f64) -> Result<()> {
     match radius > 0.0 {
         true => Ok(()),
-        false => Err(invalid(format!("a radius must be positive, not {radius}"))),
+        false => Err(invalid(format!("a radius must be positive, not {radius}"))
+            .help("give the centre first, then the size")),
     }
 }
 
@@ -89,7 +90,8 @@ impl Shape {
     pub fn cylinder(base: [f64; 3], top: [f64; 3], radius: f64) -> Result<Self> {
         check_radius(radius)?;
         if base == top {
-            return Err(invalid("the base and the top of this cylinder coincide"));
+            return Err(invalid("the base and the top of this cylinder coincide")
+                .help("give the centres of its two ends"));
         }
         let (axis, height) = (unit(minus(top, base)), norm(&minus(top, base)));
         let cylinder = Cylinder {

@@ -1,7 +1,13 @@
 //! `shape`, `domain`, and the shapes that fields live on.
 
+#[cfg(test)]
+mod tests;
+
+use rustc_hash::FxHashMap;
+
 use super::expression::Lowering;
-use super::fault::{Check, Fault, fail};
+use super::fault::{Check, Fault, fail, list};
+use super::mentions::positional;
 use super::scope::{Id, Kind, Scope};
 use super::value::Rank;
 use super::{Checker, Problem};
@@ -11,7 +17,6 @@ use crate::symbolic::{Expr, Graph, Node};
 use crate::syntax::ast::{
     self, AddOp, Argument, ArgumentKind, ExprKind, Name, StatementKind, Text,
 };
-use rustc_hash::FxHashMap;
 
 /// Each simple shape's name, model arguments, and the space dimensions that it may have.
 const SOLIDS: [(&str, &str, &[usize]); 9] = [
@@ -335,7 +340,7 @@ impl<'a> Lowering<'a> {
                 Diagnostic::error("shape", format!("`{name}` makes no shape")).at(function.span);
             let names = SOLIDS.map(|solid| solid.0);
             return Err(error
-                .help(format!("choose from {}", super::fault::list(names)))
+                .help(format!("choose from {}", list(names)))
                 .suggest(name, names)
                 .into());
         };
@@ -348,14 +353,11 @@ impl<'a> Lowering<'a> {
             let fitting = SOLIDS
                 .iter()
                 .filter(|solid| solid.2.is_empty() || solid.2.contains(&d));
-            let help = format!(
-                "choose from {}",
-                super::fault::list(fitting.map(|solid| solid.0))
-            );
+            let help = format!("choose from {}", list(fitting.map(|solid| solid.0)));
             return fail("shape", function.span, message, help);
         }
         let usage = format!("write `{name}({model})`");
-        let given: Option<Vec<_>> = arguments.iter().map(super::mentions::positional).collect();
+        let given: Option<Vec<_>> = arguments.iter().map(positional).collect();
         let mut numbers = |e, rank| self.numbers(e, rank, &usage);
         let (point, number) = (Rank::Vector(d), Rank::Scalar);
         Ok(
