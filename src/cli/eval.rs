@@ -90,11 +90,20 @@ pub fn eval(args: &Args) -> Result<Exit> {
 
 /// A column for each expression, with NaN where one of its fields does not live.
 fn evaluate_at_home(model: &mut Model, exprs: &[Expr], points: &Points) -> Result<Vec<Vec<f64>>> {
-    let mut columns = model.evaluate(exprs, points)?;
-    for (column, &e) in columns.iter_mut().zip(exprs) {
-        let inside = model.problem.home(&[e]).contains(points);
-        let outside = column.iter_mut().zip(inside).filter(|(_, inside)| !inside);
-        outside.for_each(|(value, _)| *value = f64::NAN);
+    let homes: Vec<_> = exprs.iter().map(|&e| model.problem.home(&[e])).collect();
+    let mut columns = Vec::new();
+    for run in homes.chunk_by(|a, b| a == b) {
+        let (rows, exprs) = (
+            run[0].rows_inside(points),
+            &exprs[columns.len()..][..run.len()],
+        );
+        for values in model.evaluate(exprs, &points.select(&rows))? {
+            let mut column = vec![f64::NAN; points.count];
+            rows.iter()
+                .zip(values)
+                .for_each(|(&row, value)| column[row] = value);
+            columns.push(column);
+        }
     }
     Ok(columns)
 }
@@ -213,7 +222,7 @@ fn file_points(path: &Path, problem: &Problem, fixed: &[Option<f64>]) -> Result<
         }
     }
     let points = Points::new(table.coordinates.clone());
-    problem.check_inside(&[], &points, |point| {
+    problem.check_inside(&points, |point| {
         format!("`{}`, {}", path.display(), table.place(point))
     })?;
     Ok(points.coordinates)

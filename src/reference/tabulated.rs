@@ -16,9 +16,7 @@ pub fn read<'a>(
     let table = data::read(&truth.request)?;
     check_inside(&problem.coordinates, &table, &truth.request.file)?;
     let points = Points::new(table.coordinates.clone());
-    problem.check_inside(&[], &points, |point| {
-        format!("`{file}`: {}", table.place(point))
-    })?;
+    problem.check_inside(&points, |point| format!("`{file}`: {}", table.place(point)))?;
     notes.extend(table.notes);
     let mut columns = Vec::new();
     for (quantity, values) in truth.quantities.iter().zip(table.values) {
