@@ -10,6 +10,7 @@ mod singular;
 mod spectrum;
 #[cfg(test)]
 mod tests;
+mod ties;
 mod trial;
 
 use std::f64::consts::PI;
@@ -56,7 +57,9 @@ impl Scaling {
         let mut probes = Probe::all(problem, &mut graph)?;
         let of_terms = probes.len();
         probes.extend(trial::hints(problem, &mut graph)?);
-        let ranges = data_ranges(problem, &mut graph, &probes);
+        let mut ranges = data_ranges(problem, &mut graph, &probes);
+        let ties = ties::find(problem, &probes);
+        ties::share_ranges(&ties, &mut ranges);
         let middle = |range: &Option<(f64, f64)>| range.map_or(0.0, |(lo, hi)| (lo + hi) / 2.0);
         let offsets: Vec<f64> = problem
             .fields
@@ -90,6 +93,7 @@ impl Scaling {
         };
         sizes.pair(problem);
         sizes.balance(problem, &probes);
+        ties::share_scales(&ties, problem, &mut sizes.scales);
         sizes.pair(problem);
 
         let mut squares = vec![0.0; problem.terms.len()];

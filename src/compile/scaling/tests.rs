@@ -128,3 +128,15 @@ fn jumps_kinks_and_inward_corners_are_found_and_nothing_else() {
     assert_eq!(places(&format!("{rod}initial u = x")), [(vec![1.0], true)]);
     assert_eq!(places(&format!("{rod}initial u = sin(pi*x)")), []);
 }
+
+#[test]
+fn a_field_without_data_takes_its_size_across_interfaces() {
+    let layers = scaling(
+        "space x in [0, 3]\nshape a = interval(0, 1)\nshape b = interval(1, 2)\nshape c = interval(2, 3)
+field A in a\nfield B in b\nfield C in c\nequation A_xx = 1e-9\nequation B_xx = 0\nequation C_xx = 0
+interface A = 2*B between a, b\ninterface dn(B) = 5*(C - B) between b, c\nboundary C = 600\nboundary dn(C) = 10",
+    );
+    let [a, b, c] = [0, 1, 2].map(|field| &layers.fields[field]);
+    assert_eq!([a.offset, b.offset, c.offset], [1200.0, 600.0, 600.0]);
+    near(a.scale, 2.0 * c.scale, 1.0 + 1e-9);
+}

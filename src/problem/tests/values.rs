@@ -48,6 +48,8 @@ fn exact_solutions_of_the_examples_meet_their_conditions() {
         "order",
         "flux",
         "units",
+        "shape",
+        "interface",
     ];
     let names = kinds
         .iter()
