@@ -15,9 +15,9 @@ use super::cut::{Cut, Found};
 use super::region::Region;
 use super::selection::Probe;
 use super::shape::solids;
-use super::solid::{Crossed, Solid, diagonal};
+use super::solid::{Crossed, Crossings, Solid, diagonal};
 use super::spans::{Span, knots, split};
-use super::surface::{Sheet, Surface};
+use super::surface::{GAP, Sheet, Surface};
 use super::volume::Volume;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::random::Random;
@@ -217,34 +217,15 @@ impl<'a> Slicing<'a> {
         let last = point.len() - 1;
         let range = self.volume.bounds[last];
         let [from, to] = [range.lo, range.hi].map(|end| [&point[..last], &[end]].concat());
-        let mut crossings = Vec::new();
-        for (index, solid) in self.solids.iter().enumerate() {
-            solid.crossings(&from, &to, |at, face| {
-                crossings.push((range.at(at), (index, face)))
-            });
-        }
-        let knots = knots(
-            range,
-            crossings.iter().map(|crossing| crossing.0).collect(),
-            ROUNDING,
-        );
+        let crossings = Crossings::new(self.solids.iter().map(|solid| &**solid), &from, &to, range);
+        let knots = crossings.knots(range, ROUNDING);
         let inside = split(&knots, 0, |x| {
             point[last] = x;
             self.volume.shape.holds(point).then_some(())
         });
-        crossings.retain(|crossing| crossing.0.is_finite());
-        crossings.sort_by(|a, b| a.0.total_cmp(&b.0));
         let room = 2.0 * ROUNDING * range.length();
-        let face_at = |end: f64| {
-            let later = &crossings[crossings.partition_point(|crossing| crossing.0 < end - room)..];
-            later
-                .iter()
-                .take_while(|crossing| crossing.0 <= end + room)
-                .map(|crossing| crossing.1)
-                .min()
-        };
         let outlined = |Span { range, .. }: Span<()>| {
-            let ends = [range.lo, range.hi].map(face_at);
+            let ends = crossings.faces(range, room);
             let curved = ends.iter().flatten().any(|end| end.1 == Crossed::Curved);
             Span {
                 range,
@@ -293,7 +274,16 @@ fn over_surface(surface: &Surface, rule: &mut Rule) {
                         .iter()
                         .map(|span| (span.range.lo > 0.0, span.range.hi < 1.0))
                         .collect();
-                    (!ends.is_empty()).then(|| Outline::new(&ends, ends != [(false, false)]))
+                    let is_cut = ends != [(false, false)];
+                    let mut faces = Vec::new();
+                    if is_cut {
+                        let crossings = surface.crossings(sheet, &mut [first, 0.0], &mut probe);
+                        for (span, ends) in spans.iter().zip(&ends) {
+                            let [lo, hi] = crossings.faces(span.range, 2.0 * GAP);
+                            faces.push([lo.filter(|_| ends.0), hi.filter(|_| ends.1)]);
+                        }
+                    }
+                    (!ends.is_empty()).then(|| Outline::new((&ends, faces), is_cut))
                 });
                 for Span { range, mark } in strips {
                     for (first, weight) in rule.on(range, first_share * range.length(), mark.curved)

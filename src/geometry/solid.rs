@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::bounds::Interval;
 use super::face::Face;
 use super::facets::{Mesh, Polygon};
+use super::spans::knots;
 use super::tree::around;
 use super::vector::{along, array, cross, dot, minus, norm, times, unit};
 
@@ -48,6 +49,45 @@ pub struct Cylinder {
 pub enum Crossed {
     Flat(usize),
     Curved,
+}
+
+/// Where a segment may cross some solids, ascending, each with the solid's index and its face.
+#[derive(Default)]
+pub struct Crossings(Vec<(f64, (usize, Crossed))>);
+
+impl Crossings {
+    /// Places on the segment run over `range`.
+    pub fn new<'a>(
+        solids: impl Iterator<Item = &'a Solid>,
+        from: &[f64],
+        to: &[f64],
+        range: Interval,
+    ) -> Self {
+        let mut all = Vec::new();
+        for (index, solid) in solids.enumerate() {
+            solid.crossings(from, to, |at, face| all.push((range.at(at), (index, face))));
+        }
+        all.retain(|crossing| crossing.0.is_finite());
+        all.sort_by(|a, b| a.0.total_cmp(&b.0));
+        Self(all)
+    }
+
+    pub fn knots(&self, range: Interval, gap: f64) -> Vec<f64> {
+        knots(
+            range,
+            self.0.iter().map(|crossing| crossing.0).collect(),
+            gap,
+        )
+    }
+
+    /// The faces within `room` of a span's ends. Of those that coincide, it is always the same one.
+    pub fn faces(&self, span: Interval, room: f64) -> [Option<(usize, Crossed)>; 2] {
+        [span.lo, span.hi].map(|end| {
+            let later = &self.0[self.0.partition_point(|crossing| crossing.0 < end - room)..];
+            let near = later.iter().take_while(|crossing| crossing.0 <= end + room);
+            near.map(|crossing| crossing.1).min()
+        })
+    }
 }
 
 impl Ellipsoid {

@@ -7,12 +7,14 @@ use super::cut::Shares;
 use super::face::{Face, direction_parameters};
 use super::selection::{Probe, Selection};
 use super::shape::solids;
-use super::solid::{Form, Solid, diagonal};
-use super::spans::{GENERIC, Span, knots, split};
+use super::solid::{Crossings, Form, Solid, diagonal};
+use super::spans::{GENERIC, Span, split};
 use crate::random::Random;
 
 /// Samples along a curved line, between which its ends are found by bisection.
 const SCAN: usize = 256;
+/// Crossings that are closer than this share of a line are one.
+pub const GAP: f64 = 1e-9;
 /// An ellipse is cut into this many patches, over each of which its stretch hardly varies.
 const OVAL_PATCHES: usize = 1024;
 
@@ -217,28 +219,42 @@ impl Surface {
                 mark,
             }];
         }
-        let last = u.len() - 1;
-        let (mut crossings, mut scan) = (Vec::new(), SCAN);
-        if !matches!(sheet.face, Face::Round(_)) {
-            let [from, to] = [0.0, 1.0].map(|end| {
-                u[last] = end;
-                sheet.face.place(u, &mut probe.point, &mut probe.normal);
-                probe.point.clone()
-            });
-            let others = self
-                .solids
-                .iter()
-                .enumerate()
-                .filter(|(k, _)| *k != sheet.solid);
-            for solid in others.map(|(_, solid)| &**solid).chain([&self.window]) {
-                solid.crossings(&from, &to, |at, _| crossings.push(at));
-            }
-            scan = 0;
+        let scan = if matches!(sheet.face, Face::Round(_)) {
+            SCAN
+        } else {
+            0
+        };
+        split(
+            &self.crossings(sheet, u, probe).knots(Interval::UNIT, GAP),
+            scan,
+            |at| {
+                u[u.len() - 1] = at;
+                self.judge(sheet, u, probe)
+            },
+        )
+    }
+
+    /// Where other surfaces may cross a face's last parameter, if that runs straight.
+    pub fn crossings(&self, sheet: &Sheet, u: &mut [f64], probe: &mut Probe) -> Crossings {
+        if matches!(sheet.face, Face::Round(_)) {
+            return Crossings::default();
         }
-        split(&knots(Interval::UNIT, crossings, 1e-9), scan, |at| {
-            u[last] = at;
-            self.judge(sheet, u, probe)
-        })
+        let [from, to] = [0.0, 1.0].map(|end| {
+            u[u.len() - 1] = end;
+            sheet.face.place(u, &mut probe.point, &mut probe.normal);
+            probe.point.clone()
+        });
+        let others = self
+            .solids
+            .iter()
+            .enumerate()
+            .filter(|(k, _)| *k != sheet.solid);
+        Crossings::new(
+            others.map(|(_, solid)| &**solid).chain([&self.window]),
+            &from,
+            &to,
+            Interval::UNIT,
+        )
     }
 
     /// Puts the probe at the point for some numbers between 0 and 1. Says whether it is selected.
