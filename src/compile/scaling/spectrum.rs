@@ -5,10 +5,13 @@ use faer::c64;
 use super::probe::{Probe, mean};
 use crate::geometry::{Coordinate, Kind};
 use crate::problem::{Problem, TermKind};
+use crate::random::Random;
 use crate::symbolic::{Evaluator, Graph, Node};
 
 /// With more coordinates, no set of waves could cover their combinations.
 const MOST_COORDINATES: usize = 7;
+/// Fewer observations show waves that are not there.
+const FEWEST_OBSERVATIONS: usize = 200;
 
 /// Radians per unit of each coordinate; 0 where nothing oscillates.
 pub fn wavenumbers(
@@ -27,7 +30,17 @@ pub fn wavenumbers(
             .map(|probe| of_data(problem, graph, probe, offsets, axis))
             .fold(0.0, f64::max)
     };
-    let data: Vec<f64> = axes.clone().map(&mut of_data).collect();
+    let mut data: Vec<f64> = axes.clone().map(&mut of_data).collect();
+    for probe in probes {
+        if problem.terms[probe.term]
+            .listed()
+            .is_some_and(|count| count >= FEWEST_OBSERVATIONS)
+        {
+            for (most, observed) in data.iter_mut().zip(strongest_wave(problem, probe, offsets)) {
+                *most = most.max(observed);
+            }
+        }
+    }
     let equations: Vec<Linearised> = probes
         .iter()
         .filter(|probe| probe.kind == TermKind::Equation)
@@ -90,6 +103,64 @@ fn of_data(
     } else {
         0.0
     }
+}
+
+/// The wavenumbers of the plane wave that explains most of some observed values, by a random search
+/// of their periodogram. Empty if no wave explains a fifth of their variance.
+fn strongest_wave(problem: &Problem, probe: &Probe, offsets: &[f64]) -> Vec<f64> {
+    const TRIES: usize = 4000;
+    /// In radians over half a coordinate's interval.
+    const FASTEST: f64 = 18.0;
+    let (mut values, _) = probe.at_rest(offsets);
+    let middle = mean(values.iter().copied());
+    values.iter_mut().for_each(|value| {
+        *value = if value.is_finite() {
+            *value - middle
+        } else {
+            0.0
+        }
+    });
+    let whole = values.len() as f64 * values.iter().map(|value| value * value).sum::<f64>();
+    let halves: Vec<f64> = problem
+        .coordinates
+        .iter()
+        .map(|axis| (axis.hi - axis.lo) / 2.0)
+        .collect();
+    let mut random = Random::new(0);
+    let (mut best, mut score) = (vec![0.0; halves.len()], 0.0);
+    for attempt in 0..TRIES {
+        // The last tries refine the best so far.
+        let (memory, reach) = if attempt < TRIES * 9 / 10 {
+            (0.0, FASTEST)
+        } else {
+            (1.0, 1.5)
+        };
+        let wave: Vec<f64> = best
+            .iter()
+            .map(|best| memory * best + reach * (2.0 * random.uniform() - 1.0))
+            .collect();
+        let phase = |point: usize| {
+            (0..wave.len())
+                .map(|axis| wave[axis] / halves[axis] * probe.points.coordinates[axis][point])
+                .sum()
+        };
+        let amplitude: c64 = values
+            .iter()
+            .enumerate()
+            .map(|(point, &value)| c64::from_polar(value, phase(point)))
+            .sum();
+        // Of waves that the points cannot tell apart, the slowest wins.
+        let speed = wave.iter().map(|part| part.abs()).sum::<f64>();
+        let share = 2.0 * amplitude.norm_sqr() / whole / (1.0 + 0.02 * speed);
+        if share > score {
+            (best, score) = (wave, share);
+        }
+    }
+    let wavenumbers = best
+        .iter()
+        .zip(halves)
+        .map(|(wave, half)| wave.abs() / half);
+    wavenumbers.filter(|_| score > 0.2).collect()
 }
 
 /// An equation's mean coefficients, with every field at its offset.

@@ -140,3 +140,25 @@ interface A = 2*B between a, b\ninterface dn(B) = 5*(C - B) between b, c\nbounda
     assert_eq!([a.offset, b.offset, c.offset], [1200.0, 600.0, 600.0]);
     near(a.scale, 2.0 * c.scale, 1.0 + 1e-9);
 }
+
+#[test]
+fn observations_show_their_wave() {
+    let (folder, mut random) = (tempfile::tempdir().unwrap(), crate::random::Random::new(3));
+    let row = |_| {
+        let (t, x) = (20.0 * random.uniform(), 3.0 * random.uniform());
+        format!("{t},{x},{}\n", 5.0 + (1.1 * t - 4.0 * x).sin())
+    };
+    std::fs::write(
+        folder.path().join("u.csv"),
+        format!("t,x,u\n{}", (0..600).map(row).collect::<String>()),
+    )
+    .unwrap();
+    let text = "time t in [0, 20]\nspace x in [0, 3]\nfield u\nequation u_t = u_xx\nobserve u from \"u.csv\"";
+    let options = LoadOptions {
+        folder: folder.path().to_owned(),
+        ..LoadOptions::default()
+    };
+    let found = Scaling::choose(&load(&Source::new("test.pde", text), &options).unwrap()).unwrap();
+    near(found.wavenumbers[0], 1.1, 1.1);
+    near(found.wavenumbers[1], 4.0, 1.1);
+}
