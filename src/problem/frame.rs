@@ -142,7 +142,7 @@ impl Frame {
             radial,
             radius,
             hoops,
-            handedness: if swaps % 2 == 0 { 1.0 } else { -1.0 },
+            handedness: if swaps.is_multiple_of(2) { 1.0 } else { -1.0 },
         }
     }
 }

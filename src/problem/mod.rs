@@ -86,7 +86,6 @@ pub struct Field {
     pub name: String,
     /// Whether it is the imaginary part of a complex entry, whose real part comes just before.
     pub imaginary: bool,
-    #[allow(dead_code)]
     pub span: Span,
     pub offset: Option<f64>,
     pub scale: Option<f64>,

@@ -49,7 +49,7 @@ impl<'a> Lowering<'a> {
         let space = self.acting("identity", span)?;
         let (rank, side, one) = (space.square(), space.dimension, self.graph.number(1.0));
         self.check_size(rank.size(), span)?;
-        let is_diagonal = |i: usize| i % (side + 1) == 0 || i == side * side;
+        let is_diagonal = |i: usize| i.is_multiple_of(side + 1) || i == side * side;
         let parts = (0..rank.size()).map(|i| if is_diagonal(i) { one } else { Expr::ZERO });
         Ok(Value::new(rank, parts))
     }

@@ -39,8 +39,10 @@ pub struct Interpolant {
 
 enum Form {
     Spline(Spline),
-    Scattered(Scattered),
+    Scattered(Box<Scattered>),
 }
+
+type Function<'a> = dyn FnMut(&[f64]) -> f64 + 'a;
 
 impl Interpolant {
     /// Interpolates `values` at the table's points, less those where they are NaN.
@@ -91,7 +93,7 @@ impl Interpolant {
         } else {
             let point = |&row: &usize| table.coordinates.iter().map(move |column| column[row]);
             let points = rows.iter().flat_map(point).collect();
-            Form::Scattered(Scattered::new(points, values, &lines, method))
+            Form::Scattered(Box::new(Scattered::new(points, values, &lines, method)))
         };
         Ok(Self {
             name: name.to_owned(),
@@ -120,7 +122,7 @@ impl Tabulated for Interpolant {
     }
 
     fn evaluate(&self, arguments: &[&[f64]], orders: &[usize], out: &mut Vec<f64>) {
-        let mut inside: Box<dyn FnMut(&[f64]) -> f64> = match &self.form {
+        let mut inside: Box<Function> = match &self.form {
             Form::Spline(spline) => Box::new(spline.derivative(orders)),
             Form::Scattered(scattered) => Box::new(scattered.derivative(orders)),
         };
