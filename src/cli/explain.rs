@@ -69,7 +69,9 @@ pub fn explain(args: &Args) -> Result<Exit> {
     let spec::Loaded {
         source, problem, ..
     } = spec::load(&args.spec, args.constants.by_name())?;
-    let scaling = compile::Scaling::choose(&problem).map_err(Failure::within(&source))?;
+    let mut evened = problem.clone();
+    compile::even_out_poles(&mut evened).map_err(Failure::within(&source))?;
+    let scaling = compile::Scaling::choose(&evened).map_err(Failure::within(&source))?;
     let stated: Vec<_> = problem.terms.iter().map(|term| term.weight).collect();
     let weights = scaling.weights(&problem, &stated);
     let terms = (problem.terms.iter().zip(weights).zip(&scaling.terms))

@@ -199,10 +199,15 @@ fn write_summary(out: &mut dyn Write, summary: &Summary) -> io::Result<()> {
         }
     }
     for (name, errors) in &summary.errors.0 {
+        // A constant truth has no variation to measure against.
+        let centred = match errors.rel_l2_centred {
+            centred if centred.is_finite() => format!("centred {centred:.2e}, "),
+            _ => String::new(),
+        };
         writeln!(
             out,
-            "relative L2 error of {name}: {:.2e} (centred {:.2e}, largest difference {:.2e})",
-            errors.rel_l2, errors.rel_l2_centred, errors.max
+            "relative L2 error of {name}: {:.2e} ({centred}largest difference {:.2e})",
+            errors.rel_l2, errors.max
         )?;
     }
     for (name, value) in &summary.outputs.0 {

@@ -20,7 +20,7 @@ use builder::{Builder, Draft};
 pub use ansatz::{Ansatz, Scale};
 pub use jacobian::{Derived, Factor, FactorChannel, Reading, derive};
 pub use program::*;
-pub use scaling::{Scaling, soften, stated_value};
+pub use scaling::{Scaling, even_out_poles, soften, stated_value};
 
 /// The residuals of every term, with reverse steps.
 pub fn training(problem: &Problem, ansatz: &Ansatz) -> Result<Program> {

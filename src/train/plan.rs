@@ -93,6 +93,7 @@ impl Plan {
                 term.fix_quadrature(&mut problem.graph, Some(nodes))?;
             }
         }
+        crate::compile::even_out_poles(&mut problem)?;
         let (scaling, channels) = (Scaling::choose(&problem)?, cost::channels(&problem)?);
         options::check(&settings, &problem)?;
         let first = windows::narrowed(&problem, &[], windows::end(&problem, 0, settings.windows()));

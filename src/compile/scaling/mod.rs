@@ -5,6 +5,7 @@
 
 mod corners;
 mod local;
+mod poles;
 mod probe;
 mod singular;
 mod spectrum;
@@ -25,6 +26,7 @@ use crate::symbolic::{Derivative, Evaluator, Graph};
 use probe::{Probe, mean, rms};
 
 pub use corners::soften;
+pub use poles::even_out_poles;
 pub use probe::stated_value;
 
 /// An equation's residual is smoothed on its way into the solution, and a condition's is not.

@@ -162,3 +162,29 @@ fn observations_show_their_wave() {
     near(found.wavenumbers[0], 1.1, 1.1);
     near(found.wavenumbers[1], 4.0, 1.1);
 }
+
+#[test]
+fn a_pole_does_not_set_an_equations_scale() {
+    let evened = |text: &str| {
+        let mut problem = load(&Source::new("test.pde", text), &LoadOptions::default()).unwrap();
+        let before = problem.terms[0].residuals.clone();
+        super::even_out_poles(&mut problem).unwrap();
+        (
+            Scaling::choose(&problem).unwrap().terms[0],
+            problem.terms[0].residuals != before,
+        )
+    };
+    let (polar, changed) = evened(
+        "space r in [0, 1]\nspace a in [0, 2*pi] periodic\ncoordinates polar(r, a)\nfield u
+equation laplacian(u) = 0\nboundary u = cos(a)",
+    );
+    assert!(changed);
+    // A Laplacian of half a wave across a length of 1.
+    near(polar, PI * PI, 3.0);
+    assert!(
+        !evened(
+            "space x in [0, 1]\nfield u\nequation (1 + 1e6*exp(-400*x^2))*u_xx = 1\nboundary u = 0"
+        )
+        .1
+    );
+}

@@ -294,16 +294,20 @@ fn each_time_is_answered_by_its_window() {
     );
 }
 
-/// The file is never made again: every later release must read it.
+/// The files are never made again: every later release must read them.
 #[test]
-fn a_model_of_format_1_still_solves_its_problem() {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format1.safetensors");
-    let (t, x) = ([0.1, 0.5, 0.9], [0.2, 0.5, 0.7]);
-    for (i, u) in values(&mut Model::load(&path).unwrap(), &[&t, &x])
-        .into_iter()
-        .enumerate()
-    {
-        let exact = (std::f64::consts::PI * x[i]).sin() * (-2.0 * t[i]).exp();
-        assert!((u - exact).abs() < 5e-3, "{u} is not {exact}");
+fn a_model_of_each_format_still_solves_its_problem() {
+    for name in ["format1.safetensors", "format2.safetensors"] {
+        let path = Path::new(env!("CARGO_MANIFEST_DIR"))
+            .join("tests/fixtures")
+            .join(name);
+        let (t, x) = ([0.1, 0.5, 0.9], [0.2, 0.5, 0.7]);
+        for (i, u) in values(&mut Model::load(&path).unwrap(), &[&t, &x])
+            .into_iter()
+            .enumerate()
+        {
+            let exact = (std::f64::consts::PI * x[i]).sin() * (-2.0 * t[i]).exp();
+            assert!((u - exact).abs() < 5e-3, "{name}: {u} is not {exact}");
+        }
     }
 }
