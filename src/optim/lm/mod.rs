@@ -3,9 +3,10 @@
 mod damped;
 mod lsmr;
 
-use candle_core::{Device, Tensor};
+use candle_core::Tensor;
 
-use super::{Optimizer, Step, restore};
+use super::state::{restore_numbers, save_numbers};
+use super::{Optimizer, Step};
 use crate::diagnostic::Result;
 use crate::engine::Objective;
 use crate::linalg::{dot, least_squares, weighted_sum};
@@ -161,18 +162,11 @@ impl Optimizer for LevenbergMarquardt {
     }
 
     fn save(&self) -> Vec<(String, Tensor)> {
-        let damping = Tensor::new(&[self.damping], &Device::Cpu);
-        damping
-            .into_iter()
-            .map(|damping| ("damping".to_owned(), damping))
-            .collect()
+        save_numbers(&[("damping", &[self.damping])])
     }
 
     fn load(&mut self, state: &[(String, Tensor)]) -> Result<()> {
-        let mut damping = Tensor::new(&[0.0], &Device::Cpu)?;
-        restore(state, "damping", &mut damping)?;
-        self.damping = damping.to_vec1::<f64>()?[0];
-        Ok(())
+        restore_numbers(state, "damping", std::slice::from_mut(&mut self.damping))
     }
 }
 
