@@ -90,7 +90,13 @@ fn only_what_is_new_is_trained_and_a_failure_is_a_row() {
     assert_eq!(grown["runs"][0]["seconds"], first["runs"][1]["seconds"]);
     let (scaling, _) = end(start(&folder, "scaling in/a.yaml"), 0);
     assert_eq!(scaling["fits"][0]["fitted_widths"], json!([4, 8]));
-    for name in ["results.csv", "error.png", "loss.png", "scaling.png"] {
+    for name in [
+        "results.csv",
+        "error.png",
+        "loss.png",
+        "time.png",
+        "scaling.png",
+    ] {
         assert!(
             folder.path().join("runs/a-sweep").join(name).exists(),
             "{name}"

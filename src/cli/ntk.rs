@@ -8,7 +8,7 @@ use clap::builder::RangedU64ValueParser;
 use super::flags::Constants;
 use super::spec::{self, Loaded};
 use super::{Exit, Failure, Result, console};
-use crate::diagnostic;
+use crate::diagnostic::{self, Diagnostic};
 use crate::lint;
 use crate::study::ntk::{self, Options, Report, Sample, Study};
 use crate::train::{Folder, folder_name, unwritable, write_atomically};
@@ -58,6 +58,10 @@ fn positive(text: &str) -> std::result::Result<f64, &'static str> {
 }
 
 pub fn ntk(args: &Args) -> Result<Exit> {
+    if args.steps == Some(0) && args.lr.is_some() {
+        let error = Diagnostic::error("usage", "`--lr` does nothing with `--steps 0`");
+        return Err(Failure::usage(error.help("leave out one of them")));
+    }
     let Loaded {
         source, problem, ..
     } = spec::load(&args.spec, args.constants.by_name())?;
@@ -111,6 +115,7 @@ fn write_table(out: &mut dyn Write, report: &Report) -> io::Result<()> {
         Some(std) => format!("{:.2e} ± {std:.1e}", sample.mean),
         None => format!("{:.2e}", sample.mean),
     };
+    let trained = report.steps > 0;
     let headings = "width,weights,‖K(0)‖,spread,drift of K,drift of K_Φ,‖H‖,zeros in H,eigenvalues";
     let mut rows = vec![headings.split(',').map(str::to_owned).collect::<Vec<_>>()];
     for it in &report.widths {
@@ -122,11 +127,12 @@ fn write_table(out: &mut dyn Write, report: &Report) -> io::Result<()> {
             it.parameters.to_string(),
             format!("{:.2e}", it.kernel_norm.mean),
             spread.map_or("-".into(), |share| format!("{:.1}%", 100.0 * share)),
-            show(&it.drift),
-            (it.phi_drift.as_ref()).map_or("-".into(), |drift| format!("{:.2e}", drift.mean)),
+            if trained { show(&it.drift) } else { "-".into() },
+            (it.phi_drift.as_ref().filter(|_| trained))
+                .map_or("-".into(), |drift| format!("{:.2e}", drift.mean)),
             show(&it.hessian_norm),
             format!("{:.2}%", 100.0 * it.hessian_sparsity.mean),
-            format!("{} / {}", near_top(kernel), near_top(damped)),
+            format!("{}, {}", near_top(kernel), near_top(damped)),
         ]);
     }
     for row in &rows {
@@ -136,11 +142,14 @@ fn write_table(out: &mut dyn Write, report: &Report) -> io::Result<()> {
         });
         writeln!(out, "{}", cells.collect::<Vec<_>>().join("  "))?;
     }
-    writeln!(
-        out,
-        "\nK has {} rows. It drifts in {} steps of gradient descent at the rate {:e}.",
-        report.rows, report.steps, report.lr
-    )?;
+    writeln!(out, "\nK has {} rows.", report.rows)?;
+    if trained {
+        let Report { steps, lr, .. } = report;
+        writeln!(
+            out,
+            "It drifts in {steps} steps of gradient descent at the rate {lr:e}."
+        )?;
+    }
     writeln!(
         out,
         "H is the Hessian of the residual of `{}` at one point.",
@@ -148,6 +157,6 @@ fn write_table(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     )?;
     writeln!(
         out,
-        "Eigenvalues are counted above half the largest, for K / J(JᵀJ + λI)⁻¹Jᵀ."
+        "Eigenvalues are counted above half the largest, for K and then for J(JᵀJ + λI)⁻¹Jᵀ."
     )
 }

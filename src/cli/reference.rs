@@ -58,7 +58,7 @@ pub fn reference(args: &Args) -> Result<Exit> {
         "limit" => Failure::usage(error),
         _ => error.into(),
     })?;
-    let solved = solver.solve().map_err(placed);
+    let solved = solver.solve(&mut console::note).map_err(placed);
     let (solution, cached) = solved.map_err(Failure::within(&source))?;
     let warning = solution.warning().map(placed);
     console::report(&source, warning.as_slice());

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use super::sweep::default_folder;
-use super::{Exit, Result, console, spec};
+use super::{Exit, Failure, Result, console, spec};
 use crate::diagnostic::{Diagnostic, Severity, Source};
 use crate::study::scaling::Scaling;
 use crate::study::sweep::Sweep;
@@ -45,22 +45,28 @@ pub fn scaling(args: &Args) -> Result<Exit> {
         Diagnostic {
             severity,
             ..remark.help(
-                "put more values of `width` in the grid, finish the sweep, or raise `--fit-up-to`",
+                "put more values of `width` in the grid, raise `--fit-up-to`, or see in `results.csv` why runs did not finish",
             )
         }
     }));
+    remarks.extend(scaling.fits.iter().filter_map(|fit| {
+        let message = format!("the law for {} says little: {}", fit.name.label, fit.doubt?);
+        Some(
+            Diagnostic::warning("scaling", message)
+                .help("train for more steps, or fit more widths"),
+        )
+    }));
     let picture = sweep.folder.join("scaling.png");
-    let drawn = scaling.draw(&picture, &sweep.spec);
     console::report(&Source::default(), &remarks);
     if args.json {
         console::json(&scaling)?;
     } else if !scaling.fits.is_empty() {
         console::output(|out| write(out, &scaling))?;
     }
-    drawn?;
     if scaling.fits.is_empty() {
         return Ok(Exit::Failed);
     }
+    scaling.draw(&picture, &sweep.spec)?;
     console::note(&format!("saved {}", picture.display()));
     Ok(Exit::Done)
 }
@@ -68,6 +74,15 @@ pub fn scaling(args: &Args) -> Result<Exit> {
 fn find(path: &Path) -> Result<Sweep> {
     if path.is_dir() {
         return Ok(Sweep::load(path)?);
+    }
+    if path.extension().is_some_and(|it| it == "pde") {
+        let message = format!(
+            "`{}` is a spec, and `scaling` takes a sweep",
+            path.display()
+        );
+        let error = Diagnostic::error("usage", message)
+            .help("name the YAML file or the folder of a `pdec sweep`");
+        return Err(Failure::usage(error));
     }
     let (file, folder) = (spec::read(path)?, default_folder(path));
     let help = format!(

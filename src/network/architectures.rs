@@ -95,10 +95,10 @@ impl Builder<'_> {
     }
 
     fn hidden(&mut self, name: &str, x: Value) -> Value {
-        let role = if x.layer == self.embedding {
-            Role::Input
-        } else {
-            Role::Hidden
+        let role = match x.layer {
+            0 => Role::Input,
+            layer if layer == self.embedding => Role::Embedded,
+            _ => Role::Hidden,
         };
         self.dense(name, x, self.design.width, role)
     }

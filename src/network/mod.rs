@@ -57,6 +57,8 @@ pub struct Fourier {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Role {
     Input,
+    /// A first layer that reads Fourier features, whose number grows with the width.
+    Embedded,
     Hidden,
     Output,
     Bias,

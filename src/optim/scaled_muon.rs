@@ -13,6 +13,9 @@ use crate::network::{Block, Role};
 
 /// Algorithm 2 of the paper.
 const NEWTON_SCHULZ: Quintic = Quintic(2.0, -1.5, 0.5);
+/// Past this many Fourier features, the first layers' rule would let their updates' spectral norm grow
+/// with the width. Below it, that rule trains much faster than the hidden layers' would.
+const FULL_FAN_IN: f64 = 32.0;
 
 #[derive(Clone)]
 pub struct ScaledMuon {
@@ -47,6 +50,10 @@ impl Rule for ScaledMuon {
                 block,
                 match block.role {
                     Role::Input => unit_rms_columns(&piece()?)?,
+                    Role::Embedded => {
+                        let share = (FULL_FAN_IN / block.columns as f64).min(1.0);
+                        (unit_rms_columns(&piece()?)? * share)?
+                    }
                     Role::Hidden => continue,
                     Role::Output => (unit_rms_rows(&piece()?)? / block.columns as f64)?,
                     Role::Bias => unit_rms_rows(&piece()?.reshape((1, block.size()))?)?,

@@ -97,7 +97,7 @@ impl Reference {
 
     fn solve(&mut self, problem: &Problem, truth: &Spectral) -> Result<()> {
         let solver = spectral::Solver::new(problem, truth.wanted)?;
-        let (solution, _) = solver.solve()?;
+        let (solution, _) = solver.solve(&mut |_| ())?;
         self.notes.push(solver.describe(&solution));
         self.warning = solution.warning().map(|warning| warning.at(truth.span));
         let points = solver.points();

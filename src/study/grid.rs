@@ -206,7 +206,7 @@ fn choices(section: &Entry, flags: &[String]) -> Result<Vec<Choice>> {
         } else {
             let error = fault(format!("`run` has no flag `{}`", entry.key), entry.span);
             let help = format!(
-                "the flags are set, {}; other settings go in a `config` file",
+                "the flags are {}; a constant of the spec goes under `set`, and other settings in a `config` file",
                 flags.join(", ")
             );
             return Err(error.help(help).suggest(&name, flags));

@@ -33,6 +33,11 @@ pub fn draw(sweep: &Sweep, ended: &[Ended]) -> Result<()> {
         &curves.collect::<Vec<_>>(),
     )?;
     save(
+        &path("time.png"),
+        &sweep.spec,
+        &against_time(&families, size),
+    )?;
+    save(
         &path("update_norms.png"),
         &sweep.spec,
         &update_norms(&families, size),
@@ -47,14 +52,15 @@ pub fn heading(spec: &str, count: usize) -> String {
     }
 }
 
-/// A picture with nothing to show is removed, so that none is stale.
+/// Empty charts are left out. A picture with nothing to show is removed, so that none is stale.
 pub fn save(path: &Path, heading: &str, charts: &[Chart]) -> Result<()> {
-    let mut series = charts.iter().flat_map(|chart| &chart.series);
-    if series.all(|series| series.points.is_empty()) {
+    let has_points = |chart: &&Chart| chart.series.iter().any(|it| !it.points.is_empty());
+    let charts: Vec<_> = charts.iter().filter(has_points).cloned().collect();
+    if charts.is_empty() {
         let _ = std::fs::remove_file(path);
         return Ok(());
     }
-    chart::save(path, heading, charts)
+    chart::save(path, heading, &charts)
 }
 
 /// What stands for a network's size: its weights where `auto` chooses the width.
@@ -121,12 +127,37 @@ fn final_errors(families: &[Family], size: Size) -> Vec<Chart> {
             series: series.collect(),
         }
     };
-    let mut charts = vec![
+    vec![
         chart("final error", "relative L2 error", |it| it.outcome.error()),
         chart("final loss", "loss", |it| it.outcome.number("loss")),
-    ];
-    charts.retain(|chart| chart.series.iter().any(|series| !series.points.is_empty()));
-    charts
+    ]
+}
+
+/// The error and the loss of each family's largest network.
+fn against_time(families: &[Family], size: Size) -> Vec<Chart> {
+    let chart = |column, name| {
+        let series = families.iter().take(MAX_CURVES).filter_map(|family| {
+            let largest = family.members.iter().max_by_key(|it| size.value(it))?;
+            let name = format!(
+                "{}, {} {}",
+                family.label(),
+                size.name(),
+                size.value(largest)
+            );
+            Some(Series::new(
+                &name,
+                Style::Line,
+                largest.history(["seconds", column]),
+            ))
+        });
+        Chart {
+            title: column.to_owned(),
+            x: Scale::linear("seconds"),
+            y: Scale::log(name),
+            series: series.collect(),
+        }
+    };
+    vec![chart("error", "relative L2 error"), chart("loss", "loss")]
 }
 
 fn curves(family: &Family, size: Size) -> Chart {
@@ -139,7 +170,8 @@ fn curves(family: &Family, size: Size) -> Chart {
     let series = by_size.flat_map(|(index, seeds)| {
         seeds.iter().map(move |it| {
             let name = format!("{} {}", size.name(), size.value(it));
-            Series::new(&name, Style::Line, it.history()).in_colour(Colour::Nth(index))
+            Series::new(&name, Style::Line, it.history(["step", "loss"]))
+                .in_colour(Colour::Nth(index))
         })
     });
     Chart {
@@ -170,7 +202,7 @@ fn update_norms(families: &[Family], size: Size) -> Vec<Chart> {
     .into_iter()
     .enumerate()
     {
-        for (_, role) in updates::ROLES {
+        for role in updates::ROLES {
             let series = families.iter().zip(&layers).map(|(family, layers)| {
                 let own = layers.iter().filter(|(_, layer)| layer.role == role);
                 against_size(

@@ -49,6 +49,8 @@ pub struct Fit {
     pub intervals: Intervals,
     pub fitted_widths: Vec<usize>,
     pub tested_widths: Vec<usize>,
+    /// Why the law says little, if it does.
+    pub doubt: Option<&'static str>,
     #[serde(skip)]
     chart: Chart,
 }
@@ -138,7 +140,7 @@ fn curves(family: &Family) -> Vec<Curve> {
             continue;
         };
         let mut run: Vec<Point> = member
-            .history()
+            .history(["step", "loss"])
             .into_iter()
             .map(|(step, loss)| (step.ln() + weights.ln(), loss.ln()))
             .collect();
@@ -175,7 +177,17 @@ impl Fit {
             },
             fitted_widths: widths(narrow),
             tested_widths: widths(wide),
+            doubt: doubt(narrow, ranges[2]),
         }
+    }
+}
+
+fn doubt(narrow: &[Curve], [least_alpha, most_alpha]: [f64; 2]) -> Option<&'static str> {
+    let last = |curve: &Curve| curve.at(curve.range().1).unwrap_or(f64::INFINITY);
+    if narrow[1..].iter().all(|it| last(it) >= last(&narrow[0])) {
+        Some("no fitted width ends below the narrowest")
+    } else {
+        (most_alpha > 3.0 * least_alpha).then_some("alpha is uncertain by more than a factor of 3")
     }
 }
 

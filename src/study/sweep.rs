@@ -1,5 +1,6 @@
 //! A sweep's folder: the list of its runs, and what has become of each.
 
+use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
 use std::hash::Hasher;
 use std::path::{Path, PathBuf};
@@ -210,8 +211,9 @@ impl Family<'_> {
 }
 
 impl Sweep {
-    /// Makes the folder if need be, and writes the list of runs into it.
-    pub fn open(&self, force: bool) -> Result<()> {
+    /// Makes the folder if need be, and writes the list of runs into it. Gives the number of runs
+    /// that only the list before it had.
+    pub fn open(&self, force: bool) -> Result<usize> {
         let folder = &self.folder;
         let listed = fs::create_dir_all(folder).and_then(|()| fs::read_dir(folder));
         let is_empty = listed
@@ -225,9 +227,15 @@ impl Sweep {
                 .help("choose another `--out`, or add `--force`, which replaces only files that `pdec` writes"));
         }
         let _lock = self.lock()?;
+        let before = Self::load(folder).map_or(Vec::new(), |sweep| sweep.runs);
         write_atomically(&folder.join(MANIFEST), |file| {
             Ok(serde_json::to_writer_pretty(file, self)?)
-        })
+        })?;
+        let names: HashSet<_> = self.runs.iter().map(|run| &run.name).collect();
+        Ok(before
+            .iter()
+            .filter(|run| !names.contains(&run.name))
+            .count())
     }
 
     pub fn load(folder: &Path) -> Result<Self> {
@@ -299,7 +307,7 @@ impl Sweep {
                     .any(|run| run.values[axis] != self.runs[0].values[axis])
         };
         let axes: Vec<_> = (0..self.axes.len()).filter(varies).collect();
-        let (mut families, mut places) = (Vec::new(), std::collections::HashMap::new());
+        let (mut families, mut places) = (Vec::new(), HashMap::new());
         let finished = ended
             .iter()
             .filter(|it| it.outcome.state == State::Finished);
@@ -354,14 +362,14 @@ pub fn columns<const N: usize>(path: &Path, names: [&str; N]) -> Vec<[String; N]
 }
 
 impl Ended<'_> {
-    /// Steps taken and the loss there, wherever both have a logarithm.
-    pub fn history(&self) -> Vec<(f64, f64)> {
-        let rows = columns(&self.folder.join(train::HISTORY), ["step", "loss"]);
+    /// Two columns of the history, wherever both have a logarithm.
+    pub fn history(&self, names: [&str; 2]) -> Vec<(f64, f64)> {
+        let rows = columns(&self.folder.join(train::HISTORY), names);
         let pairs = rows
             .iter()
-            .filter_map(|[step, loss]| step.parse().ok().zip(loss.parse().ok()));
+            .filter_map(|[x, y]| x.parse().ok().zip(y.parse().ok()));
         pairs
-            .filter(|&(step, loss): &(f64, f64)| (step.ln() + loss.ln()).is_finite())
+            .filter(|&(x, y): &(f64, f64)| (x.ln() + y.ln()).is_finite())
             .collect()
     }
 }

@@ -15,11 +15,7 @@ use crate::train::{Update, unwritable, write_atomically};
 
 pub const FILE: &str = "updates.csv";
 const HEADER: &str = "step,layer,role,fan_out,fan_in,rate,norm,relative\n";
-pub const ROLES: [(Role, &str); 3] = [
-    (Role::Input, "first"),
-    (Role::Hidden, "hidden"),
-    (Role::Output, "last"),
-];
+pub const ROLES: [&str; 3] = ["first", "hidden", "last"];
 /// Below this share of the highest rate, an update in f32 is mostly rounding.
 const LEAST_RATE: f64 = 0.1;
 
@@ -41,8 +37,11 @@ impl Log {
         let change: Vec<f64> = (wide(&update.after)? - wide(&update.before)?)?.to_vec1()?;
         let mut rows = csv::Writer::from_writer(Vec::new());
         for block in &update.blocks {
-            let Some((_, role)) = ROLES.iter().find(|(role, _)| *role == block.role) else {
-                continue;
+            let role = match block.role {
+                Role::Input | Role::Embedded => ROLES[0],
+                Role::Hidden => ROLES[1],
+                Role::Output => ROLES[2],
+                Role::Bias | Role::Scalar => continue,
             };
             let norm = spectral_norm(&change[block.range()], block.columns);
             let relative = norm / (update.rate * (block.rows as f64 / block.columns as f64).sqrt());

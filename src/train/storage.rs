@@ -205,7 +205,9 @@ fn window_name(index: usize) -> String {
 fn shape(block: &Block) -> Vec<usize> {
     match block.role {
         Role::Bias | Role::Scalar => vec![block.size()],
-        Role::Input | Role::Hidden | Role::Output => vec![block.rows, block.columns],
+        Role::Input | Role::Embedded | Role::Hidden | Role::Output => {
+            vec![block.rows, block.columns]
+        }
     }
 }
 

@@ -89,6 +89,13 @@ pub fn attempt(
     fail(&folder, &reason)
 }
 
+/// The first line of each warning that the run in `folder` gave.
+pub fn warnings(folder: &Path) -> Vec<String> {
+    let log = fs::read_to_string(folder.join(LOG)).unwrap_or_default();
+    let lines = log.lines().filter(|line| line.starts_with("warning["));
+    lines.map(str::to_owned).collect()
+}
+
 /// This very program, even if an upgrade has replaced its file during a long sweep.
 fn program() -> io::Result<PathBuf> {
     let path = std::env::current_exe()?;

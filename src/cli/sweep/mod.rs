@@ -3,10 +3,10 @@
 mod check;
 pub mod child;
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc;
+use std::sync::{Arc, Mutex, mpsc};
 use std::thread;
 
 use serde_json::json;
@@ -88,6 +88,8 @@ struct Work<'a> {
     args: &'a Args,
     checked: Checked,
     interrupt: Arc<AtomicBool>,
+    /// The runs' warnings that have been shown.
+    shown: Mutex<HashSet<String>>,
 }
 
 impl<'a> Work<'a> {
@@ -98,7 +100,12 @@ impl<'a> Work<'a> {
             .unwrap_or_else(|| default_folder(&args.file));
         let checked = Checked::read(&args.file, &args.constants, folder)?;
         if cluster::rank() == 0 {
-            checked.sweep.open(args.force)?;
+            let left = checked.sweep.open(args.force)?;
+            if left > 0 {
+                console::note(&format!(
+                    "runs that this folder listed before, with another spec, data or settings: {left}; they leave the table and stay on the disk"
+                ));
+            }
         } else {
             checked.check_shared()?;
         }
@@ -109,6 +116,7 @@ impl<'a> Work<'a> {
             args,
             checked,
             interrupt,
+            shown: Mutex::default(),
         })
     }
 
@@ -192,6 +200,11 @@ impl<'a> Work<'a> {
             self.args.force,
             &self.interrupt,
         )?;
+        for warning in child::warnings(&sweep.folder_of(run)) {
+            if (self.shown.lock()).is_ok_and(|mut shown| shown.insert(warning.clone())) {
+                console::note(&format!("{name}: {warning}"));
+            }
+        }
         let Some(outcome) = Outcome::read(&sweep.folder_of(run)) else {
             return Ok(());
         };

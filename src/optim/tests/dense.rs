@@ -78,6 +78,7 @@ impl Dense {
             (Scalar, 1, 1),
             (Hidden, 5, 9),
             (Hidden, 5, 5),
+            (Embedded, 2, 40),
             (Output, 2, 5),
         ]);
         let size = blocks.iter().map(Block::size).sum();

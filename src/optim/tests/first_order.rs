@@ -55,11 +55,12 @@ fn map_singular_values(matrix: MatRef<f64>, f: impl Fn(f64) -> f64) -> Mat<f64> 
     Mat::from_fn(matrix.nrows(), svd.U().ncols(), scaled) * svd.V().transpose()
 }
 
-fn algorithm_1(role: Role, g: MatRef<f64>, singular: impl Fn(f64) -> f64) -> Mat<f64> {
+fn algorithm_1(role: Role, g: MatRef<f64>, singular: &dyn Fn(f64) -> f64) -> Mat<f64> {
     let (m, n) = (g.nrows() as f64, g.ncols() as f64);
     let entries = |entry: &dyn Fn(usize, usize) -> f64| Mat::from_fn(g.nrows(), g.ncols(), entry);
     match role {
         Role::Input => entries(&|i, j| m.sqrt() * g[(i, j)] / g.col(j).norm_l2()),
+        Role::Embedded => algorithm_1(Role::Input, g, singular) * faer::Scale((32.0 / n).min(1.0)),
         Role::Hidden => map_singular_values(g, singular),
         Role::Output => entries(&|i, j| g[(i, j)] / n.sqrt() / g.row(i).norm_l2()),
         Role::Bias => entries(&|i, j| g[(i, j)] / (g.squared_norm_l2() / m).sqrt()),
@@ -70,7 +71,7 @@ fn algorithm_1(role: Role, g: MatRef<f64>, singular: impl Fn(f64) -> f64) -> Mat
 #[test]
 fn scaled_muon_follows_algorithm_1() {
     check(stage(Kind::ScaledMuon), 1e-3, |role, g, _| {
-        algorithm_1(role, g, |_| 1.0)
+        algorithm_1(role, g, &|_| 1.0)
     });
 }
 
@@ -84,7 +85,7 @@ fn newton_schulz_steps_follow_algorithm_2() {
         };
         let iterate =
             |s| (0..steps).fold(s, |s: f64, _| 2.0 * s - 1.5 * s.powi(3) + 0.5 * s.powi(5));
-        check(stage, 0.0, |role, g, _| algorithm_1(role, g, iterate));
+        check(stage, 0.0, |role, g, _| algorithm_1(role, g, &iterate));
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod etdrk;
 mod galerkin;
+mod pulses;
 mod refine;
 #[cfg(test)]
 mod tests;
@@ -18,9 +19,11 @@ use crate::random::Random;
 use crate::symbolic::{Evaluator, Expr, Interval, Node};
 
 /// Raise it with any change to the numbers that the solver gives, since they are cached.
-const REVISION: u32 = 1;
+const REVISION: u32 = 2;
 /// An estimated error above this gets a warning.
 const RESOLVED: f64 = 1e-4;
+
+type Note<'a> = &'a mut dyn FnMut(&str);
 
 /// A problem that the solver takes.
 pub struct Solver<'a> {
@@ -32,7 +35,7 @@ pub struct Solver<'a> {
 /// The errors are relative L2 distances, of the worst field.
 pub struct Solution {
     pub steps: usize,
-    /// From the solution with half the steps.
+    /// From the solution with half the steps, or what the steps miss of a known function of time.
     pub time_error: f64,
     /// From the solution with half the modes.
     pub space_error: f64,
@@ -65,19 +68,19 @@ impl<'a> Solver<'a> {
         all
     }
 
-    /// Through the user's cache. The flag says whether the solution was there.
-    pub fn solve(&self) -> Result<(Solution, bool)> {
-        self.solve_in(cache::folder("references").as_deref())
+    /// Through the user's cache. The flag says whether the solution was there. `note` hears of slow progress.
+    pub fn solve(&self, note: Note) -> Result<(Solution, bool)> {
+        self.solve_in(cache::folder("references").as_deref(), note)
     }
 
-    fn solve_in(&self, folder: Option<&Path>) -> Result<(Solution, bool)> {
+    fn solve_in(&self, folder: Option<&Path>, note: Note) -> Result<(Solution, bool)> {
         let terms = self.problem.terms.iter();
         let quadratic = (terms.filter(|term| term.kind == TermKind::Equation))
             .all(|term| matches!(self.problem.split(term).degree, Some(..=2)));
         let mut was_cached = true;
         let bytes = cache::cached(folder, &self.key(quadratic), || {
             was_cached = false;
-            Ok(refine::solve(&self.evolution, self.resolution, quadratic)?.to_bytes())
+            Ok(refine::solve(&self.evolution, self.resolution, quadratic, note)?.to_bytes())
         })?;
         let solution = Solution::from_bytes(&bytes, self.problem.fields.len());
         Ok((solution, was_cached))
@@ -145,7 +148,7 @@ impl Solution {
         } else if error == self.misfit {
             "the initial data miss a constraint, such as that of no divergence, by that much"
         } else {
-            "raise `modes`; a jump, also where a coordinate wraps, is never resolved"
+            "raise `modes`; a jump, also where a coordinate wraps, is never resolved, nor is growth from a wrong sign"
         };
         let message =
             format!("the spectral reference is not resolved: it may be off by {error:.1e}");

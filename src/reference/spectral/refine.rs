@@ -1,20 +1,33 @@
 //! Halves the time step until the solution has settled, and estimates its error.
 
+use std::time::Instant;
+
 use super::galerkin::{Galerkin, March};
-use super::{Solution, transform};
+use super::pulses::Pulses;
+use super::{Note, Solution, transform};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::problem::{Evolution, Read, Resolution};
 use crate::symbolic::Evaluator;
 
 /// The change under a halved step that is small enough.
 const TOLERANCE: f64 = 1e-8;
-/// Two marches of a few steps could both miss a short pulse, and agree.
+/// The share of a source that the steps may get wrong. It falls slowly at a jump in time.
+const MAX_MISSED: f64 = 1e-4;
+/// Two marches of a few steps could agree by chance.
 const MIN_STEPS: usize = 40;
+/// From then on, each march is announced.
+const QUIET_SECONDS: f64 = 3.0;
 /// The limits of one march. The work counts transformed values.
 const MAX_STEPS: usize = 1 << 20;
 const MAX_WORK: f64 = 1e10;
 
-pub fn solve(evolution: &Evolution, resolution: Resolution, quadratic: bool) -> Result<Solution> {
+pub fn solve(
+    evolution: &Evolution,
+    resolution: Resolution,
+    quadratic: bool,
+    note: Note,
+) -> Result<Solution> {
+    let clock = Instant::now();
     let fine = Galerkin::new(evolution, resolution, quadratic)?;
     let halved = Resolution {
         modes: resolution.modes / 2,
@@ -25,6 +38,7 @@ pub fn solve(evolution: &Evolution, resolution: Resolution, quadratic: bool) -> 
     let start = transform::grid(&evolution.coordinates, resolution.points, time.lo);
     let start = start.evaluate(&Evaluator::new(&evolution.graph, &evolution.initial));
 
+    let pulses = Pulses::new(evolution, resolution.times);
     let mut previous: Option<Solution> = None;
     // The share of the time that each of the last marches lasted, if they failed.
     let mut lasted: Vec<f64> = Vec::new();
@@ -34,6 +48,11 @@ pub fn solve(evolution: &Evolution, resolution: Resolution, quadratic: bool) -> 
         let steps = substeps * (resolution.times - 1);
         let is_last = substeps > first
             && (2 * steps > MAX_STEPS || 2.0 * steps as f64 * fine.work() > MAX_WORK);
+        if clock.elapsed().as_secs_f64() > QUIET_SECONDS {
+            note(&format!(
+                "spectral reference: trying {steps} steps; fewer `modes` take less time"
+            ));
+        }
         match fine.march(substeps) {
             Ok(mut march) => {
                 // The data themselves, so that what the modes miss of them counts as an error.
@@ -56,7 +75,8 @@ pub fn solve(evolution: &Evolution, resolution: Resolution, quadratic: bool) -> 
                     solution.time_error = distance(&solution.fields, &previous.fields);
                 }
                 let change = solution.time_error;
-                if is_last || change <= 1e-4 {
+                let missed = pulses.missed(substeps);
+                if is_last || (change <= 1e-4 && missed <= MAX_MISSED) {
                     if let Ok(coarse) = coarse.march(substeps) {
                         solution.space_error = distance(&solution.fields, &coarse.fields);
                     }
@@ -65,6 +85,7 @@ pub fn solve(evolution: &Evolution, resolution: Resolution, quadratic: bool) -> 
                         || is_rounding
                         || change <= TOLERANCE.max(solution.space_error / 100.0)
                     {
+                        solution.time_error = change.max(missed);
                         return Ok(solution);
                     }
                 }

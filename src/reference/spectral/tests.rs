@@ -31,14 +31,17 @@ fn solver(problem: &Problem) -> Solver<'_> {
 }
 
 fn solve(text: &str) -> Result<Solution, Diagnostic> {
-    Ok(solver(&load(text)?).solve_in(None)?.0)
+    Ok(solver(&load(text)?).solve_in(None, &mut |_| ())?.0)
 }
 
 /// The distance from the spec's `exact` or `reference from`, and the solver's own estimate.
 fn distance(text: &str) -> (f64, f64) {
     let problem = load(text).unwrap_or_else(|error| panic!("{text}\n{}", error.message));
     let solver = solver(&problem);
-    let (solution, points) = (solver.solve_in(None).unwrap().0, solver.points());
+    let (solution, points) = (
+        solver.solve_in(None, &mut |_| ()).unwrap().0,
+        solver.points(),
+    );
     let mut truth = Vec::new();
     for stated in &problem.truths {
         match stated {
@@ -78,6 +81,20 @@ fn assert_exact(head: &str, bodies: &[&str]) {
             found < 1e-8 && estimate < 1e-7,
             "{body}: {found} {estimate}"
         );
+    }
+}
+
+#[test]
+fn a_pulse_between_the_first_steps_is_not_missed() {
+    for (source, sum) in [
+        ("exp(-((t - 0.3037)/2e-4)^2)/2e-4", "sqrt(pi)"),
+        ("if(0.3037 < t < 0.3047, 1000, 0)", "1"),
+    ] {
+        let (found, _) = distance(&format!(
+            "{LINE}field u\nequation u_t = {source}\ninitial u = 0\nexact u = if(t > 0.4, {sum}, 0)\n\
+             reference spectral {{ modes = 8, points = 4, times = 3 }}"
+        ));
+        assert!(found < 2e-2, "{source}: {found}");
     }
 }
 
@@ -277,7 +294,7 @@ fn the_cache_follows_what_the_solution_depends_on() {
          initial u = sin(4*x) {{ weight = 7 }}\n{SMALL}"
     );
     let get = |text: &str| {
-        let solved = solver(&load(text).unwrap()).solve_in(Some(folder.path()));
+        let solved = solver(&load(text).unwrap()).solve_in(Some(folder.path()), &mut |_| ());
         solved
             .map(|(solution, cached)| (solution.fields, cached))
             .unwrap()
