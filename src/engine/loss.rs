@@ -322,10 +322,10 @@ impl Loss {
 
     /// Whether `JJᵀ` costs less from factors than from whole rows.
     fn factors_pay(&self) -> bool {
-        let passes = &self.program().passes;
-        passes
-            .iter()
-            .all(|pass| pass.joins.is_empty() && pass.factor_products() < self.program().size())
+        /// The factors' products are thin, so each multiplication takes about this much longer.
+        const THIN: usize = 4;
+        let (passes, size) = (&self.program().passes, self.program().size());
+        (passes.iter()).all(|pass| pass.joins.is_empty() && THIN * pass.factor_products() < size)
     }
 }
 

@@ -1,6 +1,6 @@
 # pdec sweep examples/papers/sweeps/lm_burgers.yaml
-# Levenberg-Marquardt beside Adam and L-BFGS in equal time, with the network and points of the tangent kernel paper.
+# Levenberg-Marquardt beside Adam and L-BFGS in equal time, on the tangent kernel paper's network, with points for two cores.
 spec: burgers
-flags: { config: ../ntk_burgers.yaml, time: 40s }
+flags: { network: mlp, width: 20, depth: 5, points: 2000, time: 45s }
 grid:
   optimizer: [lm, adam, lbfgs]

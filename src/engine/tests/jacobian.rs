@@ -223,7 +223,7 @@ fn a_wide_network_takes_its_kernel_from_factors() {
         assert!(check(
             &spec,
             Design {
-                width: 6,
+                width: 24,
                 ..small(seed)
             },
             3
