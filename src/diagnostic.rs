@@ -12,6 +12,9 @@ pub type Result<T, E = Diagnostic> = std::result::Result<T, E>;
 /// The largest spec that is read, in bytes.
 pub const MAX_SOURCE_BYTES: usize = 16 << 20;
 
+/// Past this many diagnostics of one file, only their number is given.
+pub const MAX_DIAGNOSTICS: usize = 100;
+
 /// A range of bytes in [`Source::text`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Span {

@@ -1,4 +1,12 @@
 //! `pdec` compiles a PDE in a text file to a trained physics-informed network.
+//!
+//! A [`Spec`] is loaded, set and trained. That leaves a run folder, whose [`Model`] gives values.
+//!
+//! ```no_run
+#![doc = include_str!("../examples/library.rs")]
+//! ```
+
+#![warn(missing_docs)]
 
 mod cache;
 mod cli;
@@ -11,6 +19,7 @@ mod editor;
 mod engine;
 mod geometry;
 mod latex;
+mod library;
 mod linalg;
 mod lint;
 mod network;
@@ -20,6 +29,7 @@ mod random;
 mod reference;
 mod report;
 mod settings;
+mod spec;
 mod study;
 mod symbolic;
 mod syntax;
@@ -27,3 +37,4 @@ mod train;
 
 #[doc(hidden)]
 pub use cli::main;
+pub use library::{Error, Model, Progress, Spec, Status, Summary, Warning};

@@ -8,11 +8,9 @@ use super::flags::Constants;
 use super::rewrite::rewrite;
 use super::spec::{self, Loaded};
 use super::{Exit, Failure, Result, console};
-use crate::compile;
-use crate::diagnostic::{Diagnostic, Severity, Source};
+use crate::diagnostic::{Diagnostic, MAX_DIAGNOSTICS, Severity, Source};
 use crate::lint::{self, Rule};
 use crate::problem;
-use crate::reference::Reference;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -46,7 +44,7 @@ pub fn check(args: &Args) -> Result<Exit> {
             examined.unwrap_or_else(|failure| (failure.source, failure.diagnostics));
         failed |= (diagnostics.iter()).any(|d| args.deny_warnings || d.severity == Severity::Error);
         if args.json {
-            let shown = diagnostics.iter().take(console::MAX_DIAGNOSTICS);
+            let shown = diagnostics.iter().take(MAX_DIAGNOSTICS);
             omitted += diagnostics.len() - shown.len();
             listed.extend(shown.map(|diagnostic| as_json(path, &source, diagnostic)));
         } else if diagnostics.is_empty() {
@@ -75,19 +73,10 @@ fn explain(name: &str, json: bool) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-/// Does all that a run would do with the spec and its data before it builds a network.
 fn examine(path: &Path, args: &Args, fixed: &mut usize) -> Result<(Source, Vec<Diagnostic>)> {
     let mut loaded = spec::load(path, args.constants.by_name())?;
-    let Loaded {
-        source, problem, ..
-    } = &loaded;
-    let terms = problem.terms.iter();
-    let channels = terms.filter_map(|term| compile::channels(problem, term).err());
-    let errors: Vec<_> = channels.chain(Reference::given(problem).err()).collect();
-    if !errors.is_empty() {
-        return Err(Failure::new(source, errors));
-    }
-    let mut warnings = lint::warnings(source, problem);
+    loaded.examine()?;
+    let mut warnings = lint::warnings(&loaded.source, &loaded.problem);
     if args.fix {
         let done = mend(&mut loaded, &mut warnings);
         if !done.is_empty() {

@@ -6,10 +6,7 @@ use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
 use serde::Serialize;
 
 use super::Result;
-use crate::diagnostic::{Diagnostic, Source};
-
-/// Past this many diagnostics of one file, only their number is given.
-pub const MAX_DIAGNOSTICS: usize = 100;
+use crate::diagnostic::{Diagnostic, MAX_DIAGNOSTICS, Source};
 
 thread_local! {
     static SILENT: Cell<bool> = const { Cell::new(false) };

@@ -7,9 +7,10 @@ use serde::Serialize;
 
 use super::spec::{self, Loaded};
 use super::{Failure, Result};
-use crate::diagnostic::{Diagnostic, Source};
-use crate::settings::{Entry, Overrides, Settings, Value};
-use crate::train::{Job, Spec};
+use crate::diagnostic::Source;
+use crate::settings::{Entry, Overrides, Value};
+use crate::spec::Config;
+use crate::train::Job;
 
 #[derive(clap::Args)]
 pub struct Constants {
@@ -122,80 +123,9 @@ impl Tuning {
     ) -> Result<(Job, Source)> {
         let flags = overrides(self)?;
         let config = self.config.as_deref().map(Config::read).transpose()?;
-        let mut set = config
-            .as_ref()
-            .map(|file| file.overrides.set().clone())
-            .unwrap_or_default();
-        set.extend(constants.by_name());
-
-        let Loaded {
-            source,
-            options,
-            problem,
-        } = load(set.clone())?;
-        let mut settings = problem.settings.clone();
-        if let Some(file) = &config {
-            file.apply(
-                &mut settings,
-                problem.terms.iter().map(|term| term.label.as_str()),
-            )?;
-        }
+        let loaded = load(Config::constants(config.as_ref(), constants.by_name()))?;
+        let mut settings = loaded.settings(config.as_ref())?;
         flags.apply(&mut settings).map_err(Failure::usage)?;
-        settings.set = set;
-
-        let spec = Spec {
-            name: source.name.clone(),
-            text: source.text.clone(),
-            set: options.set,
-            built_in: !options.embedded.is_empty(),
-            folder: options.folder,
-            inputs: problem.inputs.clone(),
-        };
-        Ok((
-            Job {
-                spec,
-                problem,
-                settings,
-            },
-            source,
-        ))
-    }
-}
-
-pub struct Config {
-    source: Source,
-    pub overrides: Overrides,
-}
-
-impl Config {
-    pub fn read(path: &Path) -> Result<Self> {
-        let source = spec::read(path)?;
-        let overrides = Overrides::from_yaml(&source).map_err(Failure::within(&source))?;
-        Ok(Self { source, overrides })
-    }
-
-    /// `labels` are those of the spec's terms.
-    pub fn apply<'a>(
-        &self,
-        settings: &mut Settings,
-        labels: impl Iterator<Item = &'a str>,
-    ) -> Result<()> {
-        (self.overrides.apply(settings))
-            .and_then(|()| self.check_labels(&labels.collect::<Vec<_>>()))
-            .map_err(Failure::within(&self.source))
-    }
-
-    fn check_labels(&self, labels: &[&str]) -> std::result::Result<(), Diagnostic> {
-        let Some((label, span)) = self
-            .overrides
-            .labels()
-            .find(|(label, _)| !labels.contains(label))
-        else {
-            return Ok(());
-        };
-        let error = Diagnostic::error("unknown-name", format!("the spec has no term `{label}`"))
-            .help(format!("its terms are {}", labels.join(", ")))
-            .suggest(label, labels);
-        Err(Diagnostic { span, ..error })
+        Ok(loaded.into_job(settings))
     }
 }

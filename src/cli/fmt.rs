@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::rewrite::{encoded_like, rewrite};
 use super::{Exit, Failure, Result, check, console, spec};
-use crate::diagnostic::{Diagnostic, MAX_SOURCE_BYTES, Source};
+use crate::diagnostic::{Diagnostic, MAX_DIAGNOSTICS, MAX_SOURCE_BYTES, Source};
 use crate::syntax;
 
 #[derive(clap::Args)]
@@ -50,7 +50,7 @@ pub fn fmt(args: &Args) -> Result<Exit> {
             }
             Err(failure) if args.json => {
                 failed = true;
-                let shown = failure.diagnostics.iter().take(console::MAX_DIAGNOSTICS);
+                let shown = failure.diagnostics.iter().take(MAX_DIAGNOSTICS);
                 omitted += failure.diagnostics.len() - shown.len();
                 listed.extend(shown.map(|error| check::as_json(path, &failure.source, error)));
             }

@@ -1,7 +1,6 @@
 //! The `pdec` command. Nothing outside this folder prints or exits.
 
 mod bench;
-mod builtin;
 mod check;
 mod completions;
 mod console;
@@ -29,6 +28,7 @@ use clap::{Parser, Subcommand};
 
 use crate::cluster;
 use crate::diagnostic::{Diagnostic, Source};
+use crate::spec::{Refusal, builtin};
 
 /// Compiles a PDE in a text file to a trained physics-informed network
 #[derive(Parser)]
@@ -114,16 +114,15 @@ impl Failure {
     }
 }
 
+impl From<Refusal> for Failure {
+    fn from(refusal: Refusal) -> Self {
+        Self::new(&refusal.source, refusal.diagnostics)
+    }
+}
+
 impl From<Diagnostic> for Failure {
-    /// With no text at hand, a place in one means nothing.
     fn from(diagnostic: Diagnostic) -> Self {
-        Self::new(
-            &Source::default(),
-            vec![Diagnostic {
-                span: None,
-                ..diagnostic
-            }],
-        )
+        Refusal::from(diagnostic).into()
     }
 }
 

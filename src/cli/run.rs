@@ -26,9 +26,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Exit> {
-    let (mut job, source) = args.tuning.job(&args.spec, &args.constants)?;
-    // Some rules read the settings, which the flags may have changed.
-    job.problem.settings.clone_from(&job.settings);
+    let (job, source) = args.tuning.job(&args.spec, &args.constants)?;
     console::report(&source, &lint::warnings(&source, &job.problem));
     args.watch.train(&source, |control| {
         train::run(&job, args.out.as_deref(), args.force, control)

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use super::answers;
 use super::document::{Document, Encoding, Range, path_of};
 use crate::cli::console;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, MAX_DIAGNOSTICS};
 use crate::editor;
 
 /// How long typing must pause before the text is checked.
@@ -197,7 +197,7 @@ impl Server {
         {
             let checked = guarded(|| Ok(editor::diagnostics(&document.source, &document.options)));
             let found = checked.unwrap_or_else(|(_, why)| vec![Diagnostic::error("internal", why)]);
-            let shown = found.iter().take(console::MAX_DIAGNOSTICS);
+            let shown = found.iter().take(MAX_DIAGNOSTICS);
             let shown: Vec<_> = shown.map(|it| answers::diagnostic(document, it)).collect();
             let mut report = json!({ "uri": uri, "diagnostics": shown });
             if let Some(version) = document.version {

@@ -6,12 +6,13 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 
-use crate::cli::flags::{Config, Constants, Tuning};
+use crate::cli::flags::{Constants, Tuning};
 use crate::cli::spec::{self, Loaded};
 use crate::cli::{Failure, Result, builtin, console};
 use crate::diagnostic::{Diagnostic, Source, Span};
 use crate::lint;
 use crate::settings::{Entry, Overrides, Settings, Value};
+use crate::spec::Config;
 use crate::study::grid::{Choice, Grid, fault};
 use crate::study::sweep::{Fingerprint, Run, Sweep};
 

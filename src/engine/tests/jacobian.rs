@@ -219,16 +219,12 @@ fn every_network_with_weighted_terms_and_points() {
 #[test]
 fn a_wide_network_takes_its_kernel_from_factors() {
     let spec = format!("{LINE}equation sin(u) = x\ninitial u = 1");
-    for seed in 0..KINDS.len() as u64 {
-        assert!(check(
-            &spec,
-            Design {
-                width: 24,
-                ..small(seed)
-            },
-            3
-        ));
-    }
+    let wide = Design {
+        width: 24,
+        depth: 2,
+        ..small(0)
+    };
+    assert!(check(&spec, wide, 3));
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! The files of `specs/`, as part of the binary.
 
+use std::path::Path;
+
 macro_rules! embed {
     ($include:ident: $($name:literal),+) => {
         &[$(($name, $include!(concat!("../../specs/", $name)))),+]
@@ -20,4 +22,9 @@ pub fn find(name: &str) -> Option<(&'static str, &'static str)> {
         .iter()
         .copied()
         .find(|(file, _)| *file == name || file.strip_suffix(".pde") == Some(name))
+}
+
+/// The spec that `path` names, unless there is such a file.
+pub fn in_place_of(path: &Path) -> Option<(&'static str, &'static str)> {
+    find(path.to_str().filter(|_| super::is_absent(path))?)
 }

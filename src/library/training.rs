@@ -1,0 +1,108 @@
+use std::collections::BTreeMap;
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use super::{Error, Warning};
+use crate::diagnostic::Source;
+use crate::train::{self, Control, Event, Job};
+
+/// Where a run stands.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Progress {
+    /// The steps taken.
+    pub step: u64,
+    /// The time spent on them.
+    pub seconds: f64,
+    /// The share of the budget that is spent, from 0 to 1.
+    pub fraction: f64,
+    /// The loss on the training points.
+    pub loss: f64,
+    /// The largest relative L2 error of any field, if the spec has a truth.
+    pub error: Option<f64>,
+}
+
+/// How a run ended. Each way leaves a model.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Status {
+    /// It spent its budget, or could gain no more.
+    Finished,
+    /// The callback stopped it. `pdec resume` goes on from there.
+    Interrupted,
+    /// The loss was not finite, even at lower rates.
+    Diverged,
+}
+
+/// The result of a run. `summary.json` in its folder has more.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Summary {
+    /// How it ended.
+    pub status: Status,
+    /// The run folder, for [`Model::load`](super::Model::load).
+    pub folder: PathBuf,
+    /// The steps taken.
+    pub steps: u64,
+    /// The time spent on them.
+    pub seconds: f64,
+    /// The loss on points that training has not seen.
+    pub loss: f64,
+    /// Whether every term's residual there is at most 1e-3 of its scale.
+    pub converged: bool,
+    /// The relative L2 error of each field that has a truth.
+    pub errors: BTreeMap<String, f64>,
+    /// The value of each `unknown`.
+    pub unknowns: BTreeMap<String, f64>,
+    /// The value of each `output` that is a single number.
+    pub outputs: BTreeMap<String, f64>,
+    /// The spec's warnings, and then the run's.
+    pub warnings: Vec<Warning>,
+}
+
+pub(super) fn train(
+    job: &Job,
+    source: &Source,
+    folder: &Path,
+    mut warnings: Vec<Warning>,
+    mut callback: impl FnMut(&Progress) -> ControlFlow<()> + Send,
+) -> Result<Summary, Error> {
+    let interrupt = &AtomicBool::new(false);
+    let observer = &mut |event| match event {
+        Event::Progress(now) => {
+            let progress = Progress {
+                step: now.step,
+                seconds: now.seconds,
+                fraction: now.fraction,
+                loss: now.loss,
+                error: now.error,
+            };
+            interrupt.fetch_or(callback(&progress).is_break(), Ordering::Relaxed);
+        }
+        Event::Warning(warning) => warnings.push(Warning::new(source, &warning)),
+        Event::Note(_) | Event::Update(_) => {}
+    };
+    let control = Control {
+        interrupt,
+        observer,
+    };
+    let summary = train::run(job, Some(folder), false, control).map_err(Error::within(source))?;
+    let errors = summary.errors.0.into_iter();
+    Ok(Summary {
+        status: match summary.status {
+            train::Status::Finished => Status::Finished,
+            train::Status::Interrupted => Status::Interrupted,
+            train::Status::Diverged => Status::Diverged,
+        },
+        folder: summary.out,
+        steps: summary.steps,
+        seconds: summary.seconds,
+        loss: summary.loss,
+        converged: summary.converged,
+        errors: errors.map(|(name, it)| (name, it.rel_l2)).collect(),
+        unknowns: summary.unknowns.0.into_iter().collect(),
+        outputs: summary.outputs.0.into_iter().collect(),
+        warnings,
+    })
+}

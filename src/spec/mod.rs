@@ -1,0 +1,200 @@
+//! From a file or a built-in name to a checked problem, and to a job to train.
+
+pub mod builtin;
+mod config;
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use crate::compile;
+use crate::diagnostic::{Diagnostic, MAX_SOURCE_BYTES, Source, nearest};
+use crate::problem::{self, LoadOptions, Problem};
+use crate::reference::Reference;
+use crate::settings::Settings;
+use crate::train::{CHECKPOINT, Job, Spec};
+pub use config::Config;
+
+/// Errors, and the text that they point into.
+pub struct Refusal {
+    pub source: Source,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl Refusal {
+    /// For `map_err`, where the error may point into `source`.
+    fn within(source: &Source) -> impl Fn(Diagnostic) -> Self {
+        |diagnostic| Self {
+            source: source.clone(),
+            diagnostics: vec![diagnostic],
+        }
+    }
+}
+
+impl From<Diagnostic> for Refusal {
+    /// With no text at hand, a place in one means nothing.
+    fn from(diagnostic: Diagnostic) -> Self {
+        Self::within(&Source::default())(Diagnostic {
+            span: None,
+            ..diagnostic
+        })
+    }
+}
+
+/// A spec's text, and where its data files are.
+#[derive(Clone, Debug)]
+pub struct Origin {
+    pub source: Source,
+    /// `None` for a built-in spec.
+    folder: Option<PathBuf>,
+}
+
+impl Origin {
+    /// The built-in spec of this name and text, or without one the file at `path`.
+    pub fn new(path: &Path, built_in: Option<(&str, &str)>) -> Result<Self, Diagnostic> {
+        if let Some((name, text)) = built_in {
+            return Ok(Self {
+                source: Source::new(name, text),
+                folder: None,
+            });
+        }
+        let source = read(path).map_err(|error| {
+            if path.join(CHECKPOINT).exists() {
+                error.help("this is a run folder, which `pdec resume` and `pdec eval` take")
+            } else if is_absent(path) {
+                suggest_builtin(error, path)
+            } else {
+                error
+            }
+        })?;
+        Ok(Self::in_folder(source, path.parent().unwrap_or(path)))
+    }
+
+    pub fn in_folder(source: Source, folder: &Path) -> Self {
+        Self {
+            source,
+            folder: Some(folder.to_owned()),
+        }
+    }
+
+    pub fn load(&self, set: BTreeMap<String, String>) -> Result<Loaded, Refusal> {
+        let source = self.source.clone();
+        let mut options = LoadOptions {
+            set: set.into_iter().collect(),
+            ..LoadOptions::default()
+        };
+        match &self.folder {
+            Some(folder) => options.folder.clone_from(folder),
+            None => options.embedded = builtin::DATA,
+        }
+        match problem::load(&source, &options) {
+            Ok(problem) => Ok(Loaded {
+                source,
+                options,
+                problem,
+            }),
+            Err(diagnostics) => Err(Refusal {
+                source,
+                diagnostics,
+            }),
+        }
+    }
+}
+
+pub struct Loaded {
+    pub source: Source,
+    pub options: LoadOptions,
+    pub problem: Problem,
+}
+
+impl Loaded {
+    /// Does the rest of what a run would do with the spec and its data before it builds a network.
+    pub fn examine(&self) -> Result<(), Refusal> {
+        let terms = self.problem.terms.iter();
+        let channels = terms.filter_map(|term| compile::channels(&self.problem, term).err());
+        let diagnostics: Vec<_> = channels
+            .chain(Reference::given(&self.problem).err())
+            .collect();
+        if diagnostics.is_empty() {
+            return Ok(());
+        }
+        Err(Refusal {
+            source: self.source.clone(),
+            diagnostics,
+        })
+    }
+
+    /// The spec's settings under those of a file.
+    pub fn settings(&self, config: Option<&Config>) -> Result<Settings, Refusal> {
+        let mut settings = self.problem.settings.clone();
+        if let Some(file) = config {
+            let labels = self.problem.terms.iter().map(|term| term.label.as_str());
+            file.apply(&mut settings, labels)?;
+        }
+        Ok(settings)
+    }
+
+    pub fn into_job(self, mut settings: Settings) -> (Job, Source) {
+        let Self {
+            source,
+            options,
+            mut problem,
+        } = self;
+        settings.set = options.set.iter().cloned().collect();
+        // Some lints read the settings.
+        problem.settings.clone_from(&settings);
+        let spec = Spec {
+            name: source.name.clone(),
+            text: source.text.clone(),
+            set: options.set,
+            built_in: !options.embedded.is_empty(),
+            folder: options.folder,
+            inputs: problem.inputs.clone(),
+        };
+        let job = Job {
+            spec,
+            problem,
+            settings,
+        };
+        (job, source)
+    }
+}
+
+/// A folder of that name, such as the run folder of an earlier try, is no spec.
+pub fn is_absent(path: &Path) -> bool {
+    !path.exists() || path.is_dir()
+}
+
+/// Reads a spec or a YAML file, and never more of it than the limit.
+pub fn read(path: &Path) -> Result<Source, Diagnostic> {
+    let name = path.display().to_string();
+    let unreadable = |cause| Diagnostic::error("io", format!("cannot read `{name}`: {cause}"));
+    let file = File::open(path).map_err(unreadable)?;
+    let mut bytes = Vec::new();
+    (&file)
+        .take(MAX_SOURCE_BYTES as u64 + 1)
+        .read_to_end(&mut bytes)
+        .map_err(unreadable)?;
+    if bytes.len() > MAX_SOURCE_BYTES {
+        let size = match file.metadata() {
+            Ok(about) if about.is_file() => about.len().to_string(),
+            _ => format!("over {MAX_SOURCE_BYTES}"),
+        };
+        let message = format!("`{name}` has {size} bytes; the limit is 16 MiB");
+        return Err(Diagnostic::error("limit", message));
+    }
+    Source::decode(&name, &bytes)
+}
+
+fn suggest_builtin(error: Diagnostic, path: &Path) -> Diagnostic {
+    let names: Vec<_> = builtin::SPECS
+        .iter()
+        .map(|spec| spec.0.trim_end_matches(".pde"))
+        .collect();
+    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+    error.help(match nearest(&stem, &names) {
+        Some(name) => format!("did you mean the built-in spec `{name}`?"),
+        None => format!("the built-in specs are {}", names.join(", ")),
+    })
+}
