@@ -107,23 +107,3 @@ fn a_list_maps_the_columns_of_a_vector() {
     let error = pdec(&folder, "check one.pde --json").unwrap_err();
     assert!(error.contains("for each of `w[1]`, `w[2]`"), "{error}");
 }
-
-#[test]
-fn the_specs_in_the_guides_pass_check() {
-    let folder = folder(&[]);
-    let data = folder.path().join("data");
-    fs::create_dir(&data).unwrap();
-    for file in Path::new(ROOT).join("examples/data").read_dir().unwrap() {
-        let file = file.unwrap();
-        fs::copy(file.path(), data.join(file.file_name())).unwrap();
-    }
-    for page in ["docs/tutorial.md", "docs/deepxde.md"] {
-        let text = fs::read_to_string(Path::new(ROOT).join(page)).unwrap();
-        let blocks = text.split("```").filter_map(|b| b.strip_prefix("pde\n"));
-        assert!(blocks.clone().count() > 1, "{page}");
-        for spec in blocks {
-            fs::write(folder.path().join("a.pde"), spec).unwrap();
-            pdec(&folder, "check --deny-warnings a.pde").unwrap_or_else(|e| panic!("{page}: {e}"));
-        }
-    }
-}

@@ -2,7 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::orders::{Block, Read, Row, Slopes};
+use super::blocks::Block;
+use super::orders::{Read, Row, Slopes};
 use super::symbol::{self, CANCELLED};
 use crate::geometry::Kind;
 use crate::problem::Problem;

@@ -3,7 +3,8 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Subject;
-use super::orders::{self, Block, Groups, Place, Read, Row};
+use super::blocks::{Block, Groups};
+use super::orders::{self, Place, Read, Row};
 use crate::geometry::{Kind, Points};
 use crate::problem::{Problem, TermKind};
 use crate::random::Random;

@@ -1,6 +1,7 @@
 //! Warnings about a spec that is well formed, but is unlikely to state the problem that was meant.
 
 mod allow;
+mod blocks;
 mod demand;
 mod fix;
 mod given;
@@ -8,6 +9,7 @@ mod highest;
 #[cfg(test)]
 mod mutants;
 mod orders;
+mod phrases;
 mod poles;
 mod reach;
 mod reads;

@@ -4,8 +4,6 @@ use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Subject;
-use crate::diagnostic::Span;
 use crate::geometry::{Kind, Points};
 use crate::problem::{Problem, Term, TermKind};
 use crate::symbolic::{Derivative, Expr, Joined, Node};
@@ -213,117 +211,6 @@ pub fn sites(
     (sites, points.select(&kept))
 }
 
-/// Sets of fields that grow by joining.
-pub struct Groups(Vec<usize>);
-
-impl Groups {
-    pub fn new(fields: usize) -> Self {
-        Self((0..fields).collect())
-    }
-
-    /// Joins the fields of each `equation` and `interface`.
-    pub fn coupled(problem: &Problem, rows: &[Row]) -> Self {
-        let mut groups = Self::new(problem.fields.len());
-        for row in rows {
-            if matches!(row.kind, TermKind::Equation | TermKind::Interface) {
-                groups.join(row.fields());
-            }
-        }
-        groups
-    }
-
-    /// The lowest field of a field's set.
-    pub fn of(&mut self, mut field: usize) -> usize {
-        while self.0[field] != field {
-            self.0[field] = self.0[self.0[field]];
-            field = self.0[field];
-        }
-        field
-    }
-
-    pub fn join(&mut self, fields: impl IntoIterator<Item = usize>) {
-        let roots = sorted(fields.into_iter().map(|field| self.of(field)));
-        for &root in &roots {
-            self.0[root] = roots[0];
-        }
-    }
-}
-
-/// Equations that are coupled.
-pub struct Block<'a> {
-    /// Less those that only define a field which no other reads.
-    pub rows: Vec<&'a Row>,
-    /// The fields of `rows`, ascending.
-    pub fields: Vec<usize>,
-    /// With the fields that are only defined.
-    pub all: Vec<usize>,
-}
-
-impl<'a> Block<'a> {
-    pub fn split(problem: &Problem, equations: &[&'a Row]) -> Vec<Self> {
-        let mut groups = Groups::new(problem.fields.len());
-        equations.iter().for_each(|row| groups.join(row.fields()));
-        let mut blocks: BTreeMap<usize, Vec<&Row>> = BTreeMap::new();
-        for &row in equations {
-            blocks
-                .entry(groups.of(row.reads[0].field))
-                .or_default()
-                .push(row);
-        }
-        let blocks = blocks.into_values().map(|rows| Self::new(problem, rows));
-        blocks.filter(|block| !block.rows.is_empty()).collect()
-    }
-
-    fn new(problem: &Problem, mut rows: Vec<&'a Row>) -> Self {
-        const LONGEST_CHAIN: usize = 4;
-        let fields = |rows: &[&Row]| sorted(rows.iter().flat_map(|row| row.fields()));
-        let all = fields(&rows);
-        for _ in 0..LONGEST_CHAIN {
-            let mut readers: FxHashMap<usize, usize> = FxHashMap::default();
-            for read in rows.iter().flat_map(|row| &row.reads) {
-                *readers.entry(read.field).or_default() += 1;
-            }
-            let is_defined = |read: &Read| {
-                readers[&read.field] == 1
-                    && read.derivative.order() == 0
-                    && is_whole(problem, read.field)
-            };
-            let before = rows.len();
-            rows.retain(|row| !row.local().any(is_defined));
-            if rows.len() == before {
-                break;
-            }
-        }
-        Self {
-            fields: fields(&rows),
-            rows,
-            all,
-        }
-    }
-
-    pub fn holds(&self, field: usize) -> bool {
-        self.all.binary_search(&field).is_ok()
-    }
-
-    /// Whether it is a system of differential equations in time and space, with one for each field.
-    pub fn is_square(&self, problem: &Problem) -> bool {
-        let is_plain = |read: &Read| match read.place {
-            Place::Here => read.time + read.space == read.derivative.order(),
-            _ => read.derivative.order() == 0,
-        };
-        self.rows.len() == self.fields.len()
-            && self.fields.iter().all(|&field| is_whole(problem, field))
-            && self.rows.iter().all(|row| row.reads.iter().all(is_plain))
-    }
-}
-
-/// Whether a field depends on time and on all of space.
-fn is_whole(problem: &Problem, field: usize) -> bool {
-    (problem.coordinates.iter().enumerate()).all(|(axis, coordinate)| {
-        coordinate.kind == Kind::Parameter || !problem.graph.lacks(field, axis)
-    })
-}
-
 /// The rank of some rows' slopes in the reads that count. A row that cannot be judged adds one.
 pub fn rank(rows: &[&Row], counts: impl Fn(&Read) -> bool, slope: impl Fn(&Read) -> f64) -> usize {
     const MAX_ROWS: usize = 64;
@@ -359,70 +246,6 @@ pub fn with_ansatz(problem: &Problem, rows: &[Row]) -> FxHashSet<usize> {
     let stated = forms
         .filter(|(field, form)| form.is_some_and(|form| !form.positive) && !hard.contains(field));
     stated.map(|(field, _)| field).collect()
-}
-
-/// The place of `name` in a term's statement, or else of its two sides.
-pub fn place_of(subject: &Subject, term: usize, name: &str) -> Span {
-    use crate::syntax::ast::StatementKind;
-    let whole = subject.problem.terms[term].span;
-    let sides = match subject.statement(whole).map(|statement| &statement.kind) {
-        Some(StatementKind::Condition(condition)) => condition.lhs.span.to(condition.rhs.span),
-        _ => whole,
-    };
-    let text = &subject.text[sides.start..sides.end];
-    let is_word = |c: char| c.is_alphanumeric() || c == '_';
-    let stands_alone = |&at: &usize| {
-        !text[..at].ends_with(is_word) && !text[at + name.len()..].starts_with(is_word)
-    };
-    let found = text
-        .match_indices(name)
-        .map(|found| found.0)
-        .find(stands_alone);
-    found.map_or(sides, |at| {
-        Span::new(sides.start + at, sides.start + at + name.len())
-    })
-}
-
-/// The name of a declared field if `fields` hold several of its components, and else the first's.
-pub fn name_of<'a>(subject: &'a Subject, fields: &[usize]) -> &'a str {
-    let all = &subject.problem.fields;
-    let first = &all[fields[0]];
-    match fields[1..]
-        .iter()
-        .any(|&other| all[other].span == first.span)
-    {
-        true => &subject.text[first.span.start..first.span.end],
-        false => &first.name,
-    }
-}
-
-/// "x = 0.5, y = 1", for the coordinates that `shown` accepts.
-pub fn spell(
-    problem: &Problem,
-    points: &Points,
-    point: usize,
-    shown: impl Fn(Kind) -> bool,
-) -> String {
-    let columns = problem.coordinates.iter().zip(&points.coordinates);
-    let each = columns
-        .filter(|(axis, _)| shown(axis.kind))
-        .take(4)
-        .map(|(axis, column)| {
-            let rounded: f64 = format!("{:.2e}", column[point])
-                .parse()
-                .unwrap_or(column[point]);
-            format!("{} = {rounded}", axis.name)
-        });
-    each.collect::<Vec<_>>().join(", ")
-}
-
-/// "no initial condition", "one condition", "3 conditions".
-pub fn counted(count: usize, noun: &str) -> String {
-    match count {
-        0 => format!("no {noun}"),
-        1 => format!("one {noun}"),
-        _ => format!("{count} {noun}s"),
-    }
 }
 
 /// Ascending, without repeats.

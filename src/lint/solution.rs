@@ -135,6 +135,15 @@ impl Solution {
         (nodes <= MOST_NODES).then_some((fields, nodes > 1.0))
     }
 
+    /// The roots with the solution, as it is stated, in the place of all that it gives.
+    pub fn put_plainly(&self, problem: &mut Problem, roots: &[Expr]) -> Vec<Expr> {
+        let way = Way {
+            flipped: false,
+            fine: false,
+        };
+        self.put(problem, roots, way)
+    }
+
     /// The roots with the solution in the place of all that is trained.
     fn put(&self, problem: &mut Problem, roots: &[Expr], way: Way) -> Vec<Expr> {
         let Problem { graph, trial, .. } = problem;

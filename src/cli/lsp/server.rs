@@ -12,7 +12,6 @@ use serde_json::{Value, json};
 
 use super::answers;
 use super::document::{Document, Encoding, Range, path_of};
-use crate::cli::console;
 use crate::diagnostic::{Diagnostic, MAX_DIAGNOSTICS};
 use crate::editor;
 

@@ -28,13 +28,16 @@ use rustc_hash::FxHashMap;
 
 use crate::diagnostic::Diagnostic;
 use crate::geometry::Kind;
+use crate::lint::blocks::Block;
 use crate::lint::given::{self, Given};
-use crate::lint::orders::{self, Block, Place, Read, Row};
+use crate::lint::orders::{self, Place, Read, Row};
+use crate::lint::phrases;
+use crate::lint::solution::Solution;
 use crate::lint::{Subject, demand};
-use crate::problem::{TermKind, Truth};
+use crate::problem::TermKind;
 use crate::random::Random;
 use crate::settings::Sampler;
-use crate::symbolic::{Expr, Node};
+use crate::symbolic::Expr;
 
 const POINTS: usize = 32;
 /// The systems with a surplus that are looked at.
@@ -147,26 +150,10 @@ fn different<'a>(rows: impl Iterator<Item = &'a Row>) -> usize {
 /// Whether `exact` satisfies a row at the start, to 1e-6 of the size that it has at later times.
 fn meets_exact(subject: &mut Subject, row: &Row) -> bool {
     let problem = &mut subject.problem;
-    let mut exact = FxHashMap::default();
-    for truth in &problem.truths {
-        if let Truth::Exact(truth) = truth
-            && let Node::Field(field, _) = *problem.graph.node(truth.quantity.expr)
-        {
-            exact.insert(field, truth.value);
-        }
-    }
-    let unknowns = &problem.trial.unknowns;
-    let residual =
-        problem
-            .graph
-            .substitute(&[row.residual], |graph, e| match graph.node(e).clone() {
-                Node::Field(field, derivative) => Some(
-                    (derivative.axes().iter())
-                        .fold(*exact.get(&field)?, |e, &axis| graph.diff(e, axis)),
-                ),
-                Node::Unknown(index) => Some(graph.number(unknowns[index].exact?)),
-                _ => None,
-            });
+    let Some(solution) = Solution::of(problem) else {
+        return false;
+    };
+    let residual = solution.put_plainly(problem, &[row.residual]);
     let data = problem.graph.substitute(&[row.residual], |graph, e| {
         graph.field_read(e).map(|_| Expr::ZERO)
     });
@@ -209,7 +196,7 @@ fn warning(subject: &Subject, row: &Row, read: &Read, order: usize) -> Diagnosti
         ),
     };
     Diagnostic::warning("extra-initial", message)
-        .at(orders::place_of(subject, row.term, &name))
+        .at(phrases::place_of(subject, row.term, &name))
         .help(format!("remove the condition on `{name}`, or see whether an equation lacks a derivative in time"))
 }
 

@@ -30,8 +30,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::diagnostic::Diagnostic;
 use crate::geometry::{Kind, Points};
 use crate::lint::Subject;
+use crate::lint::blocks::{Block, Groups};
 use crate::lint::given::Given;
-use crate::lint::orders::{self, Block, Groups, Read, Row, Slopes};
+use crate::lint::orders::{self, Read, Row, Slopes};
+use crate::lint::phrases;
 use crate::lint::symbol::Polynomial;
 use crate::problem::{Problem, TermKind};
 use crate::random::Random;
@@ -97,7 +99,7 @@ fn find(subject: &mut Subject) -> Option<Vec<Diagnostic>> {
                 });
                 let place = points.select(&[site.point]);
                 let finding = system.judge(&place, &directions).map(|(row, power)| {
-                    let at = varies.then(|| orders::spell(problem, &place, 0, |_| true));
+                    let at = varies.then(|| phrases::spell(problem, &place, 0, |_| true));
                     found
                         .entry(row.term)
                         .or_insert_with(|| system.warning(subject, row, power, at));
@@ -325,7 +327,7 @@ impl<'a> System<'a> {
             .max_by_key(|read| read.space)
             .unwrap_or(&row.reads[0]);
         let (name, top) = (
-            orders::name_of(subject, &self.fields),
+            phrases::name_of(subject, &self.fields),
             problem.derivative_name(top.field, &top.derivative),
         );
         let (way, start, end) = if self.time > 0.0 {
@@ -343,7 +345,7 @@ impl<'a> System<'a> {
             time.name
         );
         Diagnostic::warning("ill-posed", message)
-            .at(orders::place_of(subject, row.term, &top))
+            .at(phrases::place_of(subject, row.term, &top))
             .help(help)
     }
 }

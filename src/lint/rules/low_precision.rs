@@ -75,7 +75,7 @@ pub fn check(subject: &mut Subject) -> Vec<Diagnostic> {
                 safe: false,
             })),
             None if found.iter().any(|earlier| earlier.fix.is_none()) => {}
-            None => found.push(warning.at(orders::place_of(subject, term, &top.name))),
+            None => found.push(warning.at(phrases::place_of(subject, term, &top.name))),
         }
     }
     found

@@ -30,8 +30,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::diagnostic::{Diagnostic, Fix};
 use crate::geometry::Kind;
+use crate::lint::blocks::Block;
 use crate::lint::given::{self, Given, STEP, at_time};
-use crate::lint::orders::{self, Block, Read, Row, Slopes};
+use crate::lint::orders::{self, Read, Row, Slopes};
+use crate::lint::phrases;
 use crate::lint::{Subject, demand};
 use crate::problem::TermKind;
 use crate::random::Random;
@@ -126,7 +128,7 @@ fn find(subject: &mut Subject) -> Option<Vec<Diagnostic>> {
     let finding = |gap: Gap| {
         let is_partial = whole.contains(&gap.fields[0]);
         let place = is_partial
-            .then(|| orders::spell(problem, &points, gap.point, |kind| kind != Kind::Time));
+            .then(|| phrases::spell(problem, &points, gap.point, |kind| kind != Kind::Time));
         warning(subject, &gap, place)
     };
     Some(gaps.map(finding).collect())
@@ -177,11 +179,11 @@ fn gap(
 }
 
 fn warning(subject: &Subject, gap: &Gap, place: Option<String>) -> Diagnostic {
-    let (problem, name) = (&subject.problem, orders::name_of(subject, &gap.fields));
+    let (problem, name) = (&subject.problem, phrases::name_of(subject, &gap.fields));
     let field = gap.fields[0];
     let wanted = problem.derivative_name(field, &Derivative::from_axes(vec![0; gap.derivative]));
     let wanted = wanted.replacen(&problem.fields[field].name, name, 1);
-    let count = orders::counted(gap.conditions, "initial condition");
+    let count = phrases::counted(gap.conditions, "initial condition");
     let at = place
         .as_ref()
         .map_or(String::new(), |place| format!(" at {place}"));
@@ -190,7 +192,7 @@ fn warning(subject: &Subject, gap: &Gap, place: Option<String>) -> Diagnostic {
         gap.order
     );
     let warning = Diagnostic::warning("missing-initial", message)
-        .at(orders::place_of(subject, gap.term, &gap.highest))
+        .at(phrases::place_of(subject, gap.term, &gap.highest))
         .label(format!("needs `{wanted}` at the start"));
     if place.is_some() {
         return warning.help(format!(

@@ -73,7 +73,7 @@ pub fn check(subject: &mut Subject) -> Vec<Diagnostic> {
                 edits: vec![(span, "tanh".into())],
                 safe: false,
             }),
-            None => warning.at(orders::place_of(subject, term, &top.name)),
+            None => warning.at(phrases::place_of(subject, term, &top.name)),
         })
     };
     rough

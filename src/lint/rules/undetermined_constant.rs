@@ -26,7 +26,9 @@ use rustc_hash::FxHashSet;
 
 use crate::diagnostic::{Diagnostic, Fix, Span};
 use crate::geometry::Kind;
-use crate::lint::orders::{self, Groups, Place, Read, Row, Slopes};
+use crate::lint::blocks::Groups;
+use crate::lint::orders::{self, Place, Read, Row, Slopes};
+use crate::lint::phrases;
 use crate::lint::symbol::CANCELLED;
 use crate::lint::{Subject, given};
 use crate::problem::{Problem, TermKind, Truth};
@@ -181,7 +183,7 @@ fn cancels(subject: &mut Subject, row: &mut Row, moves: impl Fn(&Read) -> bool) 
 }
 
 fn warning(subject: &Subject, fields: &[usize], in_time: bool) -> Diagnostic {
-    let (problem, name) = (&subject.problem, orders::name_of(subject, fields));
+    let (problem, name) = (&subject.problem, phrases::name_of(subject, fields));
     let first = problem.fields[fields[0]].span;
     let others = fields
         .iter()
