@@ -1,13 +1,11 @@
 //! Tables from the spec to the model file, and the specs that the guides show.
 
 use std::fs;
-use std::path::Path;
 use std::process::Command;
 
 use serde_json::Value;
 use tempfile::TempDir;
 
-const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 const LINE: &str = "space x in [0, 1]\nfield u\n";
 
 /// A folder with the files given.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::Subject;
 use crate::geometry::{Kind, Points};
 use crate::problem::{Problem, Term, TermKind};
 use crate::symbolic::{Derivative, Expr, Joined, Node};

@@ -23,7 +23,7 @@
 
 use crate::diagnostic::{Diagnostic, Fix};
 use crate::lint::highest::{highest, stated};
-use crate::lint::{Subject, orders};
+use crate::lint::{Subject, phrases};
 use crate::settings::{Optimizer, Precision};
 use crate::syntax::ast::StatementKind;
 

@@ -25,7 +25,7 @@ use std::collections::BTreeMap;
 
 use crate::diagnostic::{Diagnostic, Fix};
 use crate::lint::highest::{highest, stated};
-use crate::lint::{Subject, orders};
+use crate::lint::{Subject, orders, phrases};
 use crate::settings::Activation;
 use crate::syntax::ast::{Statement, StatementKind};
 
