@@ -108,7 +108,8 @@ fn a_run_learns_the_solution_and_fills_its_folder() {
 
     let out = summary["out"].as_str().unwrap();
     assert!(Path::new(out).starts_with("runs"));
-    let files = "model.safetensors checkpoint.safetensors config.yaml history.csv solution.png";
+    let files =
+        "model.safetensors checkpoint.safetensors config.yaml history.csv solution.png report.html";
     for file in files.split(' ') {
         assert!(folder.path(out).join(file).is_file(), "no {file}");
     }

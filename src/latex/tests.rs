@@ -93,3 +93,17 @@ fn a_text_that_is_cut_short_stays_balanced() {
         assert_eq!(text.matches(open).count(), text.matches(close).count());
     }
 }
+
+#[test]
+fn plain_text_spells_a_tables_derivative_as_a_spec_does() {
+    let mut problem = load("u = k");
+    for (text, expected) in [
+        ("k_xy", "diff(k(x, y), x, y)"),
+        ("k_y(x = 0.5)", "diff(k(0.5, y), y)"),
+        ("k_x(x = 0.5)", "∂1 k(0.5, y)"),
+    ] {
+        let e = problem.expression(text).unwrap()[0].1;
+        let printed = problem.graph.print(e, |leaf| problem.leaf_name(leaf));
+        assert_eq!(printed, expected);
+    }
+}

@@ -9,7 +9,7 @@ use super::figure::{Canvas, Drawn, GREY};
 /// Where there is no finite value.
 const BLANK: RGBColor = RGBColor(222, 225, 230);
 /// Viridis, by Stéfan van der Walt and Nathaniel Smith (CC0): lightness rises evenly.
-const VIRIDIS: [[u8; 3]; 9] = [
+pub const VIRIDIS: [[u8; 3]; 9] = [
     [68, 1, 84],
     [71, 45, 123],
     [59, 82, 139],
@@ -21,7 +21,7 @@ const VIRIDIS: [[u8; 3]; 9] = [
     [253, 231, 37],
 ];
 /// ColorBrewer's RdBu, by Cynthia Brewer (Apache-2.0), reversed: white is zero.
-const BLUE_TO_RED: [[u8; 3]; 9] = [
+pub const BLUE_TO_RED: [[u8; 3]; 9] = [
     [33, 102, 172],
     [67, 147, 195],
     [146, 197, 222],

@@ -1,10 +1,12 @@
-//! Pictures of a solution, and charts of numbers.
+//! The picture and the page of a run, and charts of numbers.
 
 mod axes;
 pub mod chart;
+mod comparison;
 mod figure;
 mod heat;
 mod lines;
+pub mod page;
 mod slice;
 #[cfg(test)]
 mod tests;
@@ -16,6 +18,7 @@ use crate::problem::Problem;
 use crate::reference::{Model, Reference, Samples, Target};
 use crate::symbolic::{Derivative, Expr};
 use axes::Axis;
+use comparison::Comparison;
 use figure::{Panel, Row};
 use heat::{Heat, Scale};
 use lines::{Ink, Lines, Series};
@@ -30,28 +33,10 @@ pub fn solution(
     reference: &Reference,
     model: &mut Model,
 ) -> Result<()> {
-    // Fields are leaves that every equation has already put into the graph.
-    let mut graph = problem.graph.clone();
-    let fields = problem.fields.iter().enumerate();
-    let mut quantities: Vec<(&str, Expr)> = fields
-        .map(|(index, field)| {
-            (
-                field.name.as_str(),
-                graph.field(index, Derivative::default()),
-            )
-        })
-        .collect();
-    let outputs = problem.outputs.iter().filter(|output| !output.is_number);
-    quantities.extend(outputs.map(|output| (output.name.as_str(), output.expr)));
-    for target in &reference.targets {
-        if quantities.iter().all(|(name, _)| *name != target.name) {
-            quantities.push((&target.name, target.expr));
-        }
-    }
+    let quantities = quantities(problem, reference);
     let mut rows = Vec::new();
-    for &(name, expr) in quantities.iter().take(MAX_ROWS) {
-        let target = reference.targets.iter().find(|target| target.name == name);
-        rows.push(row(problem, name, expr, target, model)?);
+    for quantity in quantities.iter().take(MAX_ROWS) {
+        rows.push(row(problem, quantity, model)?);
     }
     if let Some(last) = rows.last_mut().filter(|_| quantities.len() > MAX_ROWS) {
         last.remarks
@@ -60,32 +45,56 @@ pub fn solution(
     figure::save(path, &rows)
 }
 
-/// The truth in a slice, and the model's error at the same points.
-struct Comparison {
-    truth: Samples,
-    error: Samples,
-    title: &'static str,
+/// Something to draw, and its truth.
+struct Quantity<'a> {
+    name: String,
+    expr: Expr,
+    target: Option<&'a Target>,
 }
 
-fn row(
-    problem: &Problem,
-    name: &str,
-    expr: Expr,
-    target: Option<&Target>,
-    model: &mut Model,
-) -> Result<Row> {
+impl<'a> Quantity<'a> {
+    /// Its truth, if that is known only at points.
+    fn table(&self) -> Option<&'a Samples> {
+        let target = self.target.filter(|target| target.exact.is_none());
+        target.map(|target| &target.samples)
+    }
+}
+
+/// The fields, in their order, then the outputs that vary and the `let`s that have a truth.
+fn quantities<'a>(problem: &Problem, reference: &'a Reference) -> Vec<Quantity<'a>> {
+    // Fields are leaves that every equation has already put into the graph.
+    let mut graph = problem.graph.clone();
+    let fields = problem.fields.iter().enumerate();
+    let mut named: Vec<(&str, Expr)> = fields
+        .map(|(index, field)| (&*field.name, graph.field(index, Derivative::default())))
+        .collect();
+    let outputs = problem.outputs.iter().filter(|output| !output.is_number);
+    named.extend(outputs.map(|output| (output.name.as_str(), output.expr)));
+    for target in &reference.targets {
+        if named.iter().all(|(name, _)| *name != target.name) {
+            named.push((&target.name, target.expr));
+        }
+    }
+    let quantity = |(name, expr): (&str, Expr)| Quantity {
+        name: name.to_owned(),
+        expr,
+        target: reference.targets.iter().find(|target| target.name == name),
+    };
+    named.into_iter().map(quantity).collect()
+}
+
+fn row(problem: &Problem, quantity: &Quantity, model: &mut Model) -> Result<Row> {
+    let Quantity { expr, target, .. } = *quantity;
     let mut slice = Slice::new(&problem.coordinates);
     let home = problem.home(&[expr]);
     slice.meet(&home)?;
     let mut remarks = Vec::new();
-    let tabulated = target
-        .filter(|target| target.exact.is_none())
-        .map(|target| {
-            slice.move_to(&target.samples).unwrap_or_else(|| {
-                remarks.push("the reference's points are projected onto the plane".to_string());
-                target.samples.clone()
-            })
-        });
+    let tabulated = quantity.table().map(|table| {
+        slice.move_to(table).unwrap_or_else(|| {
+            remarks.push("the reference's points are projected onto the plane".to_string());
+            table.clone()
+        })
+    });
     remarks.splice(0..0, slice.caption());
     let grid = slice.grid();
     let inside = home.rows_inside(&grid);
@@ -97,36 +106,11 @@ fn row(
 
     let mut comparison = None;
     if let Some(target) = target {
-        let (mut truth, mut values, title) = match tabulated {
-            Some(truth) => {
-                let values = model(&[expr], &truth.points)?.concat();
-                (truth, values, "reference")
-            }
-            None => {
-                let exact = target
-                    .exact
-                    .iter()
-                    .flat_map(|exact| shown.points.evaluate(exact));
-                let truth = Samples {
-                    values: exact.flatten().collect(),
-                    points: shown.points.clone(),
-                };
-                (truth, shown.values.clone(), "exact")
-            }
+        let tabulated = match tabulated {
+            Some(truth) => Some((model(&[expr], &truth.points)?.concat(), truth)),
+            None => None,
         };
-        target
-            .freedom
-            .centre(&shown.points, &mut [&mut shown.values]);
-        if target.freedom.constant {
-            remarks.push("spatial mean removed".to_string());
-        }
-        if target
-            .freedom
-            .align(&truth.points, &mut values, &mut truth.values)
-        {
-            shown.values.iter_mut().for_each(|value| *value = -*value);
-            remarks.push("sign turned".to_string());
-        }
+        comparison = Some(Comparison::new(target, &mut shown, tabulated, &mut remarks));
         let rel_l2 = target.errors(model)?.rel_l2;
         if rel_l2.is_finite() {
             remarks.insert(
@@ -134,19 +118,6 @@ fn row(
                 format!("relative L2 error {rel_l2:.2e}").replace('-', "−"),
             );
         }
-        values
-            .iter_mut()
-            .zip(&truth.values)
-            .for_each(|(value, truth)| *value -= truth);
-        let error = Samples {
-            points: truth.points.clone(),
-            values,
-        };
-        comparison = Some(Comparison {
-            truth,
-            error,
-            title,
-        });
     }
 
     // The grid is drawn whole, with blanks outside the domain.
@@ -172,7 +143,7 @@ fn row(
         _ => curves(&slice, &shown, comparison),
     };
     Ok(Row {
-        name: name.to_string(),
+        name: quantity.name.clone(),
         remarks,
         panels,
     })

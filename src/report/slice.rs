@@ -17,21 +17,28 @@ pub struct Slice<'a> {
     /// The one or two coordinates along the picture's axes.
     pub free: Vec<usize>,
     /// The others, and their values.
-    fixed: Vec<(usize, f64)>,
+    pub fixed: Vec<(usize, f64)>,
 }
 
 impl<'a> Slice<'a> {
     /// The first two space coordinates where there are two, at the last time.
     pub fn new(coordinates: &'a [Coordinate]) -> Self {
-        let all = || 0..coordinates.len();
+        Self::among(coordinates, &Vec::from_iter(0..coordinates.len()))
+    }
+
+    /// The same for something that depends only on some of the coordinates.
+    pub fn among(coordinates: &'a [Coordinate], varying: &[usize]) -> Self {
+        let all = || varying.iter().copied();
         let is_space = |&c: &usize| coordinates[c].kind == Kind::Space;
         let mut free: Vec<usize> = all().filter(is_space).take(2).collect();
         if free.len() < 2 {
             free = all().take(2).collect();
         }
-        let many = coordinates.len() - free.len() > NAMED;
+        let many = varying.len() - free.len() > NAMED;
         let fixed = all().filter(|c| !free.contains(c)).map(|c| {
-            let Coordinate { kind, lo, hi, .. } = &coordinates[c];
+            let Coordinate {
+                kind, lo, hi, log, ..
+            } = coordinates[c];
             let fraction = match kind {
                 Kind::Time => 1.0,
                 // In many dimensions no training point is near the diagonal, so spread them out.
@@ -39,7 +46,7 @@ impl<'a> Slice<'a> {
                 // Off the middle, where many solutions have a node.
                 _ => 0.4,
             };
-            (c, lo * (1.0 - fraction) + hi * fraction)
+            (c, along(lo, hi, log, fraction))
         });
         Self {
             coordinates,
@@ -132,5 +139,14 @@ impl<'a> Slice<'a> {
             ""
         };
         (!named.is_empty()).then(|| format!("at {named}{more}"))
+    }
+}
+
+/// The value a `fraction` of the way from `lo` to `hi`, evenly in the logarithm if `log`.
+pub fn along(lo: f64, hi: f64, log: bool, fraction: f64) -> f64 {
+    if log {
+        lo.powf(1.0 - fraction) * hi.powf(fraction)
+    } else {
+        lo * (1.0 - fraction) + hi * fraction
     }
 }

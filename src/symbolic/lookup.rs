@@ -50,13 +50,10 @@ impl Lookup {
         self.table.evaluate(arguments, &orders, out);
     }
 
-    /// `k` for the value, and `diff(k, [1, 2])` for the derivative by its first two arguments.
+    /// `k` for the value, and `∂1 ∂2 k` for the derivative by its first two arguments.
     pub fn spelling(&self) -> String {
-        let positions: Vec<usize> = self.derivative.axes().iter().map(|p| p + 1).collect();
-        match positions[..] {
-            [] => self.table.name().to_owned(),
-            _ => format!("diff({}, {positions:?})", self.table.name()),
-        }
+        let by = self.derivative.axes().iter();
+        by.map(|p| format!("∂{} ", p + 1)).collect::<String>() + self.table.name()
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::Joined;
 use super::notation::{Factor, Level, Product, append, digits};
-use super::{Binary, Expr, Graph, Node, Unary};
+use super::{Binary, Expr, Graph, Lookup, Node, Unary};
 
 /// Bytes after which the rest becomes an ellipsis: shared nodes can make the text exponentially long.
 const MAX_LENGTH: usize = 1 << 20;
@@ -92,7 +92,7 @@ impl Graph {
             Node::Binary(Binary::Or, a, b) => infix(Level::Or, a, " or ", b, Level::Or),
             Node::Binary(op, ..) => self.call(op.name(), e),
             Node::Select(..) => self.call("if", e),
-            Node::Table(ref lookup) => self.call(&lookup.spelling(), e),
+            Node::Table(ref lookup) => self.lookup_form(lookup, e),
             Node::Joined(_) => (Level::Atom, self.joined_form(e, names)),
             ref leaf @ Node::Coordinate(index) => {
                 let name = self.own_name(index).unwrap_or_else(|| names(leaf));
@@ -150,6 +150,25 @@ impl Graph {
             }
         }
         pieces
+    }
+
+    /// `diff(k(x, y), y)`, where that says it: the arguments are distinct coordinates, or numbers.
+    fn lookup_form(&self, lookup: &Lookup, e: Expr) -> (Level, Vec<Piece>) {
+        let (arguments, by) = (&lookup.arguments, lookup.derivative.axes());
+        let is_plain = |(position, argument): (usize, &Expr)| match self.node(*argument) {
+            Node::Coordinate(_) => !arguments[..position].contains(argument),
+            _ => self.value(*argument).is_some() && !by.contains(&position),
+        };
+        if by.is_empty() || !arguments.iter().enumerate().all(is_plain) {
+            return self.call(&lookup.spelling(), e);
+        }
+        let mut pieces = vec![text("diff(")];
+        pieces.extend(self.call(lookup.table.name(), e).1);
+        for &position in by {
+            pieces.extend([text(", "), Operand(arguments[position], Level::Or)]);
+        }
+        pieces.push(Close);
+        (Level::Atom, pieces)
     }
 
     fn call(&self, name: &str, e: Expr) -> (Level, Vec<Piece>) {

@@ -1,16 +1,18 @@
-//! What a run leaves when it ends: its model, its summary and its picture.
+//! What a run leaves when it ends: its model, its summary, its picture and its report.
 
 use candle_core::DType;
 
 use super::describe;
 use super::folder;
 use super::judge::relative_residuals;
+use super::model::Evaluation;
 use super::recovery::RETRIES;
 use super::session::Session;
 use super::summary::{CONVERGED, Labelled, Stop, Summary};
 use super::trainer::Trainer;
 use crate::diagnostic::Result;
-use crate::report;
+use crate::engine::Engine;
+use crate::report::{self, page};
 
 impl Session<'_> {
     /// Saves the model before anything that only describes it.
@@ -105,7 +107,34 @@ impl Session<'_> {
         if let Err(error) = self.draw() {
             self.warn(error);
         }
+        if let Err(error) = self.write_report(&summary) {
+            self.warn(error);
+        }
         Ok(summary)
+    }
+
+    fn write_report(&self, summary: &Summary) -> Result<()> {
+        let read = |name| std::fs::read_to_string(self.folder.file(name)).unwrap_or_default();
+        let run = page::Run {
+            spec: &self.spec,
+            problem: &self.plan.problem,
+            stated: &self.plan.stated,
+            reference: &self.reference,
+            summary,
+            until: self.window.until,
+            settings: &read(folder::CONFIG),
+            history: &read(folder::HISTORY),
+        };
+        // A GPU would take longer to compile these kernels than the CPU takes to run them.
+        let mut evaluation = Evaluation::new(&Engine {
+            kind: self.plan.engine.kind,
+            ..Engine::on_cpu()
+        });
+        let windows = self.windows();
+        let html = page::html(&run, &mut |problem, expressions, points| {
+            evaluation.evaluate(problem, &windows, expressions, points)
+        });
+        self.folder.write_text(folder::REPORT, &html)
     }
 
     fn draw(&mut self) -> Result<()> {

@@ -12,9 +12,10 @@ pub const CONFIG: &str = "config.yaml";
 pub const HISTORY: &str = "history.csv";
 pub const SUMMARY: &str = "summary.json";
 pub const PICTURE: &str = "solution.png";
+pub const REPORT: &str = "report.html";
 
 /// All that `--force` may remove.
-const OWN_FILES: [&str; 6] = [CHECKPOINT, MODEL, CONFIG, HISTORY, SUMMARY, PICTURE];
+const OWN_FILES: [&str; 7] = [CHECKPOINT, MODEL, CONFIG, HISTORY, SUMMARY, PICTURE, REPORT];
 /// Stays when the run ends: removing it would let two later runs lock different files.
 const LOCK: &str = ".lock";
 

@@ -20,6 +20,7 @@ use crate::settings::{
     self, EngineKind, FourierSettings, NetworkKind, NetworkSettings, Optimizer, Precision, Sampler,
     Schedule, Settings, SineSettings, Stage, TermSettings,
 };
+use crate::symbolic::Expr;
 
 const CHECKPOINT_SECONDS: f64 = 60.0;
 
@@ -68,6 +69,8 @@ impl Stream {
 pub struct Plan {
     /// Every term has its weight and sampler, and its points unless they grow with the network.
     pub problem: Problem,
+    /// Each term's residuals before they were damped near poles and singular points.
+    pub stated: Vec<Vec<Expr>>,
     /// What `config.yaml` holds. Planning these again changes nothing.
     pub settings: Settings,
     /// The network at the start.
@@ -104,6 +107,11 @@ impl Plan {
                 term.fix_quadrature(&mut problem.graph, Some(nodes))?;
             }
         }
+        let unevened = problem
+            .terms
+            .iter()
+            .map(|term| term.residuals.clone())
+            .collect();
         crate::compile::even_out_poles(&mut problem)?;
         let (scaling, channels) = (Scaling::choose(&problem)?, cost::channels(&problem)?);
         problem.check_settings(&settings, None)?;
@@ -211,6 +219,7 @@ impl Plan {
         crate::compile::soften(&mut problem, &scaling.sharp);
         let mut plan = Self {
             problem,
+            stated: unevened,
             design: sizing.design,
             scaling,
             seed: *settings.seed.get_or_insert(0),

@@ -1,0 +1,315 @@
+//! Samples the fields and the residuals, as finely as the page's size and the model's cost allow.
+
+use rustc_hash::FxHashSet;
+use serde_json::{Value, json};
+
+use super::lattice::Lattice;
+use super::layer::{Layer, Sites};
+use super::table::Selection;
+use super::{Model, Run, left_out};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::geometry::{Kind, Region};
+use crate::problem::{Problem, TermKind};
+use crate::reference::Samples;
+use crate::report::comparison::Comparison;
+use crate::report::{Quantity, quantities};
+use crate::symbolic::{Expr, Graph, Integral, Joined, Node};
+
+/// In each of the two sections.
+const MAX_FIGURES: usize = 24;
+/// Values in all panels, at 2.7 bytes each.
+const MAX_VALUES: usize = 850_000;
+/// Points of one lattice, and their coordinates.
+const MAX_POINTS: usize = 120_000;
+const MAX_COORDINATES: usize = 1 << 21;
+/// Operations for all figures: at least, for each second of training, and at most.
+const FLOPS: [f64; 3] = [4e9, 1e9, 1e11];
+/// A figure that can afford no more points than this is left out.
+const MIN_POINTS: usize = 8;
+
+/// Quantities that share their points, and so a pass through the network.
+struct Sheet<'a> {
+    quantities: Vec<Quantity<'a>>,
+    region: Region,
+    varying: Vec<usize>,
+    is_residual: bool,
+    remark: Option<&'static str>,
+}
+
+/// The sections on the solution and on the residuals.
+pub fn sample(run: &Run, model: &mut Model) -> [Value; 2] {
+    let mut problem = run.problem.clone();
+    let mut shown = quantities(&problem, run.reference);
+    add_moduli(&mut problem, &mut shown);
+    let mut counts = [shown.len(), 0];
+    let mut sheets: Vec<Sheet> = Vec::new();
+    for quantity in shown.into_iter().take(MAX_FIGURES) {
+        let region = problem.home(&[quantity.expr]);
+        let sheet = Sheet::new(&mut problem, vec![quantity], region);
+        match sheets.last_mut().filter(|last| last.has_points_of(&sheet)) {
+            Some(last) => last.quantities.extend(sheet.quantities),
+            None => sheets.push(sheet),
+        }
+    }
+    let terms = run.problem.terms.iter().zip(run.stated);
+    for (term, stated) in terms.filter(|it| it.0.kind == TermKind::Equation) {
+        let component = |(&expr, number): (&Expr, usize)| Quantity {
+            name: match term.residuals.len() {
+                1 => term.label.clone(),
+                _ => format!("{}[{number}]", term.label),
+            },
+            expr,
+            target: None,
+        };
+        let room = MAX_FIGURES.saturating_sub(counts[1]);
+        let components = term.residuals.iter().zip(1..).take(room).map(component);
+        counts[1] += term.residuals.len();
+        if room > 0 {
+            sheets.push(Sheet {
+                is_residual: true,
+                remark: (term.residuals != *stated)
+                    .then_some("damped near its singular points, as in training"),
+                ..Sheet::new(&mut problem, components.collect(), term.region.clone())
+            });
+        }
+    }
+
+    let quantities = sheets.iter().flat_map(|sheet| &sheet.quantities);
+    let panels: usize = quantities.map(|it| it.target.map_or(1, |_| 3)).sum();
+    let room = (MAX_VALUES / panels.max(1)).min(MAX_COORDINATES / problem.coordinates.len());
+    let [least, rate, most] = FLOPS;
+    let flops = (least + rate * run.summary.seconds).min(most) / sheets.len() as f64;
+    let mut sections = [Vec::new(), Vec::new()];
+    for sheet in &sheets {
+        let affordable = flops / sheet.cost(&problem, run.summary.parameters as f64);
+        let count = (affordable as usize).min(room).min(MAX_POINTS);
+        let figures = sheet
+            .figures(&problem, count, run.until, model)
+            .unwrap_or_else(|error| {
+                let remark = format!("not drawn: {}", error.message);
+                let figure = |it: &Quantity| json!({ "name": it.name, "remarks": [remark] });
+                sheet.quantities.iter().map(figure).collect()
+            });
+        sections[usize::from(sheet.is_residual)].extend(figures);
+    }
+    [0, 1].map(|at| json!({ "figures": sections[at], "remark": left_out(counts[at], MAX_FIGURES) }))
+}
+
+/// Puts `abs(psi)` after the parts of each complex field.
+fn add_moduli(problem: &mut Problem, shown: &mut Vec<Quantity>) {
+    let fields = problem.fields.iter().enumerate().take(MAX_FIGURES);
+    for (index, field) in fields.rev().filter(|it| it.1.imaginary) {
+        let modulus = Quantity {
+            name: field.name.replacen("imag", "abs", 1),
+            expr: problem
+                .graph
+                .length(&[shown[index - 1].expr, shown[index].expr]),
+            target: None,
+        };
+        shown.insert(index + 1, modulus);
+    }
+}
+
+/// Gives each integral the nodes that it has in a term. Refining it would have no bounded cost.
+fn with_fixed_nodes(graph: &mut Graph, e: Expr) -> Expr {
+    graph.substitute_within(&[e], &mut |graph, e| {
+        let Some(Joined::Integral(integral)) = graph.joined(e).cloned() else {
+            return None;
+        };
+        let usual = integral
+            .rule
+            .usual_order(graph.free_leaves(&[e]).is_empty());
+        let order = integral.order.or(Some(usual));
+        Some(graph.integral(Integral { order, ..integral }, graph.span_of(e)))
+    })[0]
+}
+
+impl<'a> Sheet<'a> {
+    fn new(problem: &mut Problem, mut quantities: Vec<Quantity<'a>>, region: Region) -> Self {
+        let graph = &mut problem.graph;
+        for quantity in &mut quantities {
+            quantity.expr = with_fixed_nodes(graph, quantity.expr);
+        }
+        let leaves = graph.free_leaves(&expressions(&quantities));
+        let varying = leaves.into_iter().filter_map(|e| match *graph.node(e) {
+            Node::Coordinate(c) if c < problem.coordinates.len() => Some(c),
+            _ => None,
+        });
+        let mut varying: Vec<usize> = varying.collect();
+        varying.sort_unstable();
+        if varying.is_empty() {
+            varying.push(0);
+        }
+        Self {
+            quantities,
+            region,
+            varying,
+            is_residual: false,
+            remark: None,
+        }
+    }
+
+    fn table(&self) -> Option<&'a Samples> {
+        self.quantities.iter().find_map(Quantity::table)
+    }
+
+    fn has_points_of(&self, other: &Self) -> bool {
+        let tables = self.table().zip(other.table());
+        (&self.region, &self.varying) == (&other.region, &other.varying)
+            && tables.is_none_or(|(a, b)| a.points == b.points)
+    }
+
+    /// An estimate of the operations for one point.
+    fn cost(&self, problem: &Problem, weights: f64) -> f64 {
+        let roots = expressions(&self.quantities);
+        let mut graph = problem.graph.clone();
+        let gathered = problem.gathered_points(&mut graph, &roots) as f64;
+        let nodes = graph.reachable(&roots);
+        let reads = nodes.iter().filter_map(|&e| graph.field_read(e));
+        let derivatives: FxHashSet<_> = reads
+            .map(|read| read.1)
+            .filter(|by| by.order() > 0)
+            .collect();
+        let channels = 1 + derivatives
+            .iter()
+            .map(|by| by.order())
+            .fold(derivatives.len(), usize::max);
+        // The root of the weights stands for the number of activations.
+        let pass = 2.0 * weights + 100.0 * weights.sqrt();
+        let passes = (channels as f64 + gathered) * self.table().map_or(1.0, |_| 2.0);
+        pass * passes + 100.0 * nodes.len() as f64
+    }
+
+    fn figures(
+        &self,
+        problem: &Problem,
+        count: usize,
+        until: Option<f64>,
+        model: &mut Model,
+    ) -> Result<Vec<Value>> {
+        if count <= MIN_POINTS {
+            return Err(Diagnostic::error("limit", "it costs too much to evaluate"));
+        }
+        let mut hull = self.region.hull();
+        if let Some(until) = until.filter(|&until| until > hull[0].lo) {
+            hull[0].hi = hull[0].hi.min(until);
+        }
+        let mut lattice = Lattice::new(&problem.coordinates, &self.varying, &hull, count);
+        if self.is_residual {
+            lattice.inset();
+        }
+        let table = self.table();
+        let selection = table.map(|table| Selection::new(&mut lattice, &table.points));
+        let (mut points, mut nodes) = (lattice.points(), Vec::new());
+        // Something that lacks a space coordinate has no place in the region.
+        if self.lacks_space(problem) {
+            nodes.extend(0..points.count);
+        } else {
+            nodes = self.region.rows_on(&points);
+        }
+        if nodes.is_empty() {
+            lattice.move_into(&self.region)?;
+            points = lattice.points();
+            nodes = self.region.rows_on(&points);
+        }
+        let is_cut = nodes.len() < points.count;
+        let outline = is_cut.then(|| lattice.outline(&self.region, &hull));
+        if is_cut {
+            points = points.select(&nodes);
+        }
+
+        let roots = expressions(&self.quantities);
+        let columns = model(problem, &roots, &points)?;
+        let at_table = match table.zip(selection.as_ref()) {
+            Some((table, chosen)) => model(problem, &roots, &table.points.select(&chosen.rows))?,
+            None => vec![Vec::new(); roots.len()],
+        };
+        let mut shown = Samples {
+            points,
+            values: Vec::new(),
+        };
+        let mut figures = Vec::new();
+        for ((quantity, values), at_table) in self.quantities.iter().zip(columns).zip(at_table) {
+            shown.values = values;
+            let mut remarks = Vec::from_iter(lattice.caption());
+            remarks.extend(self.remark.map(str::to_owned));
+            let mut layers = Vec::new();
+            if let Some(target) = quantity.target {
+                let chosen = selection.as_ref().zip(quantity.table());
+                let tabulated =
+                    chosen.map(|(chosen, table)| (at_table, table.select(&chosen.rows)));
+                let Comparison {
+                    truth,
+                    error,
+                    title,
+                } = Comparison::new(target, &mut shown, tabulated, &mut remarks);
+                let (lattice, sites) = match chosen {
+                    Some((
+                        Selection {
+                            lattice,
+                            nodes,
+                            projected,
+                            ..
+                        },
+                        _,
+                    )) => {
+                        let remark = "the reference's points are projected onto the nearest slice";
+                        remarks.extend(projected.then(|| remark.to_owned()));
+                        (
+                            lattice,
+                            nodes
+                                .as_deref()
+                                .map_or(Sites::Dots(&truth.points), Sites::Nodes),
+                        )
+                    }
+                    None => (&lattice, Sites::Nodes(&nodes)),
+                };
+                layers.push(Layer::new(title, false, lattice, sites, &truth.values));
+                layers.push(Layer::new(
+                    &format!("model − {title}"),
+                    true,
+                    lattice,
+                    sites,
+                    &error.values,
+                ));
+            }
+            let title = if self.is_residual {
+                "residual"
+            } else {
+                "model"
+            };
+            layers.insert(
+                0,
+                Layer::new(
+                    title,
+                    self.is_residual,
+                    &lattice,
+                    Sites::Nodes(&nodes),
+                    &shown.values,
+                ),
+            );
+            if shown.values.iter().any(|value| !value.is_finite()) {
+                remarks.push("magenta marks values that are not finite".to_owned());
+            }
+            figures.push(json!({
+                "name": quantity.name,
+                "remarks": remarks,
+                "axes": lattice.describe_axes(),
+                "free": lattice.free,
+                "outline": outline,
+                "layers": layers,
+            }));
+        }
+        Ok(figures)
+    }
+
+    fn lacks_space(&self, problem: &Problem) -> bool {
+        let mut coordinates = problem.coordinates.iter().enumerate();
+        coordinates
+            .any(|(c, axis)| axis.kind == Kind::Space && self.varying.binary_search(&c).is_err())
+    }
+}
+
+fn expressions(quantities: &[Quantity]) -> Vec<Expr> {
+    quantities.iter().map(|quantity| quantity.expr).collect()
+}

@@ -1,0 +1,202 @@
+//! `report.html`: one page on a run, which needs no network.
+//!
+//! Text and formulas are written here. Plots are sampled here, and `plots.js` draws them.
+
+mod figures;
+mod formulas;
+mod lattice;
+mod layer;
+mod table;
+#[cfg(test)]
+mod tests;
+
+use serde_json::{Value, json};
+
+use super::axes::rounded;
+use super::heat::{BLUE_TO_RED, VIRIDIS};
+use crate::diagnostic::Result;
+use crate::geometry::Points;
+use crate::problem::Problem;
+use crate::reference::Reference;
+use crate::symbolic::Expr;
+use crate::train::{CONVERGED, Spec, Status, Summary};
+
+const MAX_TABLE_ROWS: usize = 100;
+/// Characters of the spec, and of the settings.
+const MAX_LISTING: usize = 50_000;
+const MAX_CURVES: usize = 11;
+const MAX_HISTORY_ROWS: usize = 800;
+const POLICY: &str =
+    "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:";
+
+/// Evaluates expressions of a problem whose graph has grown from the run's: one column for each.
+pub type Model<'a> = dyn FnMut(&Problem, &[Expr], &Points) -> Result<Vec<Vec<f64>>> + 'a;
+
+/// A run that has ended.
+pub struct Run<'a> {
+    pub spec: &'a Spec,
+    pub problem: &'a Problem,
+    /// Each term's residuals as the spec states them.
+    pub stated: &'a [Vec<Expr>],
+    pub reference: &'a Reference,
+    pub summary: &'a Summary,
+    /// The last time that has a network, if the run stopped before its last window.
+    pub until: Option<f64>,
+    /// The texts of `config.yaml` and `history.csv`.
+    pub settings: &'a str,
+    pub history: &'a str,
+}
+
+/// The page. What cannot be evaluated gets a remark in place of its plot.
+pub fn html(run: &Run, model: &mut Model) -> String {
+    let [solution, residuals] = figures::sample(run, model);
+    let data = json!({
+        "colours": { "sequential": VIRIDIS, "diverging": BLUE_TO_RED },
+        "solution": solution,
+        "residuals": residuals,
+        "history": history(run.history),
+    });
+    let set = run.spec.set.iter();
+    let set: String = set
+        .map(|(name, value)| format!("# --set {name}={value}\n"))
+        .collect();
+    format!(
+        r##"<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="{POLICY}">
+<link rel="icon" href="data:,">
+<title>{name} · pdec</title>
+<style>{style}</style>
+<header>
+<h1>{name}</h1>
+{headline}
+<nav><a href="#solution">Solution</a> <a href="#residuals">Residuals</a> <a href="#training">Training</a> <a href="#equations">Equations</a> <a href="#settings">Settings</a> <a href="#spec">Spec</a></nav>
+<noscript><p>The plots need JavaScript. <code>solution.png</code> shows the solution.</p></noscript>
+</header>
+<main>
+<section id="solution"><h2>Solution</h2></section>
+<section id="residuals"><h2>Residuals</h2></section>
+<section id="training"><h2>Training</h2></section>
+<section id="equations"><h2>Equations and conditions</h2>
+{terms}</section>
+<section id="settings"><h2>Settings</h2><pre>{settings}</pre></section>
+<section id="spec"><h2>Spec</h2><pre>{spec}</pre></section>
+</main>
+<footer>pdec {version}</footer>
+<script type="application/json" id="data">{data}</script>
+<script>{canvas}{plots}</script>
+</html>
+"##,
+        name = escaped(&run.spec.name),
+        style = include_str!("page.css"),
+        headline = headline(run.summary),
+        terms = formulas::terms(run),
+        settings = escaped(&shortened(run.settings, MAX_LISTING)),
+        spec = escaped(&shortened(&(set + &run.spec.text), MAX_LISTING)),
+        version = env!("CARGO_PKG_VERSION"),
+        // In JSON a `<` stands only inside strings, where it could end the script.
+        data = data.to_string().replace('<', "\\u003c"),
+        canvas = include_str!("canvas.js"),
+        plots = include_str!("plots.js"),
+    )
+}
+
+fn headline(summary: &Summary) -> String {
+    let (class, status) = match summary.status {
+        Status::Finished if summary.converged => ("good", "Finished".to_owned()),
+        Status::Finished => (
+            "doubtful",
+            format!("Finished, with a relative residual above {CONVERGED}"),
+        ),
+        Status::Interrupted => ("doubtful", "Interrupted".to_owned()),
+        Status::Diverged => ("bad", "Diverged".to_owned()),
+    };
+    let errors = summary.errors.0.iter().map(|(name, it)| {
+        let cells = [it.rel_l2, it.rel_l2_centred, it.max].map(small);
+        (name, cells.to_vec())
+    });
+    let unknowns = summary.unknowns.0.iter().map(|(name, value)| {
+        let error = summary.unknown_errors.0.iter().find(|it| it.0 == *name);
+        let error = error.map_or("–".to_owned(), |it| small(it.1));
+        (name, vec![rounded(*value, 7), error])
+    });
+    let outputs = summary.outputs.0.iter();
+    let outputs = outputs.map(|(name, value)| (name, vec![rounded(*value, 7)]));
+    format!(
+        "<p><strong id=\"status\" class=\"{class}\">{status}</strong> \
+         <span class=\"remark\">{} steps · {:.1} s on {} · {} weights · loss {}</span></p>\n\
+         <div class=\"tables\">{}{}{}</div>",
+        summary.steps,
+        summary.seconds,
+        summary.device,
+        summary.parameters,
+        small(summary.loss),
+        table(&["error of", "relative L2", "centred", "largest"], errors),
+        table(&["unknown", "value", "error"], unknowns),
+        table(&["output", "value"], outputs),
+    )
+}
+
+/// Nothing, if there is no row.
+fn table<'a>(
+    heads: &[&str],
+    rows: impl ExactSizeIterator<Item = (&'a String, Vec<String>)>,
+) -> String {
+    let count = rows.len();
+    if count == 0 {
+        return String::new();
+    }
+    let mut html = format!("<table><tr><th>{}", heads.join("<th>"));
+    for (name, cells) in rows.take(MAX_TABLE_ROWS) {
+        html += &format!("\n<tr><td>{}<td>{}", escaped(name), cells.join("<td>"));
+    }
+    if let Some(rest) = left_out(count, MAX_TABLE_ROWS) {
+        html += &format!("\n<tr><td colspan=\"{}\">{rest}", heads.len());
+    }
+    html + "</table>"
+}
+
+/// The steps, and a curve for the loss, the first terms and the error.
+fn history(csv: &str) -> Value {
+    const LOSS: usize = 3;
+    let mut lines = csv.lines();
+    let names: Vec<&str> = lines.next().unwrap_or("").split(',').collect();
+    let lines: Vec<&str> = lines.collect();
+    let rows = lattice::thinned(&lines, MAX_HISTORY_ROWS).into_iter();
+    let rows: Vec<Vec<&str>> = rows.map(|line| line.split(',').collect()).collect();
+    let column = |index: usize| -> Vec<Option<f64>> {
+        let cells = rows.iter().map(|row| row.get(index)?.parse().ok());
+        cells.collect()
+    };
+    let error = names.len() - 1;
+    let curve = |index: usize| json!({ "name": names[index], "values": column(index) });
+    json!({
+        "steps": column(0),
+        "losses": (LOSS..error).take(1 + MAX_CURVES).map(curve).collect::<Vec<_>>(),
+        "error": column(error),
+        "remark": left_out(error.saturating_sub(LOSS + 1), MAX_CURVES),
+    })
+}
+
+fn left_out(count: usize, shown: usize) -> Option<String> {
+    (count > shown).then(|| format!("{} more not shown", count - shown))
+}
+
+/// An error or a loss.
+fn small(value: f64) -> String {
+    format!("{value:.2e}").replace('-', "−")
+}
+
+fn shortened(text: &str, characters: usize) -> String {
+    match text.char_indices().nth(characters) {
+        Some((end, _)) => format!("{} …", &text[..end]),
+        None => text.to_owned(),
+    }
+}
+
+/// For the content of an element.
+fn escaped(text: &str) -> String {
+    (text.replace('&', "&amp;").replace('<', "&lt;")).replace('>', "&gt;")
+}
