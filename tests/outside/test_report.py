@@ -174,7 +174,7 @@ class Report(unittest.TestCase):
 
     def test_a_diverged_run_has_a_report(self) -> None:
         settings = "network mlp { width = 8, depth = 1 }\ntrain adam { steps = 50, lr = 1e30 }"
-        page = self.train("space x in [0, 1]\nfield u\nequation u_x = exp(u^2)", settings=settings, code=3)
+        page = self.train("space x in [0, 1]\nfield u\nequation u_x = exp(u^2)", settings=settings, code=1)
         self.assertEqual(page.locator("#status").inner_text(), "Diverged")
 
 
