@@ -36,5 +36,5 @@ mod syntax;
 mod train;
 
 #[doc(hidden)]
-pub use cli::main;
+pub use cli::{Allocator, main};
 pub use library::{Error, Model, Progress, Spec, Status, Summary, Warning};

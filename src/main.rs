@@ -1,3 +1,6 @@
+#[global_allocator]
+static ALLOCATOR: pdec::Allocator = pdec::Allocator;
+
 fn main() -> std::process::ExitCode {
     pdec::main()
 }

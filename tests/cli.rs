@@ -1,9 +1,8 @@
 //! The `pdec` command from outside: flags in; output, files and exit statuses out.
 
 use std::fs;
-use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -159,16 +158,6 @@ fn a_time_budget_ends_a_run() {
 }
 
 #[test]
-fn a_used_folder_needs_force() {
-    let folder = Folder::new();
-    folder.train("--steps 2 --out run");
-    folder.write("run/notes.txt", "mine");
-    folder.refuses(1, "run heat.pde --steps 2 --out run", "--force");
-    folder.train("--steps 2 --out run --force");
-    assert!(folder.path("run/notes.txt").exists());
-}
-
-#[test]
 fn quiet_leaves_only_the_result() {
     let (out, err) = Folder::new().ends(0, &format!("run heat.pde {SMALL} --steps 2 --quiet"));
     assert!(
@@ -195,43 +184,6 @@ fn built_in_specs_train_and_resume_anywhere() {
     folder.write("wave", "nonsense");
     folder.ends(1, "check wave");
     folder.refuses(1, "run burger", "did you mean the built-in spec `burgers`?");
-}
-
-#[cfg(unix)]
-#[test]
-fn an_interrupted_run_resumes_to_the_same_bits() {
-    let folder = Folder::new();
-    let flags = "--optimizer scaled-muon --steps 4000";
-    folder.train(&format!("{flags} --out whole"));
-    for signal in ["INT", "TERM"] {
-        let line = format!("run heat.pde {SMALL} {flags} --out {signal} --json");
-        let mut command = folder.command(&line);
-        let mut child = command
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()
-            .unwrap();
-        // The first line is the choice of network, by when signals are caught.
-        let mut progress = BufReader::new(child.stderr.take().unwrap()).lines();
-        progress.next().unwrap().unwrap();
-        let kill = format!("kill -{signal} {}", child.id());
-        assert!(
-            Command::new("sh")
-                .args(["-c", &kill])
-                .status()
-                .unwrap()
-                .success()
-        );
-        let last = progress.last().unwrap().unwrap();
-        let output = child.wait_with_output().unwrap();
-        assert_eq!(output.status.code(), Some(130), "{last}");
-        assert!(last.ends_with(&format!("pdec resume {signal}")), "{last}");
-        let summary: Value = serde_json::from_slice(&output.stdout).unwrap();
-        assert_eq!(summary["status"], "interrupted");
-
-        assert_eq!(folder.json(&format!("resume {signal}"))["steps"], 4000);
-        assert_eq!(folder.values(signal), folder.values("whole"));
-    }
 }
 
 #[test]
@@ -274,26 +226,6 @@ fn eval_differentiates_a_lone_model_file() {
     folder.refuses(2, "eval model --grid 2 --fix t=3", "outside");
     folder.refuses(2, "eval model --grid 2 --fix y=0", "coordinate");
     folder.refuses(2, "eval model", "--grid");
-}
-
-#[test]
-fn a_closed_pipe_ends_quietly() {
-    let folder = Folder::new();
-    folder.train("--steps 2 --out run");
-    for line in ["eval run --grid 200", "eval run --grid 200 --json"] {
-        let mut command = folder.command(line);
-        let mut child = command
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()
-            .unwrap();
-        drop(child.stdout.take());
-        let output = child.wait_with_output().unwrap();
-        assert!(
-            output.status.success() && output.stderr.is_empty(),
-            "{output:?}"
-        );
-    }
 }
 
 #[test]

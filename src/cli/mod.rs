@@ -1,5 +1,6 @@
 //! The `pdec` command. Nothing outside this folder prints or exits.
 
+mod allocator;
 mod bench;
 mod check;
 mod completions;
@@ -18,6 +19,7 @@ mod resume;
 mod rewrite;
 mod run;
 mod scaling;
+mod signals;
 mod spec;
 mod sweep;
 mod watch;
@@ -25,6 +27,8 @@ mod watch;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+
+pub use allocator::Allocator;
 
 use crate::cluster;
 use crate::diagnostic::{Diagnostic, Source};
@@ -128,6 +132,8 @@ impl From<Diagnostic> for Failure {
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
+    allocator::spare_address_space();
+    signals::survive_long_files();
     // Under `mpirun`, rank 0 speaks for all, and its status is the job's.
     let command = match Cli::try_parse() {
         Ok(cli) => cli.command,

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::flags::{self, Process};
-use super::watch::Watch;
-use super::{Exit, Failure, Result, builtin};
+use super::watch::{Watch, how_to_resume};
+use super::{Exit, Failure, Result, builtin, signals};
 use crate::settings::Settings;
 use crate::train::{self, Checkpoint, Resumption};
 
@@ -34,6 +34,10 @@ struct Changes {
 }
 
 pub fn resume(args: &Args) -> Result<Exit> {
+    let advice = how_to_resume(&args.run);
+    signals::end_at_once(format!(
+        "interrupted before training; nothing has changed\n{advice}"
+    ))?;
     let mut stated = Settings::default();
     flags::overrides(&args.changes)?
         .apply(&mut stated)

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::flags::{Constants, Tuning};
 use super::watch::Watch;
-use super::{Exit, Result, console};
+use super::{Exit, Result, console, signals};
 use crate::{lint, train};
 
 #[derive(clap::Args)]
@@ -26,6 +26,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Exit> {
+    signals::end_at_once("interrupted before training; nothing was written".to_owned())?;
     let (job, source) = args.tuning.job(&args.spec, &args.constants)?;
     console::report(&source, &lint::warnings(&source, &job.problem));
     args.watch.train(&source, |control| {

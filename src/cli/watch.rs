@@ -1,17 +1,12 @@
-//! What `run` and `resume` do around the training: signals, progress and the summary.
+//! What `run` and `resume` do around the training: progress and the summary.
 
 use std::io::{self, Write};
 use std::path::Path;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::thread;
-use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
-use signal_hook::consts::{SIGINT, SIGTERM};
 
-use super::{Exit, Failure, Result, console};
-use crate::diagnostic::{self, Diagnostic, Source};
+use super::{Exit, Failure, Result, console, signals};
+use crate::diagnostic::{self, Source};
 use crate::train::{Control, Event, Progress, Status, Summary};
 
 const BAR_LENGTH: u64 = 1000;
@@ -34,9 +29,7 @@ impl Watch {
         source: &Source,
         train: impl FnOnce(Control) -> diagnostic::Result<Summary>,
     ) -> Result<Exit> {
-        let interrupt = catch_signals().map_err(|cause| {
-            Diagnostic::error("io", format!("cannot prepare for Ctrl-C: {cause}"))
-        })?;
+        let interrupt = signals::catch()?;
         let mut display = Display::new(source, self.quiet);
         let observer = &mut |event| display.show(event);
         let outcome = train(Control {
@@ -53,37 +46,12 @@ impl Watch {
         Ok(match summary.status {
             Status::Finished => Exit::Done,
             Status::Interrupted => {
-                console::note(&format!(
-                    "to go on: pdec resume {}",
-                    shell_word(&summary.out)
-                ));
+                console::note(&how_to_resume(&summary.out));
                 Exit::Interrupted
             }
             Status::Diverged => Exit::Failed,
         })
     }
-}
-
-/// A flag that Ctrl-C and SIGTERM set. Another signal ends the process at once, but only after a
-/// pause: `timeout` and some schedulers send each signal twice.
-pub fn catch_signals() -> io::Result<Arc<AtomicBool>> {
-    const SIGNALS: [i32; 2] = [SIGINT, SIGTERM];
-    let interrupt = Arc::new(AtomicBool::new(false));
-    for signal in SIGNALS {
-        signal_hook::flag::register(signal, Arc::clone(&interrupt))?;
-    }
-    let flag = Arc::clone(&interrupt);
-    thread::Builder::new().spawn(move || {
-        while !flag.load(Ordering::Relaxed) {
-            thread::sleep(Duration::from_millis(250));
-        }
-        thread::sleep(Duration::from_secs(2));
-        SIGNALS.map(|signal| {
-            let status = Exit::Interrupted as i32;
-            signal_hook::flag::register_conditional_shutdown(signal, status, Arc::clone(&flag))
-        })
-    })?;
-    Ok(interrupt)
 }
 
 struct Display<'a> {
@@ -116,6 +84,7 @@ impl<'a> Display<'a> {
             Event::Warning(warning) => self
                 .bar
                 .suspend(|| console::report(self.source, &[warning])),
+            Event::Starting => signals::save_first(),
             Event::Update(_) => {}
             _ if self.quiet => {}
             Event::Note(line) => self.bar.suspend(|| console::note(&line)),
@@ -215,6 +184,10 @@ fn write_summary(out: &mut dyn Write, summary: &Summary) -> io::Result<()> {
         writeln!(out, "{name} = {:?}", *value as f32)?;
     }
     writeln!(out, "saved in {}", summary.out.display())
+}
+
+pub fn how_to_resume(run: &Path) -> String {
+    format!("to go on: pdec resume {}", shell_word(run))
 }
 
 /// A path as it can be pasted into a shell.

@@ -81,7 +81,7 @@ pub(super) fn train(
             interrupt.fetch_or(callback(&progress).is_break(), Ordering::Relaxed);
         }
         Event::Warning(warning) => warnings.push(Warning::new(source, &warning)),
-        Event::Note(_) | Event::Update(_) => {}
+        Event::Starting | Event::Note(_) | Event::Update(_) => {}
     };
     let control = Control {
         interrupt,

@@ -34,7 +34,7 @@ use scaled_muon::ScaledMuon;
 use soap::Soap;
 use ssbroyden::SelfScaledBroyden;
 
-pub use state::restore;
+pub use state::{restore, restore_numbers, save_numbers};
 
 pub const FREQUENCY: usize = 1;
 pub const MOMENTUM: f64 = 0.95;

@@ -31,6 +31,7 @@ pub use names::{
 };
 pub use network::{FourierSettings, NetworkSettings, SineSettings};
 pub use overrides::{Overrides, share_steps};
+pub use range::MAX_THREADS;
 pub use stage::{CausalSettings, Stage};
 pub use value::{Entry, Kind, Value};
 pub use vocabulary::{Choices, choices};

@@ -40,7 +40,7 @@ struct Keys {
     #[serde(deserialize_with = "range::whole")]
     seed: Option<u64>,
     device: Option<Device>,
-    #[serde(deserialize_with = "range::up_to::<1024, _>")]
+    #[serde(deserialize_with = "range::up_to::<{ range::MAX_THREADS }, _>")]
     threads: Option<usize>,
     engine: Option<EngineKind>,
     #[serde(alias = "checkpoint-every", deserialize_with = "range::seconds")]

@@ -10,6 +10,7 @@ use serde_json::Value as Raw;
 
 type Checked<'de, D, T> = Result<Option<T>, <D as Deserializer<'de>>::Error>;
 
+pub const MAX_THREADS: u64 = 1024;
 const MAX_POINTS: u64 = 100_000_000;
 /// Whole numbers above this cannot be told apart once a spec has computed them in `f64`.
 const MAX_EXACT: u64 = 1 << 53;
@@ -84,9 +85,8 @@ pub fn positives<'de, D: Deserializer<'de>>(from: D) -> Checked<'de, D, Vec<f64>
         let all = raw
             .as_array()
             .map_or(std::slice::from_ref(raw), Vec::as_slice);
-        all.iter()
-            .map(|raw| raw.as_f64().filter(|x| *x > 0.0))
-            .collect()
+        let numbers = all.iter().map(|raw| raw.as_f64().filter(|x| *x > 0.0));
+        numbers.collect::<Option<_>>().filter(|_| !all.is_empty())
     })
 }
 

@@ -1,6 +1,6 @@
 //! Moves the terms' weights so that each term pulls on the network as hard as the others.
 
-use candle_core::{Device, Tensor};
+use candle_core::Tensor;
 
 use crate::diagnostic::Result;
 use crate::engine::{Loss, Objective};
@@ -79,16 +79,16 @@ impl Balancer {
         (0..first.len()).map(norm).collect()
     }
 
-    pub fn save(&self) -> Result<(String, Tensor)> {
+    pub fn save(&self) -> Vec<(String, Tensor)> {
         let numbers = [&self.factors[..], &[self.age as f64]].concat();
-        Ok((FACTORS.to_owned(), Tensor::new(numbers, &Device::Cpu)?))
+        optim::save_numbers(&[(FACTORS, &numbers)])
     }
 
     pub fn load(&mut self, state: &[(String, Tensor)]) -> Result<()> {
-        let (_, mut numbers) = self.save()?;
-        optim::restore(state, FACTORS, &mut numbers)?;
-        self.factors = numbers.to_vec1()?;
-        self.age = self.factors.pop().unwrap_or(0.0) as usize;
+        let mut numbers = vec![0.0; self.factors.len() + 1];
+        optim::restore_numbers(state, FACTORS, &mut numbers)?;
+        self.age = numbers.pop().unwrap_or(0.0) as usize;
+        self.factors = numbers;
         Ok(())
     }
 }

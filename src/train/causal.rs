@@ -1,6 +1,6 @@
 //! Weights the equations' points so that a stretch of time counts once the earlier ones are solved.
 
-use candle_core::{DType, Device, Tensor};
+use candle_core::{DType, Tensor};
 
 use crate::diagnostic::Result;
 use crate::engine::Loss;
@@ -119,16 +119,16 @@ impl Causality {
         (((t - start) / (end - start) * count as f64) as usize).min(count - 1)
     }
 
-    pub fn save(&self) -> Result<(String, Tensor)> {
+    pub fn save(&self) -> Vec<(String, Tensor)> {
         let numbers = [&self.weights[..], &[self.age as f64]].concat();
-        Ok((WEIGHTS.to_owned(), Tensor::new(numbers, &Device::Cpu)?))
+        optim::save_numbers(&[(WEIGHTS, &numbers)])
     }
 
     pub fn load(&mut self, state: &[(String, Tensor)]) -> Result<()> {
-        let (_, mut numbers) = self.save()?;
-        optim::restore(state, WEIGHTS, &mut numbers)?;
-        self.weights = numbers.to_vec1()?;
-        self.age = self.weights.pop().unwrap_or(0.0) as usize;
+        let mut numbers = vec![0.0; self.weights.len() + 1];
+        optim::restore_numbers(state, WEIGHTS, &mut numbers)?;
+        self.age = numbers.pop().unwrap_or(0.0) as usize;
+        self.weights = numbers;
         Ok(())
     }
 }

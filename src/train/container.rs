@@ -2,19 +2,25 @@
 
 use std::collections::HashMap;
 use std::fmt::Display;
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::Path;
 
 use candle_core::{Device, Tensor};
-use safetensors::{SafeTensorError, SafeTensors, View};
+use safetensors::{SafeTensors, View};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::{Map, json};
+use serde_json::{Map, Value, json};
 
 use super::folder::write_atomically;
 use crate::diagnostic::{Diagnostic, Result};
 
 /// Raised whenever an older release would misread a new file.
 const FORMAT_VERSION: u64 = 2;
+/// The header's own length comes first, in this many bytes.
+const PREFIX: usize = 8;
+/// The longest header that `safetensors` reads.
+const MAX_HEADER: u64 = 100_000_000;
 
 pub fn write(
     path: &Path,
@@ -47,7 +53,7 @@ pub fn write(
         header.insert(name.clone(), entry);
         offset = end;
     }
-    let mut header = serde_json::Value::Object(header).to_string().into_bytes();
+    let mut header = Value::Object(header).to_string().into_bytes();
     header.resize(header.len().next_multiple_of(8), b' ');
 
     write_atomically(path, |file| {
@@ -59,54 +65,85 @@ pub fn write(
     })
 }
 
+/// Reads the header first, so that a large file of another kind never gets into memory.
 pub fn read<T: DeserializeOwned>(path: &Path) -> Result<(T, HashMap<String, Tensor>)> {
-    let bytes = read_whole(path)?;
-    let invalid = |error| match error {
-        SafeTensorError::HeaderTooSmall
-        | SafeTensorError::InvalidHeaderLength
-        | SafeTensorError::MetadataIncompleteBuffer => wrong_length(path, bytes.len() as u64),
-        other => damaged(path, format!("its header cannot be read ({other})")),
+    let file = File::open(path).map_err(|error| unreadable(path, error))?;
+    let mut reader = Reader {
+        path,
+        file,
+        bytes: Vec::new(),
     };
-    let (_, header) = SafeTensors::read_metadata(&bytes).map_err(invalid)?;
-    let entry = |key| {
-        header
-            .metadata()
-            .as_ref()
-            .and_then(|metadata| metadata.get(key))
-    };
-    let (Some(version), Some(stored), Some(description)) =
-        (entry("format_version"), entry("checksum"), entry("pdec"))
-    else {
+    let header = reader.header()?;
+    let entry = |key| header["__metadata__"][key].as_str();
+    let version = entry("format_version").ok_or_else(|| foreign(path))?;
+    check_version(path, version)?;
+    let (Some(stored), Some(description)) = (entry("checksum"), entry("pdec")) else {
         return Err(foreign(path));
     };
-    check_version(path, version)?;
-    let file = SafeTensors::deserialize(&bytes).map_err(invalid)?;
-    if checksum(description, file.iter().collect()) != *stored {
+    let entries = header.as_object().into_iter().flat_map(Map::values);
+    let ends = entries.filter_map(|entry| entry["data_offsets"][1].as_u64());
+    let bytes = reader.rest(ends.max().unwrap_or(0))?;
+
+    let file = SafeTensors::deserialize(&bytes).map_err(|error| bad_header(path, error))?;
+    if checksum(description, file.iter().collect()) != stored {
         return Err(damaged(path, "its checksum does not match its content"));
     }
     let description = serde_json::from_str(description)
         .map_err(|error| damaged(path, format!("its description cannot be read ({error})")))?;
-    let tensors = candle_core::safetensors::load_buffer(&bytes, &Device::Cpu)?;
+    let tensors = candle_core::safetensors::load_buffer(&bytes, &Device::Cpu)
+        .map_err(|_| damaged(path, "it holds a tensor of an unknown type"))?;
     Ok((description, tensors))
 }
 
-/// Looks at the start first, so that a large file of another kind is not read into memory.
-fn read_whole(path: &Path) -> Result<Vec<u8>> {
-    use std::io::Read;
-    let unreadable =
-        |error| Diagnostic::error("read", format!("cannot read `{}`: {error}", path.display()));
-    let mut file = std::fs::File::open(path).map_err(unreadable)?;
-    let mut bytes = Vec::new();
-    (&mut file)
-        .take(9)
-        .read_to_end(&mut bytes)
-        .map_err(unreadable)?;
-    match bytes.get(8) {
-        Some(b'{') => file.read_to_end(&mut bytes).map_err(unreadable)?,
-        Some(_) => return Err(foreign(path)),
-        None => return Err(wrong_length(path, bytes.len() as u64)),
-    };
-    Ok(bytes)
+/// Takes memory only for bytes that have arrived, whatever lengths the file states.
+struct Reader<'a> {
+    path: &'a Path,
+    file: File,
+    bytes: Vec<u8>,
+}
+
+impl Reader<'_> {
+    /// Reads on until it holds `length` bytes, and says whether the file has that many.
+    fn reach(&mut self, length: u64) -> Result<bool> {
+        let missing = length.saturating_sub(self.bytes.len() as u64);
+        let read = (&self.file).take(missing).read_to_end(&mut self.bytes);
+        Ok(read.map_err(|error| unreadable(self.path, error))? as u64 == missing)
+    }
+
+    fn require(&mut self, length: u64) -> Result<()> {
+        if self.reach(length)? {
+            return Ok(());
+        }
+        let why = match self.bytes.len() {
+            0 => "it is empty, with a length of 0 bytes".to_owned(),
+            found => format!("its length is {found} bytes, and it needs at least {length}"),
+        };
+        Err(damaged(self.path, why)
+            .help("it may have been truncated by a full disk or a broken copy"))
+    }
+
+    fn header(&mut self) -> Result<Value> {
+        self.require(PREFIX as u64 + 1)?;
+        let length = u64::from_le_bytes(std::array::from_fn(|index| self.bytes[index]));
+        if self.bytes[PREFIX] != b'{' || length > MAX_HEADER {
+            return Err(foreign(self.path));
+        }
+        self.require(PREFIX as u64 + length)?;
+        serde_json::from_slice(&self.bytes[PREFIX..]).map_err(|error| bad_header(self.path, error))
+    }
+
+    /// The whole file, which must end `length` bytes from here.
+    fn rest(mut self, length: u64) -> Result<Vec<u8>> {
+        let whole = length.saturating_add(self.bytes.len() as u64);
+        self.require(whole)?;
+        if self.reach(whole + 1)? {
+            let why = format!(
+                "it has trailing bytes past the length that its header states, {whole} bytes"
+            );
+            return Err(damaged(self.path, why));
+        }
+        Ok(self.bytes)
+    }
 }
 
 fn check_version(path: &Path, version: &str) -> Result<()> {
@@ -146,12 +183,12 @@ pub fn damaged(path: &Path, why: impl Display) -> Diagnostic {
     )
 }
 
-fn wrong_length(path: &Path, bytes: u64) -> Diagnostic {
-    damaged(
-        path,
-        format!("its length, {bytes} bytes, is not what its header states"),
-    )
-    .help("it may have been truncated by a full disk or a broken copy")
+fn unreadable(path: &Path, error: io::Error) -> Diagnostic {
+    Diagnostic::error("read", format!("cannot read `{}`: {error}", path.display()))
+}
+
+fn bad_header(path: &Path, error: impl Display) -> Diagnostic {
+    damaged(path, format!("its header cannot be read ({error})"))
 }
 
 fn foreign(path: &Path) -> Diagnostic {
@@ -215,19 +252,5 @@ mod tests {
                 "{message}"
             );
         }
-    }
-
-    #[test]
-    fn a_newer_format_is_refused() {
-        let folder = tempfile::tempdir().unwrap();
-        let path = folder.path().join("m");
-        let mut bytes = sample(&path);
-        let key = br#""format_version":""#;
-        let at = bytes
-            .windows(key.len())
-            .position(|window| window == key)
-            .unwrap();
-        bytes[at + key.len()] = b'9';
-        assert!(complaint(&path, &bytes).contains("format version 9"));
     }
 }

@@ -2,7 +2,6 @@
 
 use candle_core::DType;
 
-use super::describe;
 use super::folder;
 use super::judge::relative_residuals;
 use super::model::Evaluation;
@@ -31,27 +30,16 @@ impl Session<'_> {
         }
         // The checkpoint goes on from the last weights, and the model is the best.
         let last = self.window.weights.clone();
-        let checkpoint = self.state();
+        let state = self.state((stop != Stop::Interrupt).then_some(stop))?;
         if let Some(judge) = &mut self.trainer.judge {
             judge.consider(&last, &self.plan.scaling.terms)?;
             self.window.weights = self.best_weights();
             self.trainer.measure(&self.window.weights)?;
         }
-        let mut stored = self.stored();
-        stored.write(&self.folder.file(folder::MODEL), None)?;
-        stored.windows[self.earlier.len()].weights = last;
-        stored.write(&self.folder.file(folder::CHECKPOINT), Some(&checkpoint?))?;
-        if self.window.ansatz.design != self.plan.design {
-            let grown = describe::network(
-                &self.plan.problem,
-                &self.window.ansatz,
-                self.trainer.point_count,
-            );
-            self.folder.write_text(
-                folder::CONFIG,
-                &format!("{}# grown to: {grown}\n", self.plan.settings.to_yaml()?),
-            )?;
+        if !self.saving.is_done {
+            self.save_end(last, &state)?;
         }
+        drop(state);
 
         let (losses, residuals) = self.measure_windows()?;
         let weighted = losses.iter().zip(self.trainer.loss.weights());
@@ -92,6 +80,9 @@ impl Session<'_> {
             unknown_errors: Labelled(unknown_errors.collect()),
             outputs: Labelled(outputs),
         };
+        if self.saving.is_done {
+            return Ok(summary);
+        }
         self.record(
             loss,
             summary

@@ -1,7 +1,7 @@
 //! The run folder: its files, its lock, and writes that a power cut cannot tear.
 
 use std::fs::{self, File, TryLockError};
-use std::io::{self, BufWriter, ErrorKind, Write};
+use std::io::{self, BufWriter, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
 use crate::diagnostic::{Diagnostic, Result};
@@ -14,8 +14,10 @@ pub const SUMMARY: &str = "summary.json";
 pub const PICTURE: &str = "solution.png";
 pub const REPORT: &str = "report.html";
 
-/// All that `--force` may remove.
-const OWN_FILES: [&str; 7] = [CHECKPOINT, MODEL, CONFIG, HISTORY, SUMMARY, PICTURE, REPORT];
+/// What only a run that has ended or was interrupted leaves. The summary goes first, since it vouches for the rest.
+const RESULTS: &[&str] = &[SUMMARY, MODEL, PICTURE, REPORT];
+/// With the results, all that `--force` may remove.
+const RECORDS: &[&str] = &[CHECKPOINT, CONFIG, HISTORY];
 /// Stays when the run ends: removing it would let two later runs lock different files.
 const LOCK: &str = ".lock";
 
@@ -26,18 +28,37 @@ pub struct Folder {
 }
 
 impl Folder {
+    /// Finds what would stop [`Folder::create`], and leaves no trace.
+    pub fn check(path: &Path, force: bool) -> Result<()> {
+        if path.is_dir() {
+            require_unlocked(path)?;
+            if !force {
+                require_empty(path)?;
+            }
+        }
+        let nearest = path.ancestors().find(|folder| folder.exists());
+        let nearest = nearest.unwrap_or(Path::new("."));
+        if !nearest.is_dir() {
+            let why = format!("`{}` is a file, not a folder", nearest.display());
+            return Err(unwritable(path, why).help("choose another `--out`"));
+        }
+        match tempfile::tempfile_in(nearest) {
+            // Replacing a run frees its space.
+            Err(error) if !(force && error.kind() == ErrorKind::StorageFull) => {
+                Err(unwritable(path, error.kind()))
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// A folder for a new run.
     pub fn create(path: &Path, force: bool) -> Result<Self> {
+        Self::check(path, force)?;
         fs::create_dir_all(path).map_err(|error| unwritable(path, error))?;
-        // Someone else's folder is refused before a lock file is put in it.
-        if !force && !path.join(LOCK).exists() {
-            require_empty(path)?;
-        }
         let folder = Self::open(path)?;
         if force {
-            OWN_FILES
-                .into_iter()
-                .try_for_each(|name| folder.remove(name))?;
+            folder.remove_results()?;
+            RECORDS.iter().try_for_each(|name| folder.remove(name))?;
         } else {
             require_empty(path)?;
         }
@@ -67,11 +88,7 @@ impl Folder {
             .open(path.join(LOCK));
         let lock = lock.map_err(|error| unwritable(path, error))?;
         match lock.try_lock() {
-            Err(TryLockError::WouldBlock) => {
-                let message = format!("`{}` is locked: another run is using it", path.display());
-                Err(Diagnostic::error("locked", message)
-                    .help("wait for that run to end, or choose another folder with `--out`"))
-            }
+            Err(TryLockError::WouldBlock) => Err(locked(path)),
             // Some network file systems have no locks, and a run there is better than none.
             Ok(()) | Err(TryLockError::Error(_)) => Ok(Self {
                 path: path.to_owned(),
@@ -90,6 +107,26 @@ impl Folder {
 
     pub fn write_text(&self, name: &str, text: &str) -> Result<()> {
         write_atomically(&self.file(name), |file| file.write_all(text.as_bytes()))
+    }
+
+    pub fn has_results(&self) -> bool {
+        RESULTS.iter().all(|name| self.file(name).exists())
+    }
+
+    pub fn remove_results(&self) -> Result<()> {
+        RESULTS.iter().try_for_each(|name| self.remove(name))
+    }
+
+    /// Fails unless the disk has room for files of these sizes at once.
+    pub fn check_room(&self, sizes: &[u64]) -> Result<()> {
+        let fill = |&size: &u64| {
+            let mut file = tempfile::tempfile_in(&self.path)?;
+            io::copy(&mut io::repeat(0).take(size), &mut file).map(|_| file)
+        };
+        let filled: io::Result<Vec<File>> = sizes.iter().map(fill).collect();
+        filled
+            .map(drop)
+            .map_err(|error| unwritable(&self.path, error))
     }
 
     /// Removes a file, if it is there, and what a killed write of it left.
@@ -119,14 +156,34 @@ pub fn find(folder: &Path, names: &[&str]) -> Result<PathBuf> {
             } else {
                 "does not exist".to_owned()
             };
-            Diagnostic::error("read", format!("`{}` {fault}", folder.display()))
-                .help("name a folder that `pdec run` wrote")
+            let help = if folder.join(LOCK).exists() && require_empty(folder).is_ok() {
+                "its run ended before its first checkpoint: start it again with `pdec run`"
+            } else {
+                "name a folder that `pdec run` wrote"
+            };
+            Diagnostic::error("read", format!("`{}` {fault}", folder.display())).help(help)
         })
 }
 
+/// Fails if a run is using the folder.
+pub fn require_unlocked(path: &Path) -> Result<()> {
+    match File::open(path.join(LOCK)).map(|lock| lock.try_lock_shared()) {
+        Ok(Err(TryLockError::WouldBlock)) => Err(locked(path)),
+        _ => Ok(()),
+    }
+}
+
+fn locked(path: &Path) -> Diagnostic {
+    let message = format!("`{}` is locked: another run is using it", path.display());
+    Diagnostic::error("locked", message)
+        .help("wait for that run to end, or start a new one in another folder with `--out`")
+}
+
+/// What a run leaves if it is killed before its first checkpoint counts as nothing.
 fn require_empty(path: &Path) -> Result<()> {
     let mut entries = fs::read_dir(path).map_err(|error| unwritable(path, error))?;
-    if entries.all(|entry| entry.is_ok_and(|entry| entry.file_name() == LOCK)) {
+    let debris = [path.join(LOCK), temporary(&path.join(CHECKPOINT))];
+    if entries.all(|entry| entry.is_ok_and(|entry| debris.contains(&entry.path()))) {
         return Ok(());
     }
     let help = if path.join(CHECKPOINT).exists() {
@@ -164,7 +221,7 @@ pub fn write_atomically(
         return Err(unwritable(path, error));
     }
     // Makes the rename last. Not every system can sync a folder, and the file is whole either way.
-    if let Some(Ok(folder)) = path.parent().map(File::open) {
+    if let Ok(folder) = File::open(path.with_file_name(".")) {
         let _ = folder.sync_all();
     }
     Ok(())

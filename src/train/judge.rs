@@ -3,7 +3,7 @@
 //! These optimizers fit their own points so closely that the training loss says little, and their
 //! error jumps now and then when the points change.
 
-use candle_core::{Device, Tensor};
+use candle_core::Tensor;
 
 use crate::diagnostic::Result;
 use crate::engine::{Loss, Objective};
@@ -71,7 +71,7 @@ impl Judge {
         }
     }
 
-    pub fn save(&self) -> Result<Vec<(String, Tensor)>> {
+    pub fn save(&self) -> Vec<(String, Tensor)> {
         let Record {
             loss,
             residual,
@@ -79,28 +79,23 @@ impl Judge {
             steps,
             seconds,
         } = self.record;
-        let numbers = Tensor::new(
-            &[loss, residual, reviewed, steps as f64, seconds],
-            &Device::Cpu,
-        )?;
-        Ok(vec![
-            (BEST.to_owned(), self.best.clone()),
-            (NUMBERS.to_owned(), numbers),
-        ])
+        let numbers = [loss, residual, reviewed, steps as f64, seconds];
+        let mut state = vec![(BEST.to_owned(), self.best.clone())];
+        state.extend(optim::save_numbers(&[(NUMBERS, &numbers)]));
+        state
     }
 
     pub fn load(&mut self, state: &[(String, Tensor)]) -> Result<()> {
-        let mut numbers = Tensor::new(&[0.0; 5], &Device::Cpu)?;
-        optim::restore(state, NUMBERS, &mut numbers)?;
-        if let [loss, residual, reviewed, steps, seconds] = numbers.to_vec1::<f64>()?[..] {
-            self.record = Record {
-                loss,
-                residual,
-                reviewed,
-                steps: steps as usize,
-                seconds,
-            };
-        }
+        let mut numbers = [0.0; 5];
+        optim::restore_numbers(state, NUMBERS, &mut numbers)?;
+        let [loss, residual, reviewed, steps, seconds] = numbers;
+        self.record = Record {
+            loss,
+            residual,
+            reviewed,
+            steps: steps as usize,
+            seconds,
+        };
         optim::restore(state, BEST, &mut self.best)
     }
 }

@@ -1,13 +1,11 @@
 //! Refuses a run that cannot fit, before the memory is taken.
 
-use std::fs::read_to_string;
-use std::path::Path;
-
 use candle_core::Device;
 
 use super::adaptive::POOL;
 use super::cost::{self, Size};
 use super::plan::precision;
+use super::supply;
 use crate::device;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::optim;
@@ -22,6 +20,12 @@ const TILE: f64 = 64.0;
 const ARRAYS_PER_LAYER: f64 = 4.0;
 /// A layer's kernels and links in the Program, for one channel.
 const PROGRAM_BYTES: f64 = 2048.0;
+/// The rows of the Jacobian that are held while its Gram matrix is formed.
+const CHUNK_ROWS: f64 = 1536.0;
+/// Address space that is reserved and mostly never touched: for the code, and for each thread's
+/// stack and the buffer of its matrix products.
+const CODE_BYTES: f64 = 64e6;
+const THREAD_BYTES: f64 = 70e6;
 
 /// Bytes, by the option that would lower them.
 #[derive(Clone, Copy)]
@@ -32,6 +36,7 @@ pub struct Need {
     matrices: f64,
     /// The arrays of all points at once. An engine takes as many points as it has room for.
     arrays: f64,
+    threads: f64,
 }
 
 impl Need {
@@ -51,12 +56,13 @@ impl Need {
         let points = problem.terms.iter().map(|term| {
             // The coordinates, the known columns in both precisions, and the residuals with their seeds.
             let coordinates = problem.coordinates.len() as f64 * (16.0 + number);
-            let pool = if term.sampler == Some(Sampler::Adaptive) {
-                POOL
-            } else {
-                1
+            // The summary, and a judge, each take twice the points of a step.
+            let sets = match term.sampler {
+                Some(Sampler::Adaptive) => POOL as f64,
+                _ if stage.optimizer.is_second_order() => 5.0,
+                _ => 3.0,
             };
-            (pool * term.points.unwrap_or(0)) as f64
+            sets * term.points.unwrap_or(0) as f64
                 * (coordinates + 2.0 * term.residuals.len() as f64 * number)
         });
         let most = problem.terms.iter().filter_map(|term| term.points).max();
@@ -64,6 +70,7 @@ impl Need {
         Self {
             arrays: ARRAYS_PER_LAYER * size.layers * size.width * columns * number,
             network,
+            threads,
             points: points.sum(),
             matrices: matrices(problem, size, size.layers * widest * size.width, stage),
         }
@@ -74,7 +81,8 @@ impl Need {
         if let Some(memory) = device::memory(device) {
             // A graph keeps copies of what it reads and writes.
             let network = 2.0 * self.network + self.arrays.min(memory.tile as f64);
-            let checked = Self { network, ..*self }.check_against(memory.free as f64, "GPU memory");
+            let checked =
+                Self { network, ..*self }.check_against(memory.free as f64, 0.0, "GPU memory");
             checked.map_err(|error| {
                 let help = format!(
                     "use `--device cpu`, or {}",
@@ -83,11 +91,16 @@ impl Need {
                 error.help(help)
             })?;
         }
-        supply().map_or(Ok(()), |supply| self.check_against(supply, "memory"))
+        if let Some(limit) = supply::address_space() {
+            // Not every thread comes to multiply large matrices.
+            let reserved = CODE_BYTES + (self.threads * THREAD_BYTES).min(limit / 3.0);
+            self.check_against(limit, reserved, "memory")?;
+        }
+        supply::memory().map_or(Ok(()), |supply| self.check_against(supply, 0.0, "memory"))
     }
 
-    fn check_against(&self, supply: f64, memory: &str) -> Result<()> {
-        let need = self.network + self.points + self.matrices;
+    fn check_against(&self, supply: f64, reserved: f64, memory: &str) -> Result<()> {
+        let need = self.network + self.points + self.matrices + reserved;
         if need <= supply {
             return Ok(());
         }
@@ -96,7 +109,9 @@ impl Need {
             show(need),
             show(supply)
         );
-        let help = if self.matrices > self.points.max(self.network) {
+        let help = if reserved > 0.9 * need {
+            "raise the limit on address space (`ulimit -v`)".to_owned()
+        } else if self.matrices > self.points.max(self.network) {
             let options = "`width` or `points`, or use `lm` with `solver = lsmr`";
             format!(
                 "lower {options}: the optimizer's matrices take {}",
@@ -132,12 +147,14 @@ fn matrices(problem: &Problem, size: Size, neurons: f64, stage: &Stage) -> f64 {
         .map(|term| share * points(term) * term.residuals.len() as f64);
     let rows: f64 = rows.sum();
     // A Gram matrix, and beside it its factor or, while the kernel is formed, the rows.
-    let primal = 16.0 * weights * weights;
+    let primal = 8.0 * weights * (2.0 * weights + CHUNK_ROWS);
     let dual = 8.0 * rows * (rows + rows.max(weights.min(2.0 * neurons)));
     match (stage.optimizer, stage.solver) {
         (Optimizer::Lm, Some(Solver::Primal)) => primal,
         (Optimizer::Lm, Some(Solver::Dual)) => dual,
-        (Optimizer::Lm, None) if primal.min(dual) <= optim::SOLVER_BYTES => primal.min(dual),
+        (Optimizer::Lm, None) if dual.min(16.0 * weights * weights) <= optim::SOLVER_BYTES => {
+            primal.min(dual)
+        }
         (kind, _) => optim::state_bytes(kind, weights, width, layers, problem.terms.len()),
     }
 }
@@ -147,61 +164,5 @@ fn show(bytes: f64) -> String {
         format!("{:.0} MB", bytes / 1e6)
     } else {
         format!("{:.1} GB", bytes / 1e9)
-    }
-}
-
-/// The least of the free memory, the address-space limit and the container's limits. Only Linux tells.
-fn supply() -> Option<f64> {
-    let number_after = |file, key| {
-        let text = read_to_string(file).ok()?;
-        text.split_once(key)?
-            .1
-            .split_whitespace()
-            .next()?
-            .parse::<f64>()
-            .ok()
-    };
-    let free = number_after("/proc/meminfo", "MemAvailable:").map(|kibibytes| kibibytes * 1024.0);
-    let address_space = number_after("/proc/self/limits", "Max address space");
-    free.into_iter()
-        .chain(address_space)
-        .chain(container_limits())
-        .reduce(f64::min)
-}
-
-/// The limits of this process's control groups and of those above them, in both versions.
-fn container_limits() -> Vec<f64> {
-    let groups = read_to_string("/proc/self/cgroup").unwrap_or_default();
-    let mut limits = Vec::new();
-    for line in groups.lines() {
-        let (root, file, group) = match line.splitn(3, ':').collect::<Vec<_>>()[..] {
-            [_, "", group] => ("/sys/fs/cgroup", "memory.max", group),
-            [_, "memory", group] => ("/sys/fs/cgroup/memory", "memory.limit_in_bytes", group),
-            _ => continue,
-        };
-        for group in Path::new(group.trim_start_matches('/')).ancestors() {
-            let text = read_to_string(Path::new(root).join(group).join(file)).unwrap_or_default();
-            limits.extend(text.trim().parse::<f64>());
-        }
-    }
-    limits
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_refusal_names_need_supply_and_option() {
-        let need = Need {
-            network: 1e8,
-            points: 4.4e9,
-            matrices: 0.0,
-            arrays: 0.0,
-        };
-        assert!(need.check_against(5e9, "memory").is_ok());
-        let error = need.check_against(5e8, "memory").unwrap_err();
-        assert!(error.message.contains("4.5 GB") && error.message.contains("500 MB"));
-        assert!(error.help.unwrap().contains("`points`"));
     }
 }

@@ -7,6 +7,7 @@ mod balance;
 mod bench;
 mod budget;
 mod causal;
+mod consistency;
 mod container;
 mod cost;
 mod describe;
@@ -24,6 +25,7 @@ mod points;
 mod recorder;
 mod recovery;
 mod run;
+mod saving;
 mod schedule;
 mod second_order;
 mod self_check;
@@ -31,6 +33,7 @@ mod session;
 mod sizing;
 mod storage;
 mod summary;
+mod supply;
 mod team;
 #[cfg(test)]
 mod tests;
@@ -54,6 +57,7 @@ pub use model::Model;
 pub use run::{folder_name, resume, run};
 pub use storage::Checkpoint;
 pub use summary::{CONVERGED, Status, Summary};
+pub use supply::address_space;
 pub use team::assist;
 
 /// Data files that are part of the binary, as in [`LoadOptions`].
@@ -133,6 +137,8 @@ pub struct Control<'a> {
 
 /// What a run tells its caller on the way.
 pub enum Event {
+    /// The run is about to write its first file. Until now, ending the process would lose nothing.
+    Starting,
     /// One line on what was chosen: the network, or a stage as it starts.
     Note(String),
     /// Sent about ten times a second.

@@ -8,7 +8,7 @@ use candle_core::Tensor;
 
 use super::nonlocal::Nonlocal;
 use super::storage::Stored;
-use super::{folder, windows};
+use super::{consistency, folder, windows};
 use crate::compile::Ansatz;
 use crate::diagnostic::Result;
 use crate::engine::{Engine, Sampling};
@@ -41,8 +41,10 @@ impl Model {
             path.to_owned()
         };
         let (stored, _) = Stored::read(&file)?;
+        let problem = stored.spec.load(&[])?;
+        consistency::check_windows(&file, &problem, &stored.windows)?;
         Ok(Self {
-            problem: stored.spec.load(&[])?,
+            problem,
             windows: stored.windows,
             evaluation: Evaluation::new(&Engine {
                 kind: stored.settings.engine.unwrap_or(EngineKind::Fused),

@@ -161,13 +161,7 @@ fn blame(
         let arguments: Vec<f64> = lookup.arguments.iter().map(|&e| value(e)).collect();
         return format!("{}; the term is", lookup.table.outside(&arguments));
     }
-    let mut text = graph.print(culprit, |node| match node {
-        Node::Field(field, derivative) => problem.derivative_name(*field, derivative),
-        Node::Unknown(index) => problem.trial.unknowns[*index].name.clone(),
-        Node::Coordinate(axis) => problem.coordinates[*axis].name.clone(),
-        Node::Normal(axis) => format!("n_{}", problem.coordinates[*axis].name),
-        _ => String::new(),
-    });
+    let mut text = graph.print(culprit, |leaf| problem.leaf_name(leaf));
     if let Some((cut, _)) = text.char_indices().nth(SHOWN_CHARACTERS) {
         text.replace_range(cut.., "...");
     }

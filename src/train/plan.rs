@@ -18,7 +18,7 @@ use crate::problem::Problem;
 use crate::random::Random;
 use crate::settings::{
     self, EngineKind, FourierSettings, NetworkKind, NetworkSettings, Optimizer, Precision, Sampler,
-    Schedule, Settings, SineSettings, Stage, TermSettings,
+    Schedule, Settings, SineSettings, Solver, Stage, TermSettings,
 };
 use crate::symbolic::Expr;
 
@@ -84,6 +84,8 @@ pub struct Plan {
     /// Why the engine is not the one that the settings name.
     pub warning: Option<Diagnostic>,
     pub checkpoint_every: f64,
+    /// The derivative channels of each term.
+    channels: Vec<usize>,
 }
 
 impl Plan {
@@ -232,14 +234,42 @@ impl Plan {
             warning: None,
             checkpoint_every: *settings.checkpoint_every.get_or_insert(CHECKPOINT_SECONDS),
             settings,
+            channels,
         };
-        let sized = plan.sized_for(sizing.size.weights as usize);
-        for stage in &plan.settings.stages {
-            let need = Need::estimate(&sized, &channels, sizing.size, stage, threads);
-            need.check(&plan.engine.device)?;
-        }
+        plan.fit_in_memory(sizing.size)?;
         plan.warning = self_check::check(&mut plan)?;
         Ok(plan)
+    }
+
+    /// An `lm` whose solver is left open gives up its matrices where they do not fit.
+    fn fit_in_memory(&mut self, size: Size) -> Result<()> {
+        for index in 0..self.settings.stages.len() {
+            let Err(error) = self.check_memory(size, &self.settings.stages[index]) else {
+                continue;
+            };
+            let stage = &mut self.settings.stages[index];
+            if stage.optimizer != Optimizer::Lm || stage.solver.is_some() {
+                return Err(error);
+            }
+            stage.solver = Some(Solver::Lsmr);
+            self.check_memory(size, &self.settings.stages[index])?;
+            let note = format!(
+                "`lm` uses `solver = lsmr`: with its matrices, {}",
+                error.message
+            );
+            self.problem.notes.push(note);
+        }
+        Ok(())
+    }
+
+    /// Fails if the stage has no memory for a network of this design.
+    pub fn check_growth(&self, design: &Design, stage: &Stage) -> Result<()> {
+        self.check_memory(Size::of(design, &self.problem)?, stage)
+    }
+
+    fn check_memory(&self, size: Size, stage: &Stage) -> Result<()> {
+        let sized = self.sized_for(size.weights as usize);
+        Need::estimate(&sized, &self.channels, size, stage, self.threads).check(&self.engine.device)
     }
 
     /// The problem with the points of every term, for a network of this many weights.

@@ -1,6 +1,6 @@
 //! Where the loss is evaluated: the points of every group of terms at every step.
 
-use candle_core::{Device, Tensor};
+use candle_core::Tensor;
 
 use super::adaptive::{POOL, Pool};
 use super::plan::Stream;
@@ -84,7 +84,7 @@ impl PointSource {
         let mut changed = false;
         for group in 0..self.leaders.len() {
             let term = &self.leaders[group];
-            if self.drawn.is_some() && stays(term) && self.share == 1.0 {
+            if self.drawn.is_some() && stays(term) && !adapts(term) && self.share == 1.0 {
                 continue;
             }
             changed = true;
@@ -146,29 +146,25 @@ impl PointSource {
     }
 
     /// What a resumed run needs to score the same pools again.
-    pub fn save(&self) -> Result<Vec<(String, Tensor)>> {
+    pub fn save(&self) -> Vec<(String, Tensor)> {
         let Some((round, scored)) = self
             .round
             .clone()
             .filter(|_| self.leaders.iter().any(adapts))
         else {
-            return Ok(Vec::new());
+            return Vec::new();
         };
-        Ok(vec![
-            (
-                ROUND.to_owned(),
-                Tensor::new(&[round as f64], &Device::Cpu)?,
-            ),
-            (SCORED.to_owned(), scored),
-        ])
+        let mut state = optim::save_numbers(&[(ROUND, &[round as f64])]);
+        state.push((SCORED.to_owned(), scored));
+        state
     }
 
     pub fn load(&mut self, state: &[(String, Tensor)], weights: &Tensor) -> Result<()> {
         if state.iter().any(|(name, _)| name == ROUND) {
-            let (mut round, mut scored) = (Tensor::new(&[0.0], &Device::Cpu)?, weights.clone());
-            optim::restore(state, ROUND, &mut round)?;
+            let (mut round, mut scored) = ([0.0], weights.clone());
+            optim::restore_numbers(state, ROUND, &mut round)?;
             optim::restore(state, SCORED, &mut scored)?;
-            self.round = Some((round.to_vec1::<f64>()?[0] as usize, scored));
+            self.round = Some((round[0] as usize, scored));
         }
         Ok(())
     }

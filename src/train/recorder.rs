@@ -25,7 +25,7 @@ pub struct Row<'a> {
 
 pub struct Recorder {
     path: PathBuf,
-    /// Gone once a write has failed.
+    /// None before [`Recorder::open`], and once a write has failed.
     file: Option<File>,
     bytes: u64,
     next_row: usize,
@@ -35,31 +35,35 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    /// Keeps the first `bytes` of the history: a killed run wrote rows past its checkpoint.
-    pub fn open(folder: &Folder, problem: &Problem, step: usize, bytes: u64) -> Result<Self> {
-        let path = folder.file(folder::HISTORY);
-        let open = || -> io::Result<_> {
-            let mut file = File::options().append(true).create(true).open(&path)?;
-            let whole = file.metadata()?.len() >= bytes;
-            file.set_len(if whole { bytes } else { 0 })?;
-            if !whole || bytes == 0 {
-                file.write_all(header(problem).as_bytes())?;
-            }
-            Ok((file.metadata()?.len(), Some(file)))
-        };
-        let (bytes, file) = open().map_err(|error| unwritable(&path, error))?;
+    /// For a run at `step`, whose history up to there is `bytes` long.
+    pub fn new(folder: &Folder, step: usize, bytes: u64) -> Self {
         let mut next_row = 0;
         while next_row < step {
             next_row = row_after(next_row);
         }
-        Ok(Self {
-            path,
-            file,
+        Self {
+            path: folder.file(folder::HISTORY),
+            file: None,
             bytes,
             next_row,
             next_progress: 0.0,
             error: None,
-        })
+        }
+    }
+
+    /// Drops the rows that a killed run wrote past its checkpoint.
+    pub fn open(&mut self, problem: &Problem) -> Result<()> {
+        let open = || -> io::Result<_> {
+            let mut file = File::options().append(true).create(true).open(&self.path)?;
+            let whole = file.metadata()?.len() >= self.bytes;
+            file.set_len(if whole { self.bytes } else { 0 })?;
+            if !whole || self.bytes == 0 {
+                file.write_all(header(problem).as_bytes())?;
+            }
+            Ok((file.metadata()?.len(), Some(file)))
+        };
+        (self.bytes, self.file) = open().map_err(|error| unwritable(&self.path, error))?;
+        Ok(())
     }
 
     pub fn wants_row(&self, step: usize) -> bool {
@@ -83,8 +87,11 @@ impl Recorder {
         let losses: String = losses.iter().map(|loss| format!("{loss:e},")).collect();
         let error = error.map(|error| format!("{error:e}")).unwrap_or_default();
         let line = format!("{steps},{seconds:.4},{rate:e},{loss:e},{losses}{error}\n");
-        file.write_all(line.as_bytes())
-            .map_err(|error| unwritable(&self.path, error))?;
+        if let Err(error) = file.write_all(line.as_bytes()) {
+            // Half a row would read as other numbers.
+            let _ = file.set_len(self.bytes);
+            return Err(unwritable(&self.path, error));
+        }
         self.bytes += line.len() as u64;
         self.file = Some(file);
         Ok(())

@@ -3,15 +3,16 @@
 use std::path::Path;
 
 use super::budget::{Allowance, Position};
-use super::folder::Folder;
+use super::folder::{self, Folder};
 use super::model::Evaluation;
 use super::plan::{self, Plan, in_pool};
 use super::recorder::Recorder;
 use super::recovery::Recovery;
+use super::saving::Saving;
 use super::session::Session;
 use super::storage::{Checkpoint, State, Stored};
 use super::trainer::Trainer;
-use super::{Control, Event, Job, Resumption, Summary, nonfinite, team};
+use super::{Control, Event, Job, Resumption, Status, Summary, consistency, nonfinite, team};
 use crate::cluster;
 use crate::device;
 use crate::diagnostic::{Diagnostic, Result, Severity};
@@ -20,9 +21,13 @@ use crate::problem::Truth;
 use crate::reference::Reference;
 use crate::settings::Device;
 
+/// Where a run goes that is given no folder.
+const RUNS: &str = "runs";
+
 /// Trains into `out`, or into a new folder under `runs/`.
 pub fn run(job: &Job, out: Option<&Path>, force: bool, mut control: Control) -> Result<Summary> {
     let plan = Plan::new(&job.problem, &job.settings)?;
+    Folder::check(out.unwrap_or(Path::new(RUNS)), force || out.is_none())?;
     team::brief(&job.spec, &plan, &mut control)?;
     in_pool(plan.threads, || {
         if (plan.problem.truths.iter()).any(|truth| matches!(truth, Truth::Spectral(_))) {
@@ -34,16 +39,19 @@ pub fn run(job: &Job, out: Option<&Path>, force: bool, mut control: Control) -> 
         let mut trainer = Trainer::new(&plan, &plan.settings.stages[0], &[], &mut window)?;
         nonfinite::check_start(&plan, &mut trainer, &window)?;
 
+        (control.observer)(Event::Starting);
         let folder = match out {
             Some(path) => Folder::create(path, force)?,
-            None => Folder::create_under(Path::new("runs"), folder_name(&job.spec.name))?,
+            None => Folder::create_under(Path::new(RUNS), folder_name(&job.spec.name))?,
         };
         Session {
             spec: job.spec.clone(),
             earlier: Vec::new(),
             position: Position::default(),
             recovery: Recovery::new(&window.weights),
-            recorder: Recorder::open(&folder, &plan.problem, 0, 0)?,
+            recorder: Recorder::new(&folder, 0, 0),
+            saving: Saving::default(),
+            stunted: false,
             evaluation: Evaluation::new(&plan.engine),
             plan,
             window,
@@ -83,7 +91,13 @@ pub fn resume(
         recovery,
         optimizer,
         history_bytes,
+        ended,
     } = state;
+    let (problem, file) = (
+        spec.load(changes.embedded)?,
+        folder.file(folder::CHECKPOINT),
+    );
+    consistency::check_windows(&file, &problem, &windows)?;
     let mut window = windows.swap_remove(windows.len() - 1);
 
     if let (None, Some(stored @ Device::Cuda(_))) = (changes.device, settings.device)
@@ -99,8 +113,6 @@ pub fn resume(
     settings.threads = (changes.threads).or(settings.threads.filter(|_| cluster::ranks() == 1));
     settings.checkpoint_every = changes.checkpoint_every.or(settings.checkpoint_every);
     let extended = changes.steps.is_some() || changes.seconds.is_some();
-    let is_last =
-        position.stage + 1 == settings.stages.len() && position.window + 1 == settings.windows();
     if extended && settings.windows() > 1 {
         return Err(Diagnostic::error("unused-option", "a run in `windows` cannot be given another budget")
    .help("later windows rest on earlier ones; resume without `--steps` and `--time`, or start a new run"));
@@ -112,16 +124,10 @@ pub fn resume(
             seconds: changes.seconds,
         };
         position.extend(&mut settings, extra, rate_now);
-    } else if is_last
-        && position
-            .allowance(&settings)
-            .exhausted(position.in_stage())
-            .is_some()
-    {
-        let note = "this run has spent its budget; `--steps` or `--time` extends it";
-        (control.observer)(Event::Note(note.to_owned()));
     }
-    if recovery.has_diverged() {
+    let ended = ended.filter(|_| !extended);
+    let is_done = ended.is_some() && folder.has_results() && has_whole_model(&folder, &mut control);
+    if recovery.has_diverged() && (extended || is_done) {
         let message = format!(
             "the run in `{}` diverged, so it cannot go on",
             folder.path().display()
@@ -131,7 +137,13 @@ pub fn resume(
         );
     }
 
-    let plan = Plan::new(&spec.load(changes.embedded)?, &settings)?;
+    if ended.is_some_and(|stop| stop.status() == Status::Finished) {
+        let note = "this run has finished; `--steps` or `--time` extends it";
+        (control.observer)(Event::Note(note.to_owned()));
+    }
+
+    let plan = Plan::new(&problem, &settings)?;
+    consistency::check_design(&file, &plan.problem, &window.ansatz)?;
     team::brief(&spec, &plan, &mut control)?;
     // The finished windows were read in f64, and are stored again as their last stage left them.
     let precision = plan::precision(&plan.settings.stages[plan.settings.stages.len() - 1]);
@@ -158,8 +170,11 @@ pub fn resume(
             trainer.load(&optimizer, &window.weights)?;
         }
         drop(optimizer);
-        Session {
-            recorder: Recorder::open(&folder, &plan.problem, position.now.steps, history_bytes)?,
+        (control.observer)(Event::Starting);
+        let mut session = Session {
+            recorder: Recorder::new(&folder, position.now.steps, history_bytes),
+            saving: Saving::done(is_done),
+            stunted: false,
             evaluation: Evaluation::new(&plan.engine),
             earlier: windows,
             spec,
@@ -171,7 +186,24 @@ pub fn resume(
             folder,
             reference,
             control,
+        };
+        let Some(stop) = ended else {
+            return session.run();
+        };
+        if !is_done {
+            session.recorder.open(&session.plan.problem)?;
         }
-        .run()
+        session.finish(stop)
     })
+}
+
+fn has_whole_model(folder: &Folder, control: &mut Control) -> bool {
+    let Err(error) = Stored::read(&folder.file(folder::MODEL)) else {
+        return true;
+    };
+    let warning = Diagnostic::warning(error.code, error.message);
+    (control.observer)(Event::Warning(
+        warning.help("it is written again from the checkpoint"),
+    ));
+    false
 }

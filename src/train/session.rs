@@ -6,14 +6,13 @@ use std::time::Instant;
 use candle_core::Tensor;
 
 use super::budget::{Allowance, Position};
-use super::folder::{self, Folder};
+use super::folder::Folder;
 use super::growth::{self, Review, Verdict};
-
 use super::model::{Evaluation, Window};
 use super::plan::{self, Plan, Stream};
 use super::recorder::{Recorder, Row};
 use super::recovery::{RETRIES, Recovery};
-use super::storage::{State, Stored};
+use super::saving::Saving;
 use super::summary::{Stop, Summary};
 use super::trainer::Trainer;
 use super::{Control, Event, Progress, Spec, Update, describe, nonfinite, windows};
@@ -42,14 +41,14 @@ pub struct Session<'a> {
     pub reference: Reference,
     pub evaluation: Evaluation,
     pub control: Control<'a>,
+    pub saving: Saving,
+    /// Whether the network has once had no memory to grow into.
+    pub stunted: bool,
 }
 
 impl Session<'_> {
     pub fn run(mut self) -> Result<Summary> {
-        self.folder
-            .write_text(folder::CONFIG, &self.plan.settings.to_yaml()?)?;
-        // An early checkpoint finds a full disk before any time is spent.
-        self.save_checkpoint()?;
+        self.prepare_folder()?;
         if let Some(note) = self.plan.device.note() {
             self.tell(Event::Note(note));
         }
@@ -109,7 +108,6 @@ impl Session<'_> {
             self.tell(Event::Note(describe::stage(self.stage(), allowance)));
         }
         let (clock, earlier) = (Instant::now(), self.position.now.seconds);
-        let mut saved = earlier;
         loop {
             if self.recovery.has_diverged() {
                 return Ok(Stop::Nan);
@@ -128,13 +126,7 @@ impl Session<'_> {
             if self.review(now - began, allowance)? {
                 return Ok(Stop::Converged);
             }
-            // The checkpoint is due if one more step like this would make it late.
-            if now + (now - began) >= saved + self.plan.checkpoint_every {
-                saved = now;
-                if let Err(error) = self.save_checkpoint() {
-                    self.warn(error.help("training goes on, and the last checkpoint is kept"));
-                }
-            }
+            self.save_if_due(now - began);
         }
     }
 
@@ -217,6 +209,16 @@ impl Session<'_> {
     }
 
     fn grow(&mut self, design: &Design) -> Result<()> {
+        if let Err(error) = self.plan.check_growth(design, self.stage()) {
+            if !std::mem::replace(&mut self.stunted, true) {
+                let message = format!("the network cannot grow: {}", error.message);
+                self.warn(
+                    Diagnostic::warning("memory", message)
+                        .help("training goes on at the present size"),
+                );
+            }
+            return Ok(());
+        }
         let mut random = Stream::Growth(self.position.now.steps).open(self.plan.seed);
         self.window.weights = self.best_weights();
         self.window = growth::grow(&self.plan.problem, &self.window, design, &mut random)?;
@@ -331,29 +333,7 @@ impl Session<'_> {
         plan::rate(&self.plan.settings, self.position) * self.recovery.rate_factor()
     }
 
-    pub fn stored(&self) -> Stored {
-        Stored {
-            spec: self.spec.clone(),
-            settings: self.plan.settings.clone(),
-            windows: self.windows(),
-        }
-    }
-
-    pub fn state(&self) -> Result<State> {
-        Ok(State {
-            position: self.position,
-            recovery: self.recovery.clone(),
-            optimizer: self.trainer.save()?,
-            history_bytes: self.recorder.sync(),
-        })
-    }
-
-    fn save_checkpoint(&self) -> Result<()> {
-        self.stored()
-            .write(&self.folder.file(folder::CHECKPOINT), Some(&self.state()?))
-    }
-
-    fn tell(&mut self, event: Event) {
+    pub fn tell(&mut self, event: Event) {
         (self.control.observer)(event);
     }
 

@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 use super::budget::Position;
 use super::model::Window;
 use super::recovery::{Recovery, Tally};
-use super::{Spec, container, folder};
+use super::summary::Stop;
+use super::{Spec, consistency, container, folder};
 use crate::compile::Ansatz;
 use crate::diagnostic::{Diagnostic, Result, Source};
 use crate::network::{Block, Role};
@@ -35,6 +36,8 @@ pub struct State {
     pub optimizer: Vec<(String, Tensor)>,
     /// The length of `history.csv` up to this step.
     pub history_bytes: u64,
+    /// What ended the run, if it has no step left to take.
+    pub ended: Option<Stop>,
 }
 
 /// The JSON in the file's header.
@@ -58,6 +61,8 @@ struct StateDescription {
     position: Position,
     recovery: Tally,
     history_bytes: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    ended: Option<Stop>,
     /// Where the spec's data files are. A model that is passed on says nothing of its machine.
     #[serde(serialize_with = "super::summary::as_text")]
     data_folder: PathBuf,
@@ -110,6 +115,7 @@ impl Stored {
                 position: state.position,
                 recovery: state.recovery.tally,
                 history_bytes: state.history_bytes,
+                ended: state.ended,
                 // An empty path, which `absolute` refuses, is the current folder.
                 data_folder: std::path::absolute(Path::new(".").join(&self.spec.folder))
                     .unwrap_or_default(),
@@ -127,18 +133,19 @@ impl Stored {
             windows,
             state,
         } = description;
-        if windows.is_empty()
-            || state.as_ref().is_some_and(|state| {
-                state.position.stage >= settings.stages.len()
-                    || state.position.window + 1 != windows.len()
-                    || windows.len() > settings.windows()
+        let numbers = tensors.values().map(Tensor::elem_count).sum();
+        consistency::check_sizes(windows.iter().map(|window| &window.ansatz), numbers)
+            .and_then(|()| match &state {
+                Some(state) => consistency::check_state(
+                    &settings,
+                    state.position,
+                    state.recovery,
+                    windows.len(),
+                ),
+                None => Ok(()),
             })
-        {
-            return Err(container::damaged(
-                path,
-                "its description contradicts itself",
-            ));
-        }
+            .map_err(|why| container::damaged(path, why))?;
+        let misfit = |_| container::damaged(path, consistency::MISFIT);
         let optimizer = (tensors.iter())
             .filter_map(|(name, tensor)| {
                 Some((name.strip_prefix(OPTIMIZER)?.to_owned(), tensor.clone()))
@@ -147,11 +154,10 @@ impl Stored {
         for (name, tensor) in &tensors {
             if let Some(name) = name.strip_prefix(INPUT) {
                 spec.inputs
-                    .insert(name.to_owned(), tensor.to_vec1()?.into());
+                    .insert(name.to_owned(), tensor.to_vec1().map_err(misfit)?.into());
             }
         }
         let named = VarBuilder::from_tensors(tensors, DType::F64, &Device::Cpu);
-        let misfit = |_| container::damaged(path, "its tensors do not fit its network");
 
         let windows =
             windows
@@ -183,6 +189,7 @@ impl Stored {
                 recovery,
                 optimizer,
                 history_bytes: state.history_bytes,
+                ended: state.ended,
             })
         });
         let state = state.transpose()?;
@@ -235,6 +242,7 @@ impl Checkpoint {
             Some(parent) => parent,
             None => path,
         };
+        folder::require_unlocked(path)?;
         let file = folder::find(path, &[folder::CHECKPOINT])?;
         let folder = folder::Folder::open(path)?;
         let (stored, state) = Stored::read(&file)?;

@@ -150,19 +150,12 @@ impl Trainer {
 
     /// All that the next step depends on beside the weights.
     pub fn save(&self) -> Result<Vec<(String, Tensor)>> {
-        let judge = self.judge.as_ref().map_or(Ok(Vec::new()), Judge::save)?;
-        let weighting = self
-            .balancer
-            .iter()
-            .map(Balancer::save)
-            .chain(self.causality.iter().map(Causality::save));
-        Ok([
-            self.optimizer.save()?,
-            weighting.collect::<Result<_>>()?,
-            self.points.save()?,
-            judge,
-        ]
-        .concat())
+        let mut state = self.optimizer.save()?;
+        state.extend(self.balancer.iter().flat_map(Balancer::save));
+        state.extend(self.causality.iter().flat_map(Causality::save));
+        state.extend(self.points.save());
+        state.extend(self.judge.iter().flat_map(Judge::save));
+        Ok(state)
     }
 
     pub fn load(&mut self, state: &[(String, Tensor)], weights: &Tensor) -> Result<()> {

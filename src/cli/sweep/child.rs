@@ -9,7 +9,7 @@ use std::thread;
 use std::time::Duration;
 
 use super::check::Checked;
-use crate::cli::{Exit, Result, builtin, run, spec};
+use crate::cli::{Exit, Result, builtin, run, signals, spec};
 use crate::cluster;
 use crate::diagnostic::{self, Diagnostic};
 use crate::study::sweep::{self, FAILURE, Fingerprint, Outcome, Run};
@@ -112,6 +112,7 @@ fn fail(folder: &Path, reason: &str) -> diagnostic::Result<()> {
 
 /// The hidden command `sweep-run`.
 pub fn sweep_run(args: &Args) -> Result<Exit> {
+    signals::end_at_once("interrupted before training".to_owned())?;
     // The sweep closes this pipe to interrupt the run, and so does its death.
     thread::spawn(|| {
         let _ = io::copy(&mut io::stdin(), &mut io::sink());

@@ -12,10 +12,11 @@ use std::thread;
 use serde_json::json;
 
 use super::flags::Constants;
-use super::watch::{Watch, catch_signals};
+use super::signals;
+use super::watch::Watch;
 use super::{Exit, Result, console};
 use crate::cluster;
-use crate::diagnostic::{self, Diagnostic};
+use crate::diagnostic;
 use crate::study::plots;
 use crate::study::sweep::{Outcome, State, Sweep};
 use crate::study::table::Table;
@@ -109,9 +110,7 @@ impl<'a> Work<'a> {
         } else {
             checked.check_shared()?;
         }
-        let interrupt = catch_signals().map_err(|cause| {
-            Diagnostic::error("io", format!("cannot prepare for Ctrl-C: {cause}"))
-        })?;
+        let interrupt = signals::catch()?;
         Ok(Self {
             args,
             checked,

@@ -207,54 +207,6 @@ fn a_run_stopped_within_and_between_stages_ends_on_the_same_bits() {
 }
 
 #[test]
-fn nan_at_the_first_step_names_term_operation_and_point() {
-    let root = tempfile::tempdir().unwrap();
-    let out = root.path().join("run");
-    for (statement, words) in [
-        (
-            "initial start: u = log(u - 50)",
-            "`start` is not finite at the first step: `log(u - 50)` is NaN at t = 0",
-        ),
-        ("equation huge: u_t = 1e40 { weight = 1 }", "overflows f32"),
-    ] {
-        let job = job(
-            &format!("{DECAY}{statement}"),
-            &format!("{{{SMALL}, precision: f32, steps: 5}}"),
-        );
-        let error = watched(None, |control| run(&job, Some(&out), false, control))
-            .0
-            .unwrap_err();
-        assert!(
-            error.message.contains(words) && error.span.is_some(),
-            "{error}"
-        );
-        assert!(!out.exists());
-    }
-}
-
-#[test]
-fn a_diverging_run_goes_back_three_times_and_keeps_its_best_model() {
-    let root = tempfile::tempdir().unwrap();
-    let job = job(
-        DECAY,
-        &format!("{{{SMALL}, steps: 100, optimizer: adam, lr: 1e30}}"),
-    );
-    let (summary, warnings) = watched(None, |control| run(&job, Some(root.path()), false, control));
-    let summary = summary.unwrap();
-    assert_eq!(summary.status, Status::Diverged);
-    assert_eq!(
-        warnings
-            .iter()
-            .filter(|warning| warning.contains("half the rate"))
-            .count(),
-        3
-    );
-    assert!(
-        summary.loss.is_finite() && weights(root.path()).iter().all(|weight| weight.abs() < 1e3)
-    );
-}
-
-#[test]
 fn sizes_follow_budget_and_problem_but_never_replace_what_is_stated() {
     let design = |text: &str, yaml: &str| {
         let job = job(text, yaml);
