@@ -11,7 +11,9 @@ use plotters::style::{FontTransform, register_font};
 use super::axes::Frame;
 use super::heat::Heat;
 use super::lines::Lines;
+use super::png;
 use crate::diagnostic::{Diagnostic, Result};
+use crate::train::write_atomically;
 
 pub const INK: RGBColor = RGBColor(28, 32, 40);
 pub const GREY: RGBColor = RGBColor(96, 103, 115);
@@ -50,15 +52,16 @@ pub fn save(path: &Path, rows: &[Row]) -> Result<()> {
 
 /// Saves what `draw` puts on a white canvas of this width and height.
 pub fn picture(path: &Path, size: (usize, usize), draw: &dyn Fn(&Canvas) -> Drawn) -> Result<()> {
-    write(path, size, draw).map_err(|cause| {
+    let pixels = render(size, draw).map_err(|cause| {
         Diagnostic::error(
             "report",
-            format!("cannot write `{}`: {cause}", path.display()),
+            format!("cannot draw `{}`: {cause}", path.display()),
         )
-    })
+    })?;
+    write_atomically(path, |file| png::write(file, &pixels, size.0))
 }
 
-fn write(path: &Path, (width, height): (usize, usize), draw: &dyn Fn(&Canvas) -> Drawn) -> Drawn {
+fn render((width, height): (usize, usize), draw: &dyn Fn(&Canvas) -> Drawn) -> Drawn<Vec<u8>> {
     register_font(
         FONT,
         FontStyle::Normal,
@@ -73,10 +76,7 @@ fn write(path: &Path, (width, height): (usize, usize), draw: &dyn Fn(&Canvas) ->
     draw(&Canvas(
         BitMapBackend::with_buffer(&mut pixels, large).into_drawing_area(),
     ))?;
-    let size = (width as u32, height as u32);
-    let mut file = BitMapBackend::new(path, size);
-    file.blit_bitmap((0, 0), size, &shrink(&pixels, width))?;
-    Ok(file.present()?)
+    Ok(shrink(&pixels, width))
 }
 
 fn draw_row(canvas: &Canvas, row: &Row, top: f64) -> Drawn {

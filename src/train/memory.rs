@@ -112,7 +112,7 @@ impl Need {
         let help = if reserved > 0.9 * need {
             "raise the limit on address space (`ulimit -v`)".to_owned()
         } else if self.matrices > self.points.max(self.network) {
-            let options = "`width` or `points`, or use `lm` with `solver = lsmr`";
+            let options = "`width`, `depth` or `points`, or use `lm` with `solver = lsmr`";
             format!(
                 "lower {options}: the optimizer's matrices take {}",
                 show(self.matrices)

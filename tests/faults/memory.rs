@@ -3,7 +3,7 @@
 
 use crate::support::*;
 
-const CAP: &str = "ulimit -v 700000";
+const CAP: &str = "ulimit -v 400000";
 const RUN: &str = "run a.pde --steps 1 --device cpu --out run";
 
 #[test]
@@ -13,7 +13,7 @@ fn what_cannot_fit_is_refused_with_need_supply_and_option() {
         for (option, value) in [("width", 9000), ("depth", 500_000), ("points", 100_000_000)] {
             let line = format!("{RUN} --threads 2 --optimizer {optimizer} --{option} {value}");
             let said = folder.ends_after(CAP, 1, &line);
-            said.says("needs about").says("717 MB is available");
+            said.says("needs about").says("410 MB is available");
             said.says(&format!("`{option}`"));
         }
     }
@@ -33,12 +33,12 @@ fn lm_goes_matrix_free_unless_its_solver_is_stated() {
     // The first loss is exactly zero, so the step ends before any solver works.
     let spec = "time t in [0, 1]\nfield u\nequation max(u, 1000) = 1000\n";
     let folder = Folder::with(spec);
-    let line = format!("{RUN} --threads 2 --network mlp --width 80 --depth 2 --points 7000");
+    let line = format!("{RUN} --threads 2 --network mlp --width 60 --depth 2 --points 4000");
     let said = folder.ends_after(CAP, 0, &format!("{line} --optimizer lm --json"));
-    assert_eq!(said.says("solver = lsmr").json()["parameters"], 6721);
+    assert_eq!(said.says("solver = lsmr").json()["parameters"], 3841);
     let config = folder.text("run/config.yaml");
     assert!(
-        config.contains("lsmr") && config.contains("7000"),
+        config.contains("lsmr") && config.contains("4000"),
         "{config}"
     );
 

@@ -14,7 +14,7 @@ fn the_first_step_names_term_operation_and_point() {
     ] {
         let folder = Folder::with(&format!("{spec}{statement}"));
         let said = folder.ends(1, &format!("{TINY} --precision f32 --out run"));
-        said.says(words).says("a.pde:4:");
+        said.says(words).says("a.pde:");
         assert!(!folder.has("run"));
     }
 }

@@ -56,6 +56,7 @@ fn every_optimizer_takes_the_steps_of_the_cpu_and_its_checkpoint_crosses_over() 
         for (out, device) in [(&gpu, Device::Cpu), (&cpu, Device::Cuda(0))] {
             let mut checkpoint = Checkpoint::load(out).unwrap();
             checkpoint.stored.settings.stages[0].steps = Some(7);
+            checkpoint.state.ended = None;
             let changes = Resumption {
                 device: Some(device),
                 ..Resumption::default()
