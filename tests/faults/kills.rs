@@ -126,7 +126,8 @@ fn a_killed_extension_leaves_no_old_result() {
     let early = folder.read(CHECKPOINT);
     process.reaches(|| folder.read(CHECKPOINT) != early);
     drop(process);
-    assert!(!folder.has(MODEL) && !folder.has(SUMMARY) && !folder.has("run/solution.png"));
+    let results = [MODEL, SUMMARY, "run/solution.png", "run/report.html"];
+    assert!(!results.iter().any(|name| folder.has(name)));
     assert_ne!(folder.ends(0, "eval run --grid 3").out, before);
 }
 
