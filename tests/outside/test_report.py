@@ -18,6 +18,7 @@ PIXEL = """(canvas, [x, y]) => {
   const [left, top] = [canvas.frame.across(x), canvas.frame.up(y)];
   return [[...canvas.getContext("2d").getImageData(left, top, 1, 1).data], left, top];
 }"""
+BLANK = [211, 215, 222, 255]
 NUMBER = r"[−\d.]+(?:e[−\d]+)?"
 
 
@@ -84,8 +85,8 @@ class Report(unittest.TestCase):
             exact u = t*x*y""")
         model, exact, error = page.locator("#solution canvas").all()
         self.assertAlmostEqual(exact.evaluate("it => it.frame.w / it.frame.h"), 2, delta=0.02)
-        self.assertEqual(exact.evaluate(PIXEL, [0.5, 0.5])[0][3], 0)
-        self.assertEqual(exact.evaluate(PIXEL, [0.5, 0.78])[0][3], 255)
+        self.assertEqual(exact.evaluate(PIXEL, [0.5, 0.5])[0], BLANK)
+        self.assertNotEqual(exact.evaluate(PIXEL, [0.5, 0.78])[0], BLANK)
         slider = page.locator("#solution input[name=t]")
         late = exact.evaluate(PIXEL, [1.9, 0.95])[0]
         slider.fill("0")

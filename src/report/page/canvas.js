@@ -43,8 +43,15 @@ function spanning(lists, signed = false, padding = 0) {
   return { lo: lo - margin, hi: hi + margin };
 }
 
+// A range around zero that leaves out a few spikes, which would make all else white.
+function withoutSpikes(range, values) {
+  const sizes = Float64Array.from(values.filter(Number.isFinite), Math.abs).sort();
+  const most = sizes[Math.floor(0.998 * sizes.length)];
+  return most > 1e-3 * range.hi && 3 * most < range.hi ? { lo: -most, hi: most, peak: range.hi } : range;
+}
+
 // Round places and their labels, about `most` or fewer.
-function ticks({ lo, hi, log }, most) {
+function ticks({ lo, hi, log, whole }, most) {
   if (log && hi - lo < 1) {
     return ticks({ lo: 10 ** lo, hi: 10 ** hi }, most).map(([value, label]) => [Math.log10(value), label]);
   }
@@ -57,7 +64,7 @@ function ticks({ lo, hi, log }, most) {
       }
     }
   } else {
-    const least = (hi - lo) / most;
+    const least = Math.max((hi - lo) / most, whole ? 1 : 0);
     const decade = 10 ** Math.floor(Math.log10(least));
     const step = decade * ([1, 2, 5].find((by) => by * decade >= 0.999 * least) ?? 10);
     const size = Math.max(-lo, hi);
@@ -93,7 +100,7 @@ function nearest(knots, place) {
 function frame(canvas, x, y, { aspect, bar, grid }) {
   const [width, ratio] = [canvas.parentElement.clientWidth, devicePixelRatio];
   let w = Math.max(40, width - MARGIN.left - (bar ? MARGIN.bar : MARGIN.right));
-  const h = Math.round(aspect ? Math.min(w / aspect, 440) : Math.min(Math.max(0.65 * w, 190), 300));
+  const h = Math.round(aspect ? Math.min(w / aspect, 440) : Math.min(Math.max(0.65 * w, 230), 300));
   if (aspect) w = Math.round(h * aspect);
   const height = MARGIN.top + h + MARGIN.bottom;
   Object.assign(canvas, { width: width * ratio, height: height * ratio });
@@ -204,6 +211,8 @@ function heatMap(canvas, [x, y], cut, outline, range, stops) {
     label(text, bar + 19, level, "left");
     pen.fillRect(bar + 12, Math.round(level - 0.5), 4, 1);
   }
+  pen.fillStyle = ink("blank");
+  pen.fillRect(left, top, w, h);
   const say = (px, py, value) => `${named(x, px)}, ${named(y, py)}: ${format(value, 5)}`;
   if (cut.scattered) {
     const [xs, ys] = cut.places;

@@ -19,10 +19,10 @@ use crate::symbolic::{Expr, Graph, Integral, Joined, Node};
 const MAX_FIGURES: usize = 24;
 /// Values in all panels, at 2.7 bytes each.
 const MAX_VALUES: usize = 850_000;
-/// Points of one lattice, and their coordinates.
-const MAX_POINTS: usize = 120_000;
+/// Coordinates of all the points of one lattice.
 const MAX_COORDINATES: usize = 1 << 21;
-/// Operations for all figures: at least, for each second of training, and at most.
+/// Points of one lattice, and operations for all: at least, for each second of training, and at most.
+const POINTS: [f64; 3] = [15e3, 35e3, 120e3];
 const FLOPS: [f64; 3] = [4e9, 1e9, 1e11];
 /// A figure that can afford no more points than this is left out.
 const MIN_POINTS: usize = 8;
@@ -77,12 +77,13 @@ pub fn sample(run: &Run, model: &mut Model) -> [Value; 2] {
     let quantities = sheets.iter().flat_map(|sheet| &sheet.quantities);
     let panels: usize = quantities.map(|it| it.target.map_or(1, |_| 3)).sum();
     let room = (MAX_VALUES / panels.max(1)).min(MAX_COORDINATES / problem.coordinates.len());
-    let [least, rate, most] = FLOPS;
-    let flops = (least + rate * run.summary.seconds).min(most) / sheets.len() as f64;
+    let [points, flops] =
+        [POINTS, FLOPS].map(|[least, rate, most]| (least + rate * run.summary.seconds).min(most));
+    let flops = flops / sheets.len() as f64;
     let mut sections = [Vec::new(), Vec::new()];
     for sheet in &sheets {
         let affordable = flops / sheet.cost(&problem, run.summary.parameters as f64);
-        let count = (affordable as usize).min(room).min(MAX_POINTS);
+        let count = room.min(affordable.min(points) as usize);
         let figures = sheet
             .figures(&problem, count, run.until, model)
             .unwrap_or_else(|error| {

@@ -10,6 +10,8 @@ mod table;
 #[cfg(test)]
 mod tests;
 
+use std::path::Path;
+
 use serde_json::{Value, json};
 
 use super::axes::rounded;
@@ -56,6 +58,7 @@ pub fn html(run: &Run, model: &mut Model) -> String {
         "residuals": residuals,
         "history": history(run.history),
     });
+    let name = Path::new(&run.spec.name).file_name().unwrap_or_default();
     let set = run.spec.set.iter();
     let set: String = set
         .map(|(name, value)| format!("# --set {name}={value}\n"))
@@ -89,7 +92,7 @@ pub fn html(run: &Run, model: &mut Model) -> String {
 <script>{canvas}{plots}</script>
 </html>
 "##,
-        name = escaped(&run.spec.name),
+        name = escaped(&name.to_string_lossy()),
         style = include_str!("page.css"),
         headline = headline(run.summary),
         terms = formulas::terms(run),

@@ -5,6 +5,7 @@ const redraws = [];
 // By the name of their coordinate: all sliders of one move together.
 const sliders = new Map();
 const CURVE_COLOURS = 7;
+const TRUTH = { colour: "text", dashes: [5, 5], width: 1.3 };
 
 function element(parent, tag, properties = {}) {
   return parent.appendChild(Object.assign(document.createElement(tag), properties));
@@ -60,7 +61,10 @@ function panel(parent) {
     read = reader;
   };
   return {
-    heat: (cut, axes, ...rest) => show([cut], heatMap(canvas, axes, cut, ...rest)),
+    heat: (cut, axes, outline, range, stops) => {
+      const note = cut.note + (range.peak ? `, with spikes to ${format(range.peak, 2)}` : "");
+      show([{ ...cut, note }], heatMap(canvas, axes, cut, outline, range, stops));
+    },
     lines: (x, y, series) => show(series, lineChart(canvas, x, y, series)),
   };
 }
@@ -70,7 +74,7 @@ function cut(layer, axes, shown, at) {
   const { knots, values, dots, title: name } = layer;
   const held = [...knots.keys()].filter((axis) => !shown.includes(axis));
   const index = (axis, place = at[axis]) => nearest(knots[axis], place);
-  const moved = held.filter((axis) => Math.abs(share(axes[axis], knots[axis][index(axis)]) - share(axes[axis], at[axis])) > 1e-9);
+  const moved = held.filter((axis) => knots[axis][index(axis)] !== at[axis]);
   const note = moved.map((axis) => `, ${named(axes[axis], knots[axis][index(axis)])}`).join("");
   if (dots) {
     const kept = [...values.keys()].filter((i) => held.every((axis) => index(axis, dots[axis][i]) === index(axis)));
@@ -114,7 +118,10 @@ function view(parent, { name, axes, layers, outline }, shown) {
   const panels = (shown.length === 2 ? layers : groups).map(() => panel(row));
   const [x, y] = shown.map((axis) => axes[axis]);
   if (y?.kind === "space" && x.kind === "space" && x.hi - x.lo > 2.5 * (y.hi - y.lo)) row.classList.add("wide");
-  const range = (group, of) => spanning(group.map((it) => of(it).values), y && group[0].signed, y ? 0 : 0.05);
+  const range = (group, of) => {
+    const lists = group.map((layer) => of(layer).values);
+    return y && group[0].signed ? withoutSpikes(spanning(lists, true), lists[0]) : spanning(lists, false, y ? 0 : 0.05);
+  };
   const ranges = groups.map((group) => range(group, (layer) => layer));
   const at = [];
   let fit, redraw;
@@ -131,8 +138,8 @@ function view(parent, { name, axes, layers, outline }, shown) {
     groups.forEach((group, index) => {
       const scale = fit?.checked ? range(group, (layer) => cuts.get(layer)) : ranges[index];
       if (!y) {
-        const styles = [{ colour: model.signed ? "curve1" : "curve0" }, { colour: "text", dashes: [5, 5], width: 1.3 }, { colour: "curve1" }];
-        const series = group.map((layer) => ({ ...cuts.get(layer), ...styles[layers.indexOf(layer)] }));
+        const style = (layer) => (layer === truth ? TRUTH : { colour: layer.signed ? "curve1" : "curve0" });
+        const series = group.map((layer) => ({ ...cuts.get(layer), ...style(layer) }));
         return panels[index].lines(x, { ...scale, name: group[0].signed ? "" : name }, series);
       }
       for (const layer of group) {
@@ -181,7 +188,7 @@ function training(section, { steps, losses, error, remark: rest }) {
   const panels = charts.map(() => panel(row));
   const redraw = whenSeen(section, () => {
     const places = log.checked ? logarithms(steps) : steps;
-    const x = { ...spanning([places]), name: "step", log: log.checked };
+    const x = { ...spanning([places]), name: "step", whole: true, log: log.checked };
     charts.forEach(([name, curves], index) => {
       const y = { ...spanning(curves.map((it) => it.values), false, 0.04), name, log: true };
       const placed = ({ values }) => values.map((value, i) => (Number.isFinite(places[i]) ? value : NaN));
