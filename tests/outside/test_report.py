@@ -16,7 +16,9 @@ SMALL = "network mlp { width = 8, depth = 1 }\ntrain adam { steps = 3 }\n"
 # The pixel of a canvas at a place on its axes, and the place of that pixel on the canvas.
 PIXEL = """(canvas, [x, y]) => {
   const [left, top] = [canvas.frame.across(x), canvas.frame.up(y)];
-  return [[...canvas.getContext("2d").getImageData(left, top, 1, 1).data], left, top];
+  const copy = new OffscreenCanvas(1, 1).getContext("2d");
+  copy.drawImage(canvas, -Math.floor(left), -Math.floor(top));
+  return [[...copy.getImageData(0, 0, 1, 1).data], left, top];
 }"""
 BLANK = [211, 215, 222, 255]
 NUMBER = r"[−\d.]+(?:e[−\d]+)?"
@@ -167,7 +169,7 @@ class Report(unittest.TestCase):
             space x, y in [0, 1]
             field w[23]
             output root = sqrt(x - 0.5)
-            output rest = x
+            output last = x
             equation w = 0""")
         self.assertEqual(page.locator("#solution canvas").count(), 24)
         self.assertIn("1 more not shown", page.locator("#solution").inner_text())

@@ -16,7 +16,7 @@ const STOPS: [usize; 5] = [41, 21, 11, 6, 3];
 const MAX_KNOTS: [usize; 2] = [801, 201];
 const MIN_KNOTS: usize = 9;
 /// The points at which the outline of a shape is traced.
-const OUTLINE_POINTS: usize = 1 << 17;
+const OUTLINE_POINTS: usize = 1 << 16;
 
 #[derive(Clone)]
 pub struct Lattice<'a> {
@@ -188,7 +188,8 @@ impl<'a> Lattice<'a> {
         self.axes.iter().map(describe).collect()
     }
 
-    /// The region's shape on a finer plane: the lengths of runs of points outside and inside it, by turns.
+    /// The region's shape on finer planes, if it can afford much finer ones: the lengths of runs of
+    /// points outside and inside it, by turns.
     pub fn outline(&self, region: &Region, hull: &[Interval]) -> Option<Value> {
         let mut fine = self.clone();
         let is_space = |c: usize| self.coordinates[c].kind == Kind::Space;
@@ -203,6 +204,9 @@ impl<'a> Lattice<'a> {
             planes *= fine.knots[c].len();
         }
         let count = OUTLINE_POINTS.min((1 << 21) / self.coordinates.len());
+        if count < 2 * fine.count() {
+            return None;
+        }
         fine.spread_free(hull, (count / planes).isqrt());
         let inside = region.contains(&fine.points());
         let runs = inside.chunk_by(|a, b| a == b).map(<[bool]>::len);
