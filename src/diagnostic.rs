@@ -396,9 +396,22 @@ pub fn nearest<S: AsRef<str>>(word: &str, candidates: impl IntoIterator<Item = S
     // Any single letter is one edit from any other, so only its case may differ.
     let allowed = if length == 1 { 0 } else { (length / 3).max(1) };
     let word = word.to_lowercase();
+    // Each letter that only one of the two has takes an edit. This spares most of the distances.
+    let letters = |text: &str| {
+        let lower = text
+            .chars()
+            .flat_map(char::to_lowercase)
+            .filter(char::is_ascii);
+        lower.fold(0u128, |set, letter| set | 1 << letter as u32)
+    };
+    let own = letters(&word);
+    let may_be_near = |other: u128| {
+        (own & !other).count_ones().max((other & !own).count_ones()) as usize <= allowed
+    };
     candidates
         .into_iter()
         .filter(|candidate| candidate.as_ref().chars().count().abs_diff(length) <= allowed)
+        .filter(|candidate| may_be_near(letters(candidate.as_ref())))
         .map(|candidate| {
             (
                 strsim::osa_distance(&word, &candidate.as_ref().to_lowercase()),

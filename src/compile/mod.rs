@@ -74,14 +74,24 @@ pub fn groups(problem: &Problem) -> Vec<Vec<usize>> {
     groups
 }
 
+/// A term's channels and its expanded residuals, which live in `graph`.
+fn plan(problem: &Problem, graph: &mut Graph, term: &Term) -> Result<(planner::Plan, Vec<Expr>)> {
+    let residuals = graph.fold_constants(&term.residuals);
+    // The onset only scales time, so any that is not 0 gives the same channels.
+    let residuals = problem.trial.expand(graph, &residuals, 1.0);
+    let plan = planner::plan(graph, &residuals, problem.coordinates.len());
+    Ok((plan.map_err(|error| error.at(term.span))?, residuals))
+}
+
+pub fn count_channels(problem: &Problem, term: &Term) -> Result<usize> {
+    let (plan, _) = plan(problem, &mut problem.graph.clone(), term)?;
+    Ok(plan.channels.len())
+}
+
 /// The operators that a term needs carried through the network, written on the first field that it reads.
 pub fn channels(problem: &Problem, term: &Term) -> Result<Vec<String>> {
     let mut graph = problem.graph.clone();
-    let residuals = graph.fold_constants(&term.residuals);
-    // The onset only scales time, so any that is not 0 gives the same channels.
-    let residuals = problem.trial.expand(&mut graph, &residuals, 1.0);
-    let plan = planner::plan(&mut graph, &residuals, problem.coordinates.len())
-        .map_err(|error| error.at(term.span))?;
+    let (plan, residuals) = plan(problem, &mut graph, term)?;
     // Channels carry every field, and are named after the one with the highest derivative.
     let field_of = |e| {
         if let Node::Field(field, derivative) = graph.node(e) {

@@ -37,7 +37,15 @@ pub struct Plan {
 
 /// `outputs` must have their constants folded; `axes` is the number of coordinates.
 pub fn plan(graph: &mut Graph, outputs: &[Expr], axes: usize) -> Result<Plan> {
+    let nodes = graph.reachable(outputs);
+    let varies = |&node: &Expr| {
+        graph.holds_field(node) && is_linear(graph, node, true) != is_linear(graph, node, false)
+    };
+    let has_choice = nodes.iter().any(varies);
     let constant = plan_with(graph, outputs, axes, false);
+    if !has_choice {
+        return constant;
+    }
     match (constant, plan_with(graph, outputs, axes, true)) {
         (Ok(constant), Ok(variable)) if constant.channels.len() <= variable.channels.len() => {
             Ok(constant)
@@ -83,21 +91,21 @@ fn plan_with(graph: &mut Graph, outputs: &[Expr], axes: usize, variable: bool) -
     let mut channels = basis.channels;
     let mut made_up: FxHashMap<Expr, Vec<Expr>> = FxHashMap::default();
     let (constants, pivots) = (channels.len(), basis.pivots);
+    let mut indices: FxHashMap<Operator, usize> = FxHashMap::default();
     for (root, field, operator) in varying {
         let rest = reduce(graph, &operator, &channels, &pivots);
         if rest.is_empty() {
             continue;
         }
-        let known = channels[constants..]
-            .iter()
-            .position(|channel| channel.operator == rest);
-        let index = known.unwrap_or(channels.len() - constants);
+        let next = channels.len() - constants;
+        let index = *indices.entry(rest.clone()).or_insert(next);
         let pivot = Derivative::default().with(axes + index);
         made_up
             .entry(root)
             .or_default()
             .push(graph.field(field, pivot.clone()));
-        if known.is_none() {
+        if index == next {
+            check_room(&channels)?;
             channels.push(Channel {
                 pivot,
                 operator: rest,
@@ -135,6 +143,17 @@ fn plan_with(graph: &mut Graph, outputs: &[Expr], axes: usize, variable: bool) -
         .map(|&output| read(graph, &plain, output))
         .collect();
     Ok(Plan { channels, outputs })
+}
+
+/// Refuses to add one more channel to these.
+fn check_room(channels: &[Channel]) -> Result<()> {
+    if channels.len() < MAX_CHANNELS {
+        return Ok(());
+    }
+    let count = channels.len() + 1;
+    let message =
+        format!("this needs {count} derivative channels or more; the limit is {MAX_CHANNELS}");
+    Err(Diagnostic::error("limit", message).help("lower the order or the dimension"))
 }
 
 /// Whether the node is a linear function of those of its children that hold a field.
@@ -211,13 +230,7 @@ impl Basis {
         let Some((pivot, lead)) = largest.map(|(pivot, &lead)| (pivot.clone(), lead)) else {
             return Ok(());
         };
-        if self.channels.len() == MAX_CHANNELS {
-            let message =
-                format!("this needs more than the limit of {MAX_CHANNELS} derivative channels");
-            return Err(
-                Diagnostic::error("limit", message).help("lower the order or the dimension")
-            );
-        }
+        check_room(&self.channels)?;
         for coefficient in rest.values_mut() {
             *coefficient = graph.div(*coefficient, lead);
         }

@@ -14,12 +14,12 @@ const REMOVE: &str = "remove the option";
 impl Problem {
     /// An error points into `spec`, if the settings are those of one.
     pub fn check_settings(&self, settings: &Settings, spec: Option<&Spec>) -> Result<()> {
-        let stages = settings.stages.iter();
+        let (stages, windows) = (settings.stages.iter(), settings.windows());
         let misfit = (self.misfit_sines(settings))
-            .or_else(|| self.misfit_windows(settings.windows()))
+            .or_else(|| self.misfit_windows(windows))
             .or_else(|| {
                 stages
-                    .filter_map(|stage| self.misfit_stage(stage, settings.windows()))
+                    .filter_map(|stage| self.misfit_stage(stage, windows))
                     .next()
             });
         let Some((key, message, help)) = misfit else {

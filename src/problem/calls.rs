@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
+use super::arguments::{exact_argument, positional};
 use super::builtins::{Builtin, Function};
 use super::complex::Complex;
 use super::expression::{Lowering, agree, whole};
 use super::fault::{Check, Fault, fail};
-use super::mentions::{exact_argument, positional};
 use super::scope::{Id, Meaning};
 use super::value::{Rank, Value};
 use crate::diagnostic::Span;
@@ -18,10 +18,19 @@ pub const MAX_ORDER: usize = 8;
 const MAX_WRITTEN_CALLS: usize = 1_000_000;
 const MAX_DISTINCT_CALLS: usize = 50_000;
 
+pub fn check_order(order: usize, span: Span) -> Check<()> {
+    if order <= MAX_ORDER {
+        return Ok(());
+    }
+    let message = format!("this is a derivative of order {order}; the limit is {MAX_ORDER}");
+    let help = "give a lower derivative a field and an equation of its own";
+    fail("limit", span, message, help)
+}
+
 impl<'a> Lowering<'a> {
     pub fn call(&mut self, name: &Name, arguments: &'a [Argument], span: Span) -> Check<Value> {
         let is_builtin = matches!(self.scope.meaning(&name.text), Some(Meaning::Builtin(_)));
-        if !is_builtin && arguments.iter().any(super::mentions::is_named) {
+        if !is_builtin && arguments.iter().any(super::arguments::is_named) {
             let value = self.name(&name.text, name.span)?;
             return self.elsewhere(&value, arguments, span);
         }
@@ -227,12 +236,7 @@ impl<'a> Lowering<'a> {
         let inside = graph.reachable_within(&value.parts, |e| graph.holds_field(e));
         let orders: Vec<usize> = inside.into_iter().filter_map(order_of).collect();
         let order = more.saturating_add(orders.iter().copied().max().unwrap_or(0));
-        if order > MAX_ORDER {
-            let message =
-                format!("this is a derivative of order {order}; the limit is {MAX_ORDER}");
-            let help = "give a lower derivative a field and an equation of its own";
-            return fail("limit", span, message, help);
-        }
+        check_order(order, span)?;
         Ok((orders.len(), order))
     }
 

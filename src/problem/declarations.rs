@@ -1,8 +1,8 @@
 //! Enters every declared name into the scope, whatever the order of the statements.
 
 use super::Checker;
+use super::arguments::{refuse_derivative_name, require_trained};
 use super::fault::{Check, Fault, fail, list};
-use super::mentions::{refuse_derivative_name, require_trained};
 use super::options::check_keys;
 use super::scope::{Definition, Kind, exact_key};
 use crate::diagnostic::{Diagnostic, nearest};

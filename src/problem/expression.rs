@@ -5,14 +5,13 @@ use rustc_hash::FxHashMap;
 use super::algebra::{HOOP, real};
 use super::builtins::Builtin;
 use super::fault::{Check, Fault, fail};
+use super::growth::MAX_NODES;
 use super::mentions::Mentions;
 use super::scope::{Id, Meaning, Reads, Scope};
 use super::value::{Rank, Value};
 use crate::diagnostic::Span;
 use crate::symbolic::{Binary, Expr, Graph, Unary};
 use crate::syntax::ast::{self, AddOp, CompareOp, ExprKind, MulOp};
-
-const MAX_NODES: usize = 5_000_000;
 
 /// Evaluates the expressions of one statement, whose [`Mentions`] have been checked.
 pub struct Lowering<'a> {
@@ -25,6 +24,8 @@ pub struct Lowering<'a> {
     pub call_tree: Option<(usize, Span)>,
     /// The terms of all sums so far.
     pub terms: usize,
+    /// Whether a sum is being built, whose inner sums have then been counted ahead.
+    pub in_series: bool,
     /// The expression is not in the spec's text, so an error in a function is shown at the call.
     pub outside_spec: bool,
 }
@@ -45,6 +46,7 @@ impl<'a> Lowering<'a> {
             calls: FxHashMap::default(),
             call_tree: None,
             terms: 0,
+            in_series: false,
             outside_spec: false,
         })
     }
@@ -146,22 +148,6 @@ impl<'a> Lowering<'a> {
             Some(number) => not_finite(number, e.span),
             None => Ok(value),
         }
-    }
-
-    /// Refuses to go on if the graph, with `coming` more nodes, is past its limit.
-    pub fn check_size(&self, coming: usize, span: Span) -> Check<()> {
-        let size = self.graph.len().saturating_add(coming);
-        if size <= MAX_NODES {
-            return Ok(());
-        }
-        let message =
-            format!("the expressions grow to {size} operations or more; the limit is 5 million");
-        fail(
-            "limit",
-            span,
-            message,
-            "use shorter sums or derivatives of lower order",
-        )
     }
 
     pub fn name(&mut self, name: &str, span: Span) -> Check<Value> {

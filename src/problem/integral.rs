@@ -5,9 +5,9 @@ use std::f64::consts::PI;
 use rustc_hash::FxHashMap;
 
 use super::TermKind;
+use super::arguments::positional;
 use super::expression::Lowering;
 use super::fault::{Check, Fault, fail};
-use super::mentions::positional;
 use super::regions::Placement;
 use super::scope::Kind as SymbolKind;
 use super::shapes::fields_in;

@@ -6,6 +6,7 @@
 
 mod algebra;
 mod applicable;
+mod arguments;
 mod builtins;
 mod calls;
 mod columns;
@@ -24,6 +25,7 @@ mod fourier;
 mod frame;
 mod freedom;
 mod gathering;
+mod growth;
 mod inputs;
 mod integral;
 mod mentions;
@@ -50,6 +52,7 @@ pub mod vocabulary;
 mod written;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use crate::data;
 use crate::diagnostic::{Diagnostic, Source, Span};
@@ -89,7 +92,7 @@ pub struct Problem {
     pub inputs: Inputs,
     /// What the user should be told about the inputs, such as cells that were dropped.
     pub notes: Vec<String>,
-    scope: Scope,
+    scope: Arc<Scope>,
 }
 
 /// An unknown real scalar function: one component of a declared field.
@@ -232,6 +235,7 @@ fn draft(mut checker: Checker) -> (Problem, Result<(), Vec<Diagnostic>>) {
     let settings = checker.settings();
     checker.refuse_idle_networks(&trial.shares);
 
+    checker.graph.share();
     let Checker {
         graph,
         scope,
@@ -257,7 +261,7 @@ fn draft(mut checker: Checker) -> (Problem, Result<(), Vec<Diagnostic>>) {
         settings,
         inputs,
         notes,
-        scope,
+        scope: Arc::new(scope),
     };
     (problem, verdict)
 }

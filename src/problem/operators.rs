@@ -6,6 +6,7 @@ use super::complex::Complex;
 use super::expression::Lowering;
 use super::fault::{Check, fail};
 use super::frame::{Frame, Turn};
+use super::growth::Sharing;
 use super::value::{Rank, Value};
 use crate::diagnostic::Span;
 use crate::symbolic::Expr;
@@ -100,10 +101,10 @@ impl<'a> Lowering<'a> {
         };
         match op {
             Operator::Laplacian if space.frame.is_none() => {
-                let axes = space.start..space.start + dimension;
                 let curvatures =
-                    axes.map(|axis| self.differentiate(&value, &[axis, axis], name.span));
-                let curvatures = curvatures.collect::<Check<Vec<_>>>()?;
+                    self.each(dimension, Sharing::Pairs, name.span, |lowering, k| {
+                        lowering.differentiate(&value, &[space.start + k; 2], name.span)
+                    })?;
                 Ok(self.total(&curvatures))
             }
             Operator::Grad | Operator::Laplacian if rank.sides().is_some() => refuse(
@@ -170,12 +171,10 @@ impl<'a> Lowering<'a> {
     }
 
     fn gradient(&mut self, space: Space, value: &Value) -> Check<Value> {
-        let mut entries = Vec::new();
-        for entry in 0..value.rank.size() {
-            for along in 0..space.dimension {
-                entries.push(self.slope(space, value, entry, along)?);
-            }
-        }
+        let count = value.rank.size() * space.dimension;
+        let mut entries = self.each(count, Sharing::Pairs, space.span, |lowering, k| {
+            lowering.slope(space, value, k / space.dimension, k % space.dimension)
+        })?;
         let rank = match (value.rank, space.hooped()) {
             (Rank::Vector(_), Some(frame)) => {
                 entries.push(self.over_radius(frame, value.entry(frame.radial)));
@@ -195,9 +194,12 @@ impl<'a> Lowering<'a> {
         let mut entries = Vec::new();
         for row in 0..rank.size() {
             let first = row * space.dimension;
-            let slopes =
-                (0..space.dimension).map(|along| self.slope(space, value, first + along, along));
-            let mut terms = slopes.collect::<Check<Vec<_>>>()?;
+            let mut terms = self.each(
+                space.dimension,
+                Sharing::Pairs,
+                space.span,
+                |lowering, k| lowering.slope(space, value, first + k, k),
+            )?;
             if let Some(frame) = space.hooped() {
                 let mut outward = value.entry(first + frame.radial);
                 if rank != Rank::Scalar && row == frame.radial {

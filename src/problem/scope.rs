@@ -25,6 +25,7 @@ pub type Id = usize;
 pub struct Scope {
     pub symbols: Vec<Symbol>,
     ids: FxHashMap<String, Id>,
+    by_kind: FxHashMap<Kind, Vec<Id>>,
     /// The lengths of the names that a derivative's suffix may spell.
     letter_lengths: BTreeSet<usize>,
     /// The indices of the space coordinates, unless their declaration is wrong.
@@ -55,7 +56,7 @@ pub struct Symbol {
     pub value: Option<Value>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
     Const,
     Let,
@@ -154,6 +155,10 @@ impl Scope {
             normal: None,
         };
         self.ids.insert(name.text.clone(), self.symbols.len());
+        self.by_kind
+            .entry(kind)
+            .or_default()
+            .push(self.symbols.len());
         self.symbols.push(Symbol {
             name,
             kind,
@@ -176,11 +181,8 @@ impl Scope {
     }
 
     pub fn names_of(&self, kind: Kind) -> impl Iterator<Item = &str> {
-        let symbols = self
-            .symbols
-            .iter()
-            .filter(move |symbol| symbol.kind == kind);
-        symbols.map(|symbol| symbol.name.text.as_str())
+        let ids = self.by_kind.get(&kind).into_iter().flatten();
+        ids.map(|&id| self.symbols[id].name.text.as_str())
     }
 
     pub fn value(&self, id: Id) -> Check<Value> {

@@ -1,61 +1,45 @@
 //! `sum` and `product` over a range.
 
-use std::ops::RangeInclusive;
-
+use super::arguments::series;
 use super::builtins::Function;
 use super::expression::{Lowering, agree};
 use super::fault::{Check, Fault, fail};
-use super::mentions::series;
+use super::growth::Sharing;
 use super::value::Value;
 use crate::syntax::ast::{self, Argument, ExprKind, Name};
 
 const MAX_TERMS: usize = 1_000_000;
-/// A series that has added this many nodes is measured before it takes more memory.
-const NODES_BEFORE_FORECAST: usize = 100_000;
 
 impl<'a> Lowering<'a> {
     pub fn series(&mut self, function: Function, arguments: &'a [Argument]) -> Check<Value> {
         let (index, range, term) = series(arguments).ok_or(Fault::Known)?;
-        let first = self.whole(&range.lo, "an end of a range")?;
-        let last = self.whole(&range.hi, "an end of a range")?;
-        let is_written = |end: &ast::Expr| matches!(end.kind, ExprKind::Number(_));
-        if last < first && is_written(&range.lo) && is_written(&range.hi) {
-            return fail(
-                "value",
-                range.span,
-                "this range is empty",
-                format!("write `{last}..{first}`"),
-            );
-        }
-        let count = (i128::from(last) - i128::from(first) + 1).max(0);
-        let all = self.terms as i128 + count;
-        if all > MAX_TERMS as i128 {
+        let (first, count) = self.range(range)?;
+        let coming = match self.in_series {
+            true => count,
+            false => self.least_in_series(count, index, term, &mut Vec::new()),
+        };
+        let all = self.terms.saturating_add(coming);
+        if all > MAX_TERMS {
             let message = format!("the sums here have {all} terms or more; the limit is 1 million");
             return fail("limit", range.span, message, "use a shorter range");
         }
-        let mut terms: Vec<Value> = Vec::new();
-        let mut forecast_at = self.graph.len() + NODES_BEFORE_FORECAST;
-        for i in first..=last {
-            if self.graph.len() > forecast_at {
-                forecast_at = usize::MAX;
-                let coming = self.forecast(function, index, i..=last, term)?;
-                self.check_size(coming, range.span)?;
-            }
-            let counted = self.terms;
-            let next = self.term(function, index, i, term);
+        let outer = std::mem::replace(&mut self.in_series, true);
+        let mut model: Option<Value> = None;
+        let terms = self.each(count, Sharing::Neighbours, range.span, |lowering, k| {
+            let counted = lowering.terms;
+            let next = lowering.term(function, index, first + k as i64, term);
             // A term that holds a sum counts as the terms of that sum.
-            self.terms = self.terms.max(counted + 1);
+            lowering.terms = lowering.terms.max(counted + 1);
             let next = next?;
-            self.check_size(terms.len() * next.parts.len(), range.span)?;
-            if let Some(first) = terms.first() {
-                agree(
-                    (first.clone(), term),
-                    (next.clone(), term),
-                    "the terms of a sum",
-                )?;
+            if next.parts.len() > 1 {
+                lowering.check_size(count * next.parts.len(), range.span)?;
             }
-            terms.push(next);
-        }
+            let model = model.get_or_insert_with(|| next.clone()).clone();
+            agree((model, term), (next.clone(), term), "the terms of a sum")?;
+            Ok(next)
+        });
+        self.in_series = outer;
+        let terms = terms?;
         if function == Function::Sum {
             return Ok(self.total(&terms));
         }
@@ -63,6 +47,19 @@ impl<'a> Lowering<'a> {
         (terms.iter()).try_fold(one, |product, factor| {
             self.multiply(&product, factor, term.span)
         })
+    }
+
+    /// The first index, and how many there are.
+    fn range(&mut self, range: &'a ast::Interval) -> Check<(i64, usize)> {
+        let first = self.whole(&range.lo, "an end of a range")?;
+        let last = self.whole(&range.hi, "an end of a range")?;
+        let is_written = |end: &ast::Expr| matches!(end.kind, ExprKind::Number(_));
+        if last < first && is_written(&range.lo) && is_written(&range.hi) {
+            let help = format!("write `{last}..{first}`");
+            return fail("value", range.span, "this range is empty", help);
+        }
+        let count = (i128::from(last) - i128::from(first) + 1).max(0);
+        Ok((first, count.try_into().unwrap_or(usize::MAX)))
     }
 
     fn term(
@@ -82,32 +79,42 @@ impl<'a> Lowering<'a> {
         value
     }
 
-    /// The nodes that the `rest` of a series will add, going by the cheapest of a few terms spread
-    /// over it. Each is built after its neighbour, so that what they share is not counted.
-    fn forecast(
+    /// At least how many terms the series in `e` have, going by the ranges that read no index in `bound`.
+    fn least_terms(&mut self, e: &'a ast::Expr, bound: &mut Vec<&'a str>) -> usize {
+        let written = match &e.kind {
+            ExprKind::Call { arguments, .. } => series(arguments),
+            _ => None,
+        };
+        let Some((index, range, term)) = written else {
+            let inner = e.operands().into_iter().map(|e| self.least_terms(e, bound));
+            return inner.fold(0, usize::saturating_add);
+        };
+        let fixed = is_fixed(&range.lo, bound) && is_fixed(&range.hi, bound);
+        match fixed.then(|| self.range(range)) {
+            Some(Ok((_, count))) => self.least_in_series(count, index, term, bound),
+            _ => 0,
+        }
+    }
+
+    fn least_in_series(
         &mut self,
-        function: Function,
+        count: usize,
         index: &'a Name,
-        rest: RangeInclusive<i64>,
         term: &'a ast::Expr,
-    ) -> Check<usize> {
-        const PROBES: i64 = 8;
-        let stride = (rest.end() - rest.start() + 1) / PROBES;
-        if stride < 2 {
-            return Ok(0);
-        }
-        let counted = self.terms;
-        let mut least = usize::MAX;
-        for probe in 0..PROBES {
-            let i = rest.end() - probe * stride;
-            self.term(function, index, i - 1, term)?;
-            let before = self.graph.len();
-            self.term(function, index, i, term)?;
-            least = least.min(self.graph.len() - before);
-        }
-        self.terms = counted;
-        // A term that is new in more than its index takes one more node to join the others.
-        let each = least + usize::from(least > 1);
-        Ok(each.saturating_mul(((stride - 2) * PROBES) as usize))
+        bound: &mut Vec<&'a str>,
+    ) -> usize {
+        bound.push(&index.text);
+        let each = self.least_terms(term, bound).max(1);
+        bound.pop();
+        count.saturating_mul(each)
+    }
+}
+
+/// Whether `e` is cheap to evaluate, and the same for every value of the indices in `bound`.
+fn is_fixed(e: &ast::Expr, bound: &[&str]) -> bool {
+    match &e.kind {
+        ExprKind::Name(name) => !bound.contains(&name.as_str()),
+        ExprKind::Call { .. } | ExprKind::Apply { .. } => false,
+        _ => e.operands().into_iter().all(|e| is_fixed(e, bound)),
     }
 }

@@ -112,7 +112,7 @@ impl Loaded {
     /// Does the rest of what a run would do with the spec and its data before it builds a network.
     pub fn examine(&self) -> Result<(), Refusal> {
         let terms = self.problem.terms.iter();
-        let channels = terms.filter_map(|term| compile::channels(&self.problem, term).err());
+        let channels = terms.filter_map(|term| compile::count_channels(&self.problem, term).err());
         let diagnostics: Vec<_> = channels
             .chain(Reference::given(&self.problem).err())
             .collect();

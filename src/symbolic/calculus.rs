@@ -24,13 +24,13 @@ pub struct Differentiation {
 impl Graph {
     /// The nodes that have been differentiated so far, in any order and with repeats.
     pub fn differentiated(&self) -> impl Iterator<Item = Expr> {
-        self.derivatives.keys().map(|&(e, _)| e)
+        self.store.differentiated()
     }
 
     /// The total derivative along a coordinate. Normals and inputs count as constant.
     pub fn diff(&mut self, e: Expr, coordinate: usize) -> Expr {
         let zero = self.number(0.0);
-        let taken = |graph: &Graph, e| graph.derivatives.get(&(e, coordinate)).copied();
+        let taken = |graph: &Graph, e| graph.store.derivative(e, coordinate);
         let pending = self.reachable_through(&[e], |e| {
             self.may_vary(e, coordinate) && taken(self, e).is_none()
         });
@@ -43,7 +43,7 @@ impl Graph {
                 Node::Field(field, derivative) => self.field(*field, derivative.with(coordinate)),
                 _ => self.tangent(e, |graph, operand| taken(graph, operand).unwrap_or(zero)),
             };
-            self.derivatives.insert((e, coordinate), derivative);
+            self.store.set_derivative(e, coordinate, derivative);
         }
         let result = taken(self, e).unwrap_or(zero);
         if let Some(trace) = &mut self.trace {

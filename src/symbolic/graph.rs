@@ -1,28 +1,26 @@
-//! Storage of shared nodes, questions about them, and walks over them.
+//! Shared nodes, questions about them, and walks over them.
 
 use std::collections::BinaryHeap;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::store::Store;
 use super::{Derivative, Expr, Node};
 
 #[derive(Clone, Debug)]
 pub struct Graph {
-    nodes: Vec<Node>,
-    facts: Vec<Facts>,
-    pub(super) joins: super::joined::Joins,
-    known: FxHashMap<Node, Expr>,
-    /// Total derivatives already taken, by expression and coordinate.
-    pub(super) derivatives: FxHashMap<(Expr, usize), Expr>,
+    pub(super) store: Store,
+    pub(super) joins: Arc<super::joined::Joins>,
     /// While there is one, [`Graph::diff`] adds each of its calls.
     pub trace: Option<Vec<super::Differentiation>>,
     /// The coordinates of each field that does not depend on all of them.
-    arguments: FxHashMap<usize, Vec<usize>>,
+    arguments: Arc<FxHashMap<usize, Vec<usize>>>,
 }
 
 /// What is known of a whole expression without walking it.
 #[derive(Clone, Copy, Debug)]
-struct Facts {
+pub(super) struct Facts {
     value: Option<f64>,
     holds_field: bool,
     /// Bounds on the indices of the coordinates in it, which keep the gradient of a sum over
@@ -35,12 +33,9 @@ struct Facts {
 impl Default for Graph {
     fn default() -> Self {
         let mut graph = Self {
-            arguments: FxHashMap::default(),
-            nodes: Vec::new(),
-            facts: Vec::new(),
-            joins: Default::default(),
-            known: Default::default(),
-            derivatives: Default::default(),
+            store: Store::default(),
+            joins: Arc::default(),
+            arguments: Arc::default(),
             trace: None,
         };
         graph.number(0.0);
@@ -55,11 +50,16 @@ impl Graph {
 
     /// The number of nodes.
     pub fn len(&self) -> usize {
-        self.nodes.len()
+        self.store.len()
+    }
+
+    /// From now on, a clone copies none of the present nodes.
+    pub fn share(&mut self) {
+        self.store.share();
     }
 
     pub fn node(&self, e: Expr) -> &Node {
-        &self.nodes[e.index()]
+        &self.store.get(e).0
     }
 
     pub fn children(&self, e: Expr) -> Vec<Expr> {
@@ -68,22 +68,22 @@ impl Graph {
 
     /// The value of an expression made only of numbers and named constants.
     pub fn value(&self, e: Expr) -> Option<f64> {
-        self.facts[e.index()].value
+        self.facts(e).value
     }
 
     pub fn holds_field(&self, e: Expr) -> bool {
-        self.facts[e.index()].holds_field
+        self.facts(e).holds_field
     }
 
     /// False only where `e` is sure to be constant along the coordinate.
     pub fn may_vary(&self, e: Expr, coordinate: usize) -> bool {
-        let facts = &self.facts[e.index()];
+        let facts = self.facts(e);
         facts.holds_field || (facts.lowest as usize..=facts.highest as usize).contains(&coordinate)
     }
 
     /// The lowest index of an input in `e`, or `u32::MAX` where it holds none.
     pub(super) fn first_input(&self, e: Expr) -> u32 {
-        self.facts[e.index()].first_input
+        self.facts(e).first_input
     }
 
     pub fn number(&mut self, value: f64) -> Expr {
@@ -109,7 +109,7 @@ impl Graph {
 
     /// From now on, the field's derivative along any other coordinate is zero.
     pub fn restrict(&mut self, field: usize, arguments: &[usize]) {
-        self.arguments.insert(field, arguments.to_vec());
+        Arc::make_mut(&mut self.arguments).insert(field, arguments.to_vec());
     }
 
     pub fn lacks(&self, field: usize, coordinate: usize) -> bool {
@@ -126,18 +126,19 @@ impl Graph {
     }
 
     pub(super) fn find(&self, node: &Node) -> Option<Expr> {
-        self.known.get(node).copied()
+        self.store.find(node)
     }
 
     pub(super) fn intern(&mut self, node: Node) -> Expr {
         if let Some(e) = self.find(&node) {
             return e;
         }
-        let e = Expr(self.nodes.len() as u32);
-        self.facts.push(self.facts_of(&node));
-        self.nodes.push(node.clone());
-        self.known.insert(node, e);
-        e
+        let facts = self.facts_of(&node);
+        self.store.push(node, facts)
+    }
+
+    fn facts(&self, e: Expr) -> &Facts {
+        &self.store.get(e).1
     }
 
     fn facts_of(&self, node: &Node) -> Facts {
@@ -160,7 +161,7 @@ impl Graph {
             (facts.holds_field, free) = self.dependence(index);
         }
         for operand in node.operands().chain(free.iter().copied()) {
-            let inner = &self.facts[operand.index()];
+            let inner = self.facts(operand);
             facts.holds_field |= inner.holds_field;
             facts.first_input = facts.first_input.min(inner.first_input);
             facts.lowest = facts.lowest.min(inner.lowest);

@@ -62,13 +62,17 @@ struct Entry {
 impl Graph {
     /// Says how many coordinates the problem has, which a value elsewhere needs to know.
     pub fn set_axes(&mut self, axes: usize) {
-        self.joins.axes = axes;
+        self.joins_mut().axes = axes;
     }
 
     /// A new variable of integration.
     pub fn variable(&mut self, name: &str) -> Expr {
-        self.joins.variables.push(name.to_owned());
+        self.joins_mut().variables.push(name.to_owned());
         self.coordinate(FIRST_VARIABLE + self.joins.variables.len() - 1)
+    }
+
+    fn joins_mut(&mut self) -> &mut Joins {
+        Arc::make_mut(&mut self.joins)
     }
 
     fn entry(&self, e: Expr) -> Option<&Entry> {
@@ -209,9 +213,9 @@ impl Graph {
             return e;
         }
         let joined = entry.joined.clone();
-        self.joins.entries.push(entry);
+        self.joins_mut().entries.push(entry);
         let e = self.intern(Node::Joined(self.joins.entries.len() - 1));
-        self.joins.known.insert(joined, e);
+        self.joins_mut().known.insert(joined, e);
         e
     }
 

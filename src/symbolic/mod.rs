@@ -16,6 +16,7 @@ mod print;
 mod quadrature;
 mod ranges;
 mod special;
+mod store;
 
 pub use calculus::Differentiation;
 pub use evaluator::Evaluator;

@@ -1,6 +1,7 @@
 //! The operations that an expression is made of, and what each means for numbers.
 
 use std::hash::{Hash, Hasher};
+use std::mem::discriminant;
 use std::sync::Arc;
 
 use super::Lookup;
@@ -113,35 +114,40 @@ impl Node {
         operands.into_iter().flatten().chain(arguments)
     }
 
-    /// What tells two nodes apart. Numbers count by their bits, so that NaN equals itself.
-    fn identity(&self) -> (std::mem::Discriminant<Self>, u64, [u32; 3], &str, &[usize]) {
-        let (detail, name, axes): (u64, &str, &[usize]) = match self {
-            Self::Number(value) => (value.to_bits(), "", &[]),
-            Self::Named(name, value) => (value.to_bits(), name, &[]),
-            Self::Coordinate(i) | Self::Normal(i) | Self::Input(i) => (*i as u64, "", &[]),
-            Self::Field(field, derivative) => (*field as u64, "", derivative.axes()),
-            Self::Unknown(i) => (*i as u64, "", &[]),
-            Self::Powi(_, exponent) => (*exponent as u64, "", &[]),
-            Self::Joined(index) => (*index as u64, "", &[]),
-            Self::Unary(op, _) => (*op as u64, "", &[]),
-            Self::Binary(op, ..) => (*op as u64, "", &[]),
-            Self::Table(lookup) => (0, lookup.table.name(), lookup.derivative.axes()),
-            _ => (0, "", &[]),
-        };
-        let mut operands = [0; 3];
-        for (slot, operand) in operands.iter_mut().zip(self.operands()) {
-            *slot = operand.0;
+    /// What tells two nodes of one kind apart, but for names and derivatives. Numbers count by
+    /// their bits, so that NaN equals itself.
+    fn key(&self) -> (u64, u32) {
+        let pair = |a: Expr, b: Expr| u64::from(a.0) << 32 | u64::from(b.0);
+        match *self {
+            Self::Number(value) | Self::Named(_, value) => (value.to_bits(), 0),
+            Self::Coordinate(i)
+            | Self::Normal(i)
+            | Self::Field(i, _)
+            | Self::Unknown(i)
+            | Self::Input(i)
+            | Self::Joined(i) => (i as u64, 0),
+            Self::Add(a, b) | Self::Sub(a, b) | Self::Mul(a, b) | Self::Div(a, b) => {
+                (pair(a, b), 0)
+            }
+            Self::Neg(a) => (0, a.0),
+            Self::Powi(a, exponent) => (exponent as u64, a.0),
+            Self::Unary(op, a) => (op as u64, a.0),
+            Self::Binary(op, a, b) => (pair(a, b), op as u32),
+            Self::Select(c, a, b) => (pair(a, b), c.0),
+            Self::Table(_) => (0, 0),
         }
-        (std::mem::discriminant(self), detail, operands, name, axes)
     }
 }
 
 impl PartialEq for Node {
     fn eq(&self, other: &Self) -> bool {
-        match (self, other) {
+        let rest_agrees = || match (self, other) {
+            (Self::Named(a, _), Self::Named(b, _)) => a == b,
+            (Self::Field(_, a), Self::Field(_, b)) => a == b,
             (Self::Table(a), Self::Table(b)) => a == b,
-            _ => self.identity() == other.identity(),
-        }
+            _ => true,
+        };
+        discriminant(self) == discriminant(other) && self.key() == other.key() && rest_agrees()
     }
 }
 
@@ -149,7 +155,15 @@ impl Eq for Node {}
 
 impl Hash for Node {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        self.identity().hash(state);
+        (discriminant(self), self.key()).hash(state);
+        match self {
+            Self::Named(name, _) => name.hash(state),
+            Self::Field(_, derivative) => derivative.hash(state),
+            Self::Table(lookup) => {
+                (lookup.table.name(), &lookup.derivative, &lookup.arguments).hash(state);
+            }
+            _ => {}
+        }
     }
 }
 

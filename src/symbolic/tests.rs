@@ -191,7 +191,7 @@ fn a_laplacian_in_many_dimensions_takes_linear_space() {
         .collect();
     let laplacian = graph.sum(seconds);
     assert_eq!(graph.value(laplacian), Some(8192.0));
-    assert!(graph.derivatives.len() < 40 * 4096);
+    assert!(graph.differentiated().count() < 40 * 4096);
 }
 
 #[test]

@@ -264,6 +264,40 @@ pub enum ExprKind {
 }
 
 impl Expr {
+    /// The expressions directly inside this one, less the regions of integrals.
+    pub fn operands(&self) -> Vec<&Expr> {
+        fn chain<'a, Op>(first: &'a Expr, rest: &'a [(Op, Expr)]) -> Vec<&'a Expr> {
+            let rest = rest.iter().map(|(_, next)| next);
+            std::iter::once(first).chain(rest).collect()
+        }
+        fn given(arguments: &[Argument]) -> impl Iterator<Item = &Expr> {
+            arguments.iter().flat_map(|argument| match &argument.kind {
+                ArgumentKind::Positional(e) => vec![e],
+                ArgumentKind::Named { index, value, .. } => index.iter().chain([value]).collect(),
+                ArgumentKind::Range { range: ends, .. }
+                | ArgumentKind::Over { interval: ends, .. } => vec![&ends.lo, &ends.hi],
+                ArgumentKind::In(_) | ArgumentKind::On(_) => Vec::new(),
+            })
+        }
+        match &self.kind {
+            ExprKind::Number(_) | ExprKind::Name(_) | ExprKind::Text(_) => Vec::new(),
+            ExprKind::Vector(items)
+            | ExprKind::And(items)
+            | ExprKind::Or(items)
+            | ExprKind::Intersection(items) => items.iter().collect(),
+            ExprKind::Call { arguments, .. } => given(arguments).collect(),
+            ExprKind::Apply { base, arguments } => {
+                std::iter::once(&**base).chain(given(arguments)).collect()
+            }
+            ExprKind::Index { base, indices } => std::iter::once(&**base).chain(indices).collect(),
+            ExprKind::Negate(inner) | ExprKind::Not(inner) => vec![inner],
+            ExprKind::Power { base, exponent } => vec![base, exponent],
+            ExprKind::Sum(first, rest) => chain(first, rest),
+            ExprKind::Product(first, rest) => chain(first, rest),
+            ExprKind::Compare(first, rest) => chain(first, rest),
+        }
+    }
+
     /// The expression read as an option's word: `lhs`, or `modified-mlp`, which parses as a difference.
     pub fn word(&self) -> Option<String> {
         match &self.kind {

@@ -61,13 +61,15 @@ pub fn keywords() -> impl Iterator<Item = &'static str> {
 
 pub fn keyword(token: &Token) -> Option<&'static str> {
     let word = normalise(token.text);
-    keywords().find(|keyword| *keyword == word)
+    Some(&example(&word)?[..word.len()])
 }
 
 pub fn example(keyword: &str) -> Option<&'static str> {
-    EXAMPLES
-        .into_iter()
-        .find(|example| example.split(' ').next() == Some(keyword))
+    EXAMPLES.into_iter().find(|example| {
+        example
+            .strip_prefix(keyword)
+            .is_some_and(|rest| rest.starts_with(' '))
+    })
 }
 
 /// Whether these tokens, from the start of a line, can only be a new statement.

@@ -108,7 +108,7 @@ pub fn channels(problem: &Problem) -> Result<Vec<usize>> {
     problem
         .terms
         .iter()
-        .map(|term| Ok(compile::channels(problem, term)?.len()))
+        .map(|term| compile::count_channels(problem, term))
         .collect()
 }
 

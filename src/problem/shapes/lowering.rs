@@ -2,9 +2,9 @@
 
 use crate::diagnostic::{Diagnostic, Result, Span};
 use crate::geometry::{Domain, Shape};
+use crate::problem::arguments::positional;
 use crate::problem::expression::Lowering;
 use crate::problem::fault::{Check, Fault, fail, list};
-use crate::problem::mentions::positional;
 use crate::problem::scope::Kind;
 use crate::problem::value::Rank;
 use crate::syntax::ast::{self, AddOp, Argument, ArgumentKind, ExprKind, Name, Text};
