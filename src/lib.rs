@@ -17,6 +17,9 @@ mod device;
 mod diagnostic;
 mod editor;
 mod engine;
+#[cfg(any(fuzzing, test))]
+#[doc(hidden)]
+pub mod fuzzing;
 mod geometry;
 mod latex;
 mod library;

@@ -63,10 +63,12 @@ pub fn explain(args: &Args) -> Result<Exit> {
         source, problem, ..
     } = spec::load(&args.spec, args.constants.by_name())?;
     if args.format != Format::Text {
-        console::output(|out| match args.format {
-            Format::Dot => formats::write_dot(out, &problem),
-            _ => formats::write_latex(out, &problem),
-        })?;
+        if args.format == Format::Dot {
+            console::output(|out| formats::write_dot(out, &problem))?;
+        } else {
+            let document = formats::latex(&problem).map_err(Failure::within(&source))?;
+            console::output(|out| out.write_all(document.as_bytes()))?;
+        }
         return Ok(Exit::Done);
     }
     let mut evened = problem.clone();
@@ -120,8 +122,9 @@ fn explain_term(
     scale: f64,
 ) -> diagnostic::Result<Explained> {
     let channel_names = compile::channels(problem, term)?;
-    let split = problem.split(term);
+    let mut split = problem.split(term);
     let name = |leaf: &Node| problem.leaf_name(leaf);
+    let grad_r = split.gradient(|graph, e| graph.print(e, name))?;
     let print = |all: &[Expr]| all.iter().map(|&e| split.graph.print(e, name)).collect();
     Ok(Explained {
         label: term.label.clone(),
@@ -134,7 +137,7 @@ fn explain_term(
             .chain(split.joined.iter().map(|&e| split.graph.print(e, name)))
             .collect(),
         r: print(&split.r),
-        grad_r: split.grad_r.iter().map(|slopes| print(slopes)).collect(),
+        grad_r,
         channels: channel_names.len(),
         channel_names,
         weight,

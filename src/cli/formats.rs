@@ -2,36 +2,38 @@
 
 use std::io::{self, Write};
 
+use crate::diagnostic::Result;
 use crate::latex;
 use crate::problem::Problem;
 use crate::symbolic::{Binary, Expr, Node};
 
-pub fn write_latex(out: &mut dyn Write, problem: &Problem) -> io::Result<()> {
-    writeln!(out, "\\documentclass{{article}}\n\\usepackage{{amsmath}}")?;
-    writeln!(out, "\\allowdisplaybreaks\n\\begin{{document}}")?;
+pub fn latex(problem: &Problem) -> Result<String> {
+    let mut out = String::from("\\documentclass{article}\n\\usepackage{amsmath}\n");
+    out += "\\allowdisplaybreaks\n\\begin{document}\n";
     for term in &problem.terms {
-        let split = problem.split(term);
+        let mut split = problem.split(term);
+        let gradient = split.gradient(|graph, e| latex::expression(problem, graph, e))?;
         let print = |&e: &Expr| latex::expression(problem, &split.graph, e);
         let tuple = |items: Vec<String>| format!("\\left({}\\right)", items.join(",\\; "));
         let phi = (split.phi.iter()).map(|(field, by)| latex::derivative(problem, *field, by));
         let phi = phi.chain(split.joined.iter().map(print)).collect();
         let mut rows = latex::term(problem, term);
         rows.push(format!("z = \\Phi = {}", tuple(phi)));
-        for (i, (r, slopes)) in split.r.iter().zip(&split.grad_r).enumerate() {
+        for (i, (r, slopes)) in split.r.iter().zip(gradient).enumerate() {
             let name = match split.r.len() {
                 1 => "R".to_owned(),
                 _ => format!("R_{{{}}}", i + 1),
             };
             rows.push(format!("{name} = {}", print(r)));
-            let slopes = tuple(slopes.iter().map(print).collect());
+            let slopes = tuple(slopes);
             rows.push(format!("\\nabla {name} = {slopes}"));
         }
         let label = latex::upright(&term.label);
-        writeln!(out, "\n\\noindent ${label}$: {}", split.class)?;
-        writeln!(out, "\\begin{{align*}}\n  & {}", rows.join(" \\\\\n  & "))?;
-        writeln!(out, "\\end{{align*}}")?;
+        out += &format!("\n\\noindent ${label}$: {}\n", split.class);
+        out += &format!("\\begin{{align*}}\n  & {}\n", rows.join(" \\\\\n  & "));
+        out += "\\end{align*}\n";
     }
-    writeln!(out, "\n\\end{{document}}")
+    Ok(out + "\n\\end{document}\n")
 }
 
 /// One box for each term, in which values flow from Φ down to R.

@@ -16,6 +16,8 @@ use crate::symbolic::Interval;
 /// A shape is no deeper than brackets may nest, so it may be walked by recursion.
 const MAX_DEPTH: usize = 256;
 const MAX_SOLIDS: usize = 4096;
+/// So few solids are tested faster than they are sorted out.
+pub(super) const FEW_SOLIDS: usize = 16;
 
 /// A set of points in the space coordinates. It is cheap to clone.
 #[derive(Clone, Debug, PartialEq)]
@@ -216,6 +218,35 @@ impl Shape {
             }
         }
         verdict
+    }
+
+    /// A shape that is the same in the cell, without the members that have no say there.
+    pub(super) fn near(&self, cell: &[Interval]) -> Self {
+        let kept = |members: &[Self], deciding: bool| {
+            let members = members
+                .iter()
+                .filter(|member| member.covers(cell) != Some(!deciding));
+            members.map(|member| member.near(cell)).collect::<Vec<_>>()
+        };
+        let node = match &*self.node {
+            _ if self.solids <= FEW_SOLIDS => return self.clone(),
+            Node::Solid(_) => return self.clone(),
+            Node::Complement(shape) => Node::Complement(shape.near(cell)),
+            Node::Union(members) => Node::Union(kept(members, true)),
+            Node::Intersection(members) => Node::Intersection(kept(members, false)),
+        };
+        let solids = match &node {
+            Node::Solid(_) => 1,
+            Node::Complement(shape) => shape.solids,
+            Node::Union(members) | Node::Intersection(members) => {
+                members.iter().map(|member| member.solids).sum()
+            }
+        };
+        Self {
+            node: node.into(),
+            solids,
+            ..self.clone()
+        }
     }
 
     pub(super) fn holds(&self, point: &[f64]) -> bool {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::cut::Shares;
 use super::face::{Face, direction_parameters};
 use super::selection::{Probe, Selection};
-use super::shape::solids;
+use super::shape::{FEW_SOLIDS, solids};
 use super::solid::{Crossings, Form, Solid, diagonal};
 use super::spans::{GENERIC, Span, split};
 use crate::random::Random;
@@ -149,15 +149,19 @@ impl Surface {
                     sheet.turned = self.judge(&sheet, &generic, &mut probe);
                     sheet.turned.map(Some).map(whole).into_iter().collect()
                 } else if near.len() == 2 {
-                    let spans = self.line(&sheet, &mut [0.0], &mut probe).into_iter();
-                    spans
+                    let line =
+                        |own: &Self, sheet: &Sheet| own.line(sheet, &mut [0.0], &mut own.probe());
+                    self.locally(&mut sheet, &near, line)
+                        .into_iter()
                         .map(|Span { range, mark }| Span {
                             range,
                             mark: Some(mark),
                         })
                         .collect()
                 } else {
-                    Vec::from_iter(self.shows(&sheet, &near, &mut probe).then(|| whole(None)))
+                    let shows =
+                        |own: &Self, sheet: &Sheet| own.shows(sheet, &near, &mut own.probe());
+                    Vec::from_iter(self.locally(&mut sheet, &near, shows).then(|| whole(None)))
                 };
                 for span in &spans {
                     let ranges = patch_ranges(&sheet.face, span.range, near.len());
@@ -171,6 +175,44 @@ impl Surface {
             }
         }
         (sheets, patches)
+    }
+
+    /// Judges many points of a sheet, which lies in `bounds`, by the solids that come near it alone.
+    fn locally<T>(
+        &self,
+        sheet: &mut Sheet,
+        bounds: &[Interval],
+        judge: impl FnOnce(&Self, &Sheet) -> T,
+    ) -> T {
+        if self.solids.len() <= FEW_SOLIDS {
+            return judge(self, sheet);
+        }
+        let sides = bounds.iter().zip(&self.tolerances);
+        let cell: Vec<_> = sides.map(|(side, &room)| side.grown(room)).collect();
+        let own = sheet.solid;
+        let is_near = |&k: &usize| k == own || self.solids[k].covers(&cell).is_none();
+        let kept: Vec<usize> = (0..self.solids.len()).filter(is_near).collect();
+        let local = Self {
+            selection: Selection {
+                inner: self.selection.inner.near(&cell),
+                outer: self.selection.outer.near(&cell),
+                ..self.selection.clone()
+            },
+            first: self.first,
+            tolerances: self.tolerances.clone(),
+            solids: kept.iter().map(|&k| self.solids[k].clone()).collect(),
+            window: Solid {
+                form: Form::Cuboid,
+                bounds: self.window.bounds.clone(),
+            },
+            sheets: Vec::new(),
+            patches: Vec::new(),
+            shares: Shares::default(),
+        };
+        sheet.solid = kept.partition_point(|&k| k < own);
+        let verdict = judge(&local, sheet);
+        sheet.solid = own;
+        verdict
     }
 
     /// Whether any of some points of a face is selected. A larger face gets more of them.

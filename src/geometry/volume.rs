@@ -103,10 +103,10 @@ fn place_in(bounds: &[Interval], u: &[f64], point: &mut [f64]) {
 /// In the order of a space-filling curve, so that evenly spread numbers give evenly spread points.
 fn cells(shape: &Shape, bounds: &[Interval]) -> Vec<Cell> {
     let dimension = bounds.len();
-    let mut pending = VecDeque::from([(bounds.to_vec(), Interval::UNIT, 0)]);
+    let mut pending = VecDeque::from([(shape.clone(), bounds.to_vec(), Interval::UNIT, 0)]);
     let (mut cells, mut examined) = (Vec::new(), 0);
     let (mut inside, mut undecided) = (0.0, 1.0);
-    while let Some((bounds, part, depth)) = pending.pop_front() {
+    while let Some((shape, bounds, part, depth)) = pending.pop_front() {
         examined += dimension;
         let verdict = shape.covers(&bounds);
         let enough = examined + pending.len() * dimension > MOST_INTERVALS
@@ -119,11 +119,11 @@ fn cells(shape: &Shape, bounds: &[Interval]) -> Vec<Cell> {
                     Interval::new(whole.at(0.5), whole.hi),
                 ]
             };
-            let axis = depth % dimension;
+            let (axis, shape) = (depth % dimension, shape.near(&bounds));
             for (side, part) in halves(bounds[axis]).into_iter().zip(halves(part)) {
                 let mut half = bounds.clone();
                 half[axis] = side;
-                pending.push_back((half, part, depth + 1));
+                pending.push_back((shape.clone(), half, part, depth + 1));
             }
             continue;
         }

@@ -1,5 +1,6 @@
 //! `equation`, `initial`, `boundary` and `interface`: each becomes a labelled term on a region.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -25,6 +26,14 @@ struct Draft {
     filter: Option<(Expr, Span)>,
 }
 
+impl Draft {
+    /// Whether it takes something from the `rest` of other statements.
+    fn picks(&self) -> bool {
+        let is_filtered = self.placement.rest.is_none() && self.filter.is_some();
+        self.term.kind == TermKind::Boundary && (is_filtered || !self.placement.pieces().is_empty())
+    }
+}
+
 impl Checker<'_> {
     /// Without `coordinates`, the conditions are checked as far as they can be, and none is returned.
     pub(super) fn terms(&mut self, coordinates: Option<&[Coordinate]>) -> Vec<Term> {
@@ -41,10 +50,21 @@ impl Checker<'_> {
             let draft = self.draft(condition, label, coordinates);
             drafts.extend(self.faults.keep(draft));
         }
+        // The `boundary` statements that pick some part, by field.
+        let mut picking: FxHashMap<usize, Vec<usize>> = FxHashMap::default();
+        for (index, draft) in drafts.iter().enumerate().filter(|it| it.1.picks()) {
+            for &field in &draft.fields {
+                picking.entry(field).or_default().push(index);
+            }
+        }
         let mut terms = Vec::new();
         for (index, draft) in drafts.iter().enumerate() {
             let region = match draft.placement.rest {
-                Some(span) => self.rest(&drafts, index, span),
+                Some(span) => {
+                    let others = draft.fields.iter().filter_map(|field| picking.get(field));
+                    let others = BTreeSet::from_iter(others.flatten().filter(|&&it| it != index));
+                    self.rest(draft, others.into_iter().map(|&it| &drafts[it]), span)
+                }
                 None => Ok(draft.term.region.clone()),
             };
             let region = self.unless_empty(draft.term.kind, &draft.term.label, region);
@@ -192,32 +212,27 @@ impl Checker<'_> {
     }
 
     /// What the other `boundary` statements on the same fields do not pick with `on` or `where`.
-    fn rest(&self, drafts: &[Draft], own: usize, span: Span) -> Check<Region> {
-        let (draft, shapes) = (&drafts[own], &self.scope.shapes);
+    fn rest<'d>(
+        &self,
+        draft: &Draft,
+        others: impl Iterator<Item = &'d Draft>,
+        span: Span,
+    ) -> Check<Region> {
+        let shapes = &self.scope.shapes;
         let homes = |draft: &Draft| shapes.homes(draft.fields.iter().copied());
         let mut taken = Vec::new();
-        for (index, other) in drafts.iter().enumerate() {
-            if index == own
-                || other.term.kind != TermKind::Boundary
-                || other.fields.is_disjoint(&draft.fields)
-            {
+        for other in others {
+            if other.placement.rest.is_none() {
+                taken.push(Cow::Borrowed(&other.term.region));
                 continue;
             }
-            let named = other.placement.pieces();
-            match (other.placement.rest, named.is_empty()) {
-                (Some(_), true) => {}
-                (None, true) if other.filter.is_none() => {}
-                (None, _) => taken.push(other.term.region.clone()),
-                (Some(_), false) => {
-                    let named = shapes.domain()?.boundary(&named, &homes(other))?;
-                    taken.extend(self.narrow(named, other.filter).ok());
-                }
-            }
+            let named = (shapes.domain()?).boundary(&other.placement.pieces(), &homes(other))?;
+            taken.extend(self.narrow(named, other.filter).ok().map(Cow::Owned));
         }
         let region = shapes.domain()?.rest(
             &draft.placement.pieces(),
             &homes(draft),
-            &taken.iter().collect::<Vec<_>>(),
+            &taken.iter().map(Cow::as_ref).collect::<Vec<_>>(),
         );
         self.narrow(region.map_err(|error| error.at(span))?, draft.filter)
     }

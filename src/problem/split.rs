@@ -5,21 +5,54 @@ use std::fmt;
 use rustc_hash::FxHashMap;
 
 use super::{Problem, Term};
+use crate::diagnostic::{Diagnostic, Result, Span};
 use crate::symbolic::{Derivative, Expr, Graph, Joined, Node};
+
+const MAX_GRADIENT_BYTES: usize = 16 << 20;
 
 pub struct Split {
     /// The derivatives read, by field, then order, then coordinates.
     pub phi: Vec<(usize, Derivative)>,
     /// The values elsewhere and the integrals read, which follow `phi`.
     pub joined: Vec<Expr>,
-    /// The graph that `r` and `grad_r` live in; there `Input(i)` stands for `phi[i]`.
+    /// The graph that `r` lives in; there `Input(i)` stands for `phi[i]`.
     pub graph: Graph,
     pub r: Vec<Expr>,
-    /// `grad_r[component][i]` is the slope of `r[component]` in `phi[i]`.
-    pub grad_r: Vec<Vec<Expr>>,
     pub class: Class,
     /// R's degree as a polynomial in Φ, if it is one.
     pub degree: Option<u64>,
+    inputs: Vec<Expr>,
+    span: Span,
+}
+
+impl Split {
+    /// ∇R as text: for each component of R, its slope in each entry of Φ.
+    pub fn gradient(&mut self, print: impl Fn(&Graph, Expr) -> String) -> Result<Vec<Vec<String>>> {
+        let check = |bytes: usize| {
+            if bytes <= MAX_GRADIENT_BYTES {
+                return Ok(());
+            }
+            let message =
+                format!("∇R takes {bytes} bytes or more to write out; the limit is 16 MiB");
+            let help = "`--format dot` shows R as a graph";
+            Err(Diagnostic::error("limit", message).at(self.span).help(help))
+        };
+        // No entry is shorter than a digit and its separator.
+        let mut bytes = self.r.len() * self.inputs.len() * "0, ".len();
+        check(bytes)?;
+        let (one, mut rows) = (self.graph.number(1.0), Vec::new());
+        for &r in &self.r {
+            let mut row = Vec::new();
+            for slope in self.graph.adjoints(&[(r, one)], &self.inputs) {
+                let text = print(&self.graph, slope);
+                bytes += text.len().saturating_sub(1);
+                check(bytes)?;
+                row.push(text);
+            }
+            rows.push(row);
+        }
+        Ok(rows)
+    }
 }
 
 /// How a term depends on its derivatives of highest order.
@@ -66,11 +99,6 @@ impl Problem {
             .zip(inputs.clone())
             .collect();
         let r = graph.substitute(&term.residuals, |_, e| input_of.get(&e).copied());
-        let one = graph.number(1.0);
-        let grad_r = r
-            .iter()
-            .map(|&r| graph.adjoints(&[(r, one)], &inputs))
-            .collect();
         let (class, degree) = classify(&self.graph, &term.residuals);
         let phi = leaves.into_iter().map(|leaf| leaf.0).collect();
         Split {
@@ -78,7 +106,8 @@ impl Problem {
             joined,
             graph,
             r,
-            grad_r,
+            inputs,
+            span: term.span,
             class,
             degree,
         }

@@ -306,7 +306,7 @@ fn references() {
 fn split_orders_phi_and_differentiates_r() {
     let text = "const nu = 0.01\nspace x in [-1, 1]\ntime t in [0, 1]\nfield u\nequation u_t + u*u_x = nu*u_xx";
     let problem = try_load(text).ok().unwrap();
-    let split = problem.split(&problem.terms[0]);
+    let mut split = problem.split(&problem.terms[0]);
     let phi: Vec<_> = split
         .phi
         .iter()
@@ -314,10 +314,8 @@ fn split_orders_phi_and_differentiates_r() {
         .collect();
     assert_eq!(phi, ["u", "u_t", "u_x", "u_xx"]);
     assert_eq!(show(&problem, &split.graph, &split.r), "z1*z3 + z2 - nu*z4");
-    assert_eq!(
-        show(&problem, &split.graph, &split.grad_r[0]),
-        "z3, 1, z1, -nu"
-    );
+    let gradient = split.gradient(|graph, e| show(&problem, graph, &[e]));
+    assert_eq!(gradient.unwrap(), [["z3", "1", "z1", "-nu"]]);
     assert_eq!((split.class, split.degree), (Class::Semilinear, Some(2)));
 }
 

@@ -220,6 +220,14 @@ impl Checker<'_> {
                 bytes: bytes.into(),
             });
         }
+        if cfg!(fuzzing) {
+            return fail(
+                "data",
+                file.span,
+                "no file is read while fuzzing",
+                "embed it",
+            );
+        }
         let path = self.options.folder.join(&file.text);
         if self.options.stored {
             return Ok(File::Path(path));

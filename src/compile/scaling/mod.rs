@@ -14,6 +14,7 @@ mod tests;
 mod ties;
 mod trial;
 
+use std::collections::BTreeSet;
 use std::f64::consts::PI;
 
 use super::Scale;
@@ -143,8 +144,9 @@ impl Scaling {
 
     /// Each term's weight, given the stated ones. Beside a stated weight the others are 1.
     pub fn weights(&self, problem: &Problem, stated: &[Option<f64>]) -> Vec<f64> {
+        let some_stated = stated.iter().any(Option::is_some);
         let chosen = |term: usize| match problem.terms[term].kind {
-            _ if stated.iter().any(Option::is_some) => 1.0,
+            _ if some_stated => 1.0,
             TermKind::Equation => self.terms[term].powi(-2),
             _ => CONDITION_WEIGHT * self.terms[term].powi(-2),
         };
@@ -251,7 +253,8 @@ impl Sizes {
                     .iter()
                     .position(|read| read.0 == field && read.1.axes() == axes)
             };
-            for field in (0..self.scales.len()).filter(|&field| place(field, &[0, 0]).is_none()) {
+            let changing = probe.phi.iter().filter(|read| read.1.axes() == [0]);
+            for &(field, _) in changing.filter(|read| place(read.0, &[0, 0]).is_none()) {
                 if let (Some(value), Some(rate)) = (place(field, &[]), place(field, &[0])) {
                     let rates = slopes[value]
                         .iter()
@@ -284,11 +287,13 @@ impl Sizes {
     /// a pressure, takes its size from the fields that have one.
     fn balance(&mut self, problem: &Problem, probes: &[Probe]) {
         let fields = 0..self.scales.len();
-        let reading = |field: usize| {
-            probes
-                .iter()
-                .filter(move |probe| probe.phi.iter().any(|read| read.0 == field))
-        };
+        let mut readers = vec![Vec::new(); fields.len()];
+        for probe in probes {
+            for field in BTreeSet::from_iter(probe.phi.iter().map(|read| read.0)) {
+                readers[field].push(probe);
+            }
+        }
+        let reading = |field: usize| readers[field].iter().copied();
         let drives = |probe: &&Probe, field: usize| {
             let highest = probe
                 .phi
@@ -309,29 +314,24 @@ impl Sizes {
                 .map(|probe| self.balancing(probe, field, false));
             self.scales[field] = sourced.fold(self.scales[field], f64::max);
         }
-        while let Some(first) = self.scales.iter().position(|&scale| scale == 0.0) {
-            let open = fields.clone().filter(|&field| self.scales[field] == 0.0);
-            let balanced = |field| {
-                (
-                    field,
-                    reading(field)
-                        .map(|probe| self.balancing(probe, field, true))
-                        .fold(0.0, f64::max),
-                )
+        let mut open: BTreeSet<usize> = fields.filter(|&field| self.scales[field] == 0.0).collect();
+        // A field that found no balance is tried again only when a neighbour has got a size.
+        let mut untried = open.clone();
+        while let Some(&first) = open.first() {
+            let (field, scale) = match untried.pop_first() {
+                Some(field) => {
+                    let scales = reading(field).map(|probe| self.balancing(probe, field, true));
+                    (field, scales.fold(0.0, f64::max))
+                }
+                None if self.offsets[first] == 0.0 => (first, 1.0),
+                None => (first, self.offsets[first].abs()),
             };
-            let fallback = (
-                first,
-                if self.offsets[first] == 0.0 {
-                    1.0
-                } else {
-                    self.offsets[first].abs()
-                },
-            );
-            let (field, scale) = open
-                .map(balanced)
-                .find(|&(_, scale)| scale > 0.0)
-                .unwrap_or(fallback);
-            self.scales[field] = scale;
+            if scale != 0.0 {
+                self.scales[field] = scale;
+                open.remove(&field);
+                let neighbours = reading(field).flat_map(|probe| &probe.phi);
+                untried.extend(neighbours.map(|read| read.0).filter(|it| open.contains(it)));
+            }
         }
     }
 }

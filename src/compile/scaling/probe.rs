@@ -1,5 +1,9 @@
 //! One residual on a few of its points, for estimates of size.
 
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
 use super::local;
 use crate::diagnostic::Result;
 use crate::geometry::Points;
@@ -14,11 +18,11 @@ pub struct Probe {
     pub term: usize,
     pub kind: TermKind,
     pub residual: Expr,
-    pub points: Points,
+    pub points: Arc<Points>,
     /// The derivatives that the residual reads.
     pub phi: Vec<(usize, Derivative)>,
-    /// The leaf of each of `phi`, which repeats what is read at several points.
-    leaves: Vec<Node>,
+    /// The place of each leaf in `phi`, which repeats what is read at several points.
+    leaves: FxHashMap<Node, usize>,
     /// The residual, then its slope in each of `phi`.
     evaluator: Evaluator,
 }
@@ -32,6 +36,7 @@ impl Probe {
             let mut points = points.map_err(|error| error.at(term.span))?;
             let residuals = problem.trial.at_guesses(graph, &term.residuals);
             let residuals = local::without_integrals(graph, &residuals, &mut points);
+            let points = Arc::new(points);
             for residual in graph.fold_constants(&residuals) {
                 let leaf = |e| {
                     graph
@@ -53,6 +58,7 @@ impl Probe {
                     leaves: leaves
                         .iter()
                         .map(|&leaf| graph.node(leaf).clone())
+                        .zip(0..)
                         .collect(),
                     points: points.clone(),
                     phi,
@@ -85,7 +91,7 @@ impl Probe {
         };
         let columns: Vec<Vec<f64>> = self.phi.iter().map(column).collect();
         let mut results = self.evaluator.run(count, |leaf| {
-            let place = self.leaves.iter().position(|own| own == leaf);
+            let place = self.leaves.get(leaf).copied();
             place.map_or_else(|| self.points.column(leaf), |place| &columns[place])
         });
         (results.remove(0), results)

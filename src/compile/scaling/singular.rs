@@ -1,5 +1,7 @@
 //! Finds the points where the data are not smooth, and so neither is the solution.
 
+use std::collections::BTreeMap;
+
 use super::probe::{Probe, mean, rms, stated_value};
 use crate::geometry::{Kind, Points};
 use crate::network::Apex;
@@ -26,6 +28,12 @@ pub fn apexes(
     let (&[time], &[axis]) = (&along(Kind::Time)[..], &along(Kind::Space)[..]) else {
         return Vec::new();
     };
+    let mut walls: BTreeMap<usize, Vec<_>> = BTreeMap::new();
+    for wall in probes.iter().filter(|wall| wall.kind == TermKind::Boundary) {
+        if let Some((field, held)) = stated_value(graph, wall.residual) {
+            walls.entry(field).or_default().push((wall, held));
+        }
+    }
     let mut apexes = Vec::new();
     for probe in probes
         .iter()
@@ -51,13 +59,9 @@ pub fn apexes(
             .points
             .evaluate(&Evaluator::new(graph, &[value]))
             .concat());
-        for wall in probes.iter().filter(|wall| wall.kind == TermKind::Boundary) {
-            let Some((_, held)) =
-                stated_value(graph, wall.residual).filter(|stated| stated.0 == field)
-            else {
-                continue;
-            };
-            let (both, mut start) = (Evaluator::new(graph, &[value, held]), wall.points.clone());
+        for &(wall, held) in walls.get(&field).into_iter().flatten() {
+            let both = Evaluator::new(graph, &[value, held]);
+            let mut start = Points::clone(&wall.points);
             let least = 1e-2 * size.max(rms(&start.evaluate(&both)[1]));
             start.coordinates[time].fill(problem.coordinates[time].lo);
             let values = start.evaluate(&both);
@@ -77,12 +81,11 @@ pub fn apexes(
                 apexes.push((apex, jumps));
             }
         }
+        if apexes.len() > MOST {
+            return Vec::new();
+        }
     }
-    if apexes.len() > MOST {
-        Vec::new()
-    } else {
-        apexes
-    }
+    apexes
 }
 
 /// `D` of `u_t = D·u_xx + …`.

@@ -1,6 +1,7 @@
 //! How fast the solution oscillates along each coordinate, read off the data and the equations.
 
 use faer::c64;
+use rustc_hash::FxHashMap;
 
 use super::probe::{Probe, mean};
 use crate::geometry::{Coordinate, Kind};
@@ -192,25 +193,20 @@ impl<'a> Linearised<'a> {
             .max_by_key(|&(_, order, _)| order)
     }
 
-    /// What multiplies a plane wave of the field, from the parts with no derivative along the axis.
-    fn symbol(&self, field: usize, axis: usize, wavenumbers: &[f64]) -> c64 {
-        let parts = self
-            .parts()
-            .filter(|&(other, axes, _)| other == field && !axes.contains(&axis));
-        let wave = |axes: &[usize]| {
-            axes.iter()
-                .map(|&axis| c64::new(0.0, wavenumbers[axis]))
-                .product::<c64>()
-        };
-        parts
-            .map(|(_, axes, coefficient)| wave(axes) * coefficient)
-            .sum()
+    /// What multiplies a plane wave of each field, from the parts with no derivative along the axis.
+    fn symbols(&self, axis: usize, wavenumbers: &[f64]) -> FxHashMap<usize, c64> {
+        let mut symbols = FxHashMap::default();
+        for (field, axes, coefficient) in self.parts().filter(|part| !part.1.contains(&axis)) {
+            let wave = axes.iter().map(|&axis| c64::new(0.0, wavenumbers[axis]));
+            *symbols.entry(field).or_insert(c64::ZERO) += wave.product::<c64>() * coefficient;
+        }
+        symbols
     }
 }
 
 /// The fastest oscillation along the axis that the equations give a plane wave with the data's
-/// other wavenumbers. Each equation is taken alone and with each other one; modes that grow or
-/// decay faster than they turn do not count.
+/// other wavenumbers. Each equation is taken alone and with each that it is coupled to; modes that
+/// grow or decay faster than they turn do not count.
 fn dispersion(problem: &Problem, equations: &[Linearised], data: &[f64], axis: usize) -> f64 {
     let is_time = |axis: usize| problem.coordinates[axis].kind == Kind::Time;
     // In space, a diffusing or reacting field has no waves of its own.
@@ -220,19 +216,23 @@ fn dispersion(problem: &Problem, equations: &[Linearised], data: &[f64], axis: u
             .any(|(_, axes, _)| axes.len() == 1 && is_time(axes[0]))
     };
     let mut rows = Vec::new();
+    let mut led_by: FxHashMap<_, Vec<usize>> = FxHashMap::default();
     for equation in equations {
         if let Some((field, order, lead)) = equation
             .leading(axis)
             .filter(|&(_, order, _)| is_time(axis) || order == 1 || !evolves(equation))
         {
-            rows.push((equation, field, order, lead));
+            led_by.entry((field, order)).or_default().push(rows.len());
+            rows.push((equation.symbols(axis, data), field, order, lead));
         }
     }
     let mut fastest: f64 = 0.0;
-    for (index, &(a, f, order, lead_a)) in rows.iter().enumerate() {
-        for &(b, g, _, lead_b) in rows[index..].iter().filter(|row| row.2 == order) {
-            let entry = |equation: &Linearised, field, lead: f64| {
-                -equation.symbol(field, axis, data) / lead
+    for row @ &(ref a, f, order, lead_a) in &rows {
+        let others = a.keys().filter(|&&g| g > f);
+        let others = others.filter_map(|g| led_by.get(&(*g, order))).flatten();
+        for &(ref b, g, _, lead_b) in others.map(|&index| &rows[index]).chain([row]) {
+            let entry = |symbols: &FxHashMap<usize, c64>, field, lead: f64| {
+                -symbols.get(&field).unwrap_or(&c64::ZERO) / lead
             };
             let coupling = if f == g {
                 c64::ZERO

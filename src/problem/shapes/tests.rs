@@ -437,3 +437,16 @@ fn a_wrong_shape_is_one_error_at_its_place() {
         );
     }
 }
+
+#[test]
+fn shapes_of_many_solids_have_their_measures() {
+    // The outer holes are cut by the box: 16 whole ones are left in all.
+    let hole = |i: i32| format!(" - disk([{}, {}]/2, 0.1)", i % 5 - 2, i / 5 - 2);
+    let perforated = format!("box{}", String::from_iter((0..25).map(hole)));
+    let measures = [4.0 - 0.16 * PI, 8.0 - 3.2 + 1.6 * TAU];
+    check_domain(PLANE, &perforated, &[], measures, 1e-6);
+
+    let tread = |i: i32| format!("rectangle([{i}, 0]/25, [{}, {}]/25)", i + 2, 20 - i);
+    let stairs = Vec::from_iter((0..20).map(tread)).join(" + ");
+    check_domain(PLANE, &stairs, &[], [230.0 / 625.0, 82.0 / 25.0], 1e-6);
+}
