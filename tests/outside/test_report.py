@@ -168,7 +168,7 @@ class Report(unittest.TestCase):
         page = self.train("""
             space x, y in [0, 1]
             field w[23]
-            output root = sqrt(x - 0.5)
+            output root = sqrt(x - y)
             output last = x
             equation w = 0""")
         self.assertEqual(page.locator("#solution canvas").count(), 24)
