@@ -7,6 +7,8 @@ use miette::{
     SourceCode, SourceSpan, SpanContents,
 };
 
+use crate::input::{foreign, text};
+
 pub type Result<T, E = Diagnostic> = std::result::Result<T, E>;
 
 /// The largest spec that is read, in bytes.
@@ -48,7 +50,7 @@ impl Source {
         }
     }
 
-    /// Reads UTF-8, or UTF-16 with a byte-order mark. The text has no mark, and its lines end in LF.
+    /// The text has no byte-order mark, and its lines end in LF.
     pub fn decode(name: impl Into<String>, bytes: &[u8]) -> Result<Self> {
         let name = name.into();
         if bytes.len() > MAX_SOURCE_BYTES {
@@ -58,25 +60,16 @@ impl Source {
             );
             return Err(Diagnostic::error("limit", message));
         }
-        let decoded = match bytes {
-            [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes),
-            [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes),
-            [0xEF, 0xBB, 0xBF, rest @ ..] | rest => utf8(rest),
-        };
-        let not_text = |valid: &str| {
-            let line = valid.matches('\n').count() + 1;
+        if let Some((kind, help)) = foreign::kind(bytes) {
+            let message = format!("`{name}` is {kind}, not plain text");
+            return Err(Diagnostic::error("encoding", message).help(help));
+        }
+        let text = text::decode(bytes).map_err(|line| {
             let message =
                 format!("`{name}` is not UTF-8 or UTF-16 text: line {line} cannot be read");
             Diagnostic::error("encoding", message).help("save the file as UTF-8")
-        };
-        let text = decoded.map_err(|valid| not_text(&valid))?;
-        if let Some((valid, _)) = text.split_once('\0') {
-            return Err(not_text(valid));
-        }
-        Ok(Self::new(
-            name,
-            text.replace("\r\n", "\n").replace('\r', "\n"),
-        ))
+        })?;
+        Ok(Self::new(name, text))
     }
 
     /// The line and the column, in characters, of a byte offset. Both count from 1.
@@ -84,30 +77,6 @@ impl Source {
         let before = &self.text[..boundary_before(&self.text, offset)];
         let line = before.rsplit('\n').next().unwrap_or_default();
         (before.matches('\n').count() + 1, line.chars().count() + 1)
-    }
-}
-
-/// On failure, gives the text before the fault.
-fn utf8(bytes: &[u8]) -> Result<String, String> {
-    str::from_utf8(bytes)
-        .map(str::to_owned)
-        .map_err(|error| String::from_utf8_lossy(&bytes[..error.valid_up_to()]).into_owned())
-}
-
-/// On failure, gives the text before the fault.
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, String> {
-    let (pairs, odd_byte) = bytes.as_chunks();
-    let mut text = String::new();
-    for character in char::decode_utf16(pairs.iter().copied().map(unit)) {
-        match character {
-            Ok(character) => text.push(character),
-            Err(_) => return Err(text),
-        }
-    }
-    if odd_byte.is_empty() {
-        Ok(text)
-    } else {
-        Err(text)
     }
 }
 

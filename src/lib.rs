@@ -21,6 +21,7 @@ mod engine;
 #[doc(hidden)]
 pub mod fuzzing;
 mod geometry;
+mod input;
 mod latex;
 mod library;
 mod linalg;

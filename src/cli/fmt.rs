@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::rewrite::{encoded_like, rewrite};
+use super::rewrite::rewrite;
 use super::{Exit, Failure, Result, check, console, spec};
 use crate::diagnostic::{Diagnostic, MAX_DIAGNOSTICS, MAX_SOURCE_BYTES, Source};
+use crate::input::text::encoded_like;
 use crate::syntax;
 
 #[derive(clap::Args)]

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use crate::diagnostic::{Diagnostic, Source};
+use crate::input::text::encoded_like;
 
 /// Leaves either the old file or the whole new one, which has the old one's encoding, line ends and
 /// permissions. The lines of `text` end in LF. A file that holds this text already is not touched.
@@ -25,36 +26,6 @@ pub fn rewrite(path: &Path, text: &str) -> Result<(), Diagnostic> {
         return Err(failed(io::Error::other("it is read-only")));
     }
     replace(&target, &about, &encoded_like(&old, text)).map_err(failed)
-}
-
-/// `text` with the encoding, the byte-order mark and the commonest line end of `old`.
-pub fn encoded_like(old: &[u8], text: &str) -> Vec<u8> {
-    let utf8 = |text: &str| text.as_bytes().to_vec();
-    let little = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let big = |text: &str| text.encode_utf16().flat_map(u16::to_be_bytes).collect();
-    let encode: fn(&str) -> Vec<u8> = match old {
-        [0xFF, 0xFE, ..] => little,
-        [0xFE, 0xFF, ..] => big,
-        _ => utf8,
-    };
-    let count = |end: &str| {
-        let (end, unit) = (encode(end), encode(" ").len());
-        let places = old.windows(end.len()).step_by(unit);
-        places.filter(|place| *place == end).count()
-    };
-    let both = count("\r\n");
-    let (feeds, returns) = (count("\n") - both, count("\r") - both);
-    let ends = [("\r", returns), ("\r\n", both), ("\n", feeds)];
-    let end = ends
-        .iter()
-        .max_by_key(|end| end.1)
-        .map_or("\n", |end| end.0);
-    let mut bytes = encode("\u{feff}");
-    if !old.starts_with(&bytes) {
-        bytes.clear();
-    }
-    bytes.extend(encode(&text.replace('\n', end)));
-    bytes
 }
 
 fn replace(target: &Path, about: &Metadata, bytes: &[u8]) -> io::Result<()> {

@@ -1,7 +1,8 @@
 //! What the files that hold named arrays have in common: NumPy's, MATLAB's and HDF5.
 
-use super::columns::{self, Heading, Origin, Part};
+use super::columns::{self, Origin, Part};
 use super::grid::{self, Array};
+use super::heading::Heading;
 use super::{Column, Request, Table, count_values, fault};
 use crate::diagnostic::Result;
 
@@ -137,6 +138,7 @@ fn tabulate(
     }
     let table = grid::tabulate(request, coordinates, values, shapes)?;
     Ok(Table {
+        absent: matches.absent,
         notes: matches.notes,
         ..table
     })

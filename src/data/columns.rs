@@ -1,80 +1,8 @@
 //! Which column or array of a file serves which of the spec's names.
 
-use unicode_normalization::UnicodeNormalization;
-
-use super::{Column, Request, fault, number};
+use super::heading::Heading;
+use super::{Column, Request, fault};
 use crate::diagnostic::{Diagnostic, Result};
-
-/// A column's title, taken apart: `u (m/s) @ t=0.1`.
-#[derive(Clone, Debug, Default)]
-pub struct Heading {
-    pub text: String,
-    /// With the unit, since the brackets of `x[1]` look like one.
-    name: String,
-    bare: String,
-    pins: Vec<(String, f64)>,
-}
-
-impl Heading {
-    pub fn new(text: &str) -> Self {
-        let normal: String = text.nfkc().collect();
-        let (name, pins) = normal.split_once('@').unwrap_or((&normal, ""));
-        let name = name.trim();
-        let pin = |pin: &str| {
-            let (name, value) = pin.split_once('=')?;
-            let value = value
-                .split_whitespace()
-                .next()?
-                .trim_end_matches([',', ';']);
-            Some((name.trim().to_string(), number::parse(value)?))
-        };
-        Self {
-            text: text.to_string(),
-            name: name.to_string(),
-            bare: without_unit(name).to_string(),
-            pins: pins.split(", ").filter_map(pin).collect(),
-        }
-    }
-
-    /// An array answers to its path, as `run.x` or `run/x`, and to the last name in that.
-    pub fn nested(path: &str) -> Self {
-        let heading = Self::new(path);
-        let last = heading.bare.rsplit(['.', '/']).next().unwrap_or_default();
-        Self {
-            bare: last.to_owned(),
-            ..heading
-        }
-    }
-
-    /// The value that the heading gives a coordinate, as COMSOL's `@ t=0.1` does.
-    pub fn pin(&self, coordinate: &str) -> Option<f64> {
-        let pin = self.pins.iter().find(|(name, _)| name == coordinate);
-        pin.map(|&(_, value)| value)
-    }
-
-    /// Its spellings in lower case, with and without the unit.
-    pub fn folded(&self) -> [String; 2] {
-        [self.name.to_lowercase(), self.bare.to_lowercase()]
-    }
-}
-
-fn without_unit(name: &str) -> &str {
-    if !name.ends_with([')', ']']) {
-        return name;
-    }
-    let mut depth = 0;
-    for (index, character) in name.char_indices().rev() {
-        match character {
-            ')' | ']' => depth += 1,
-            '(' | '[' => depth -= 1,
-            _ => {}
-        }
-        if depth == 0 {
-            return name[..index].trim_end();
-        }
-    }
-    name
-}
 
 /// Where a coordinate comes from.
 #[derive(Clone, Copy, PartialEq)]
@@ -134,6 +62,8 @@ pub struct Matches {
     pub coordinates: Vec<Origin>,
     /// None if the file lacks the value; several only where a coordinate is `Pinned`.
     pub values: Vec<Vec<usize>>,
+    /// The coordinates that the file lacks and no value needs.
+    pub absent: Vec<usize>,
     /// One for each value.
     pub parts: Vec<Part>,
     pub notes: Vec<String>,
@@ -167,12 +97,17 @@ pub fn assign(request: &Request, headings: &[Heading], noun: &str) -> Result<Mat
             return Err(matcher.missing(name));
         }
     }
-    let mut coordinates = Vec::new();
-    for (name, columns) in request.coordinates.iter().zip(&found) {
+    let (mut coordinates, mut absent) = (Vec::new(), Vec::new());
+    for (axis, (name, columns)) in request.coordinates.iter().zip(&found).enumerate() {
+        let is_spare = |value: usize| values[value].is_empty() || request.lacks(value, axis);
         let mut serving = values.iter().flatten();
         let pinned = present && serving.all(|&c| headings[c].pin(name).is_some());
         coordinates.push(match (columns.as_slice(), matcher.fixed(name)) {
             ([], None) if pinned => Origin::Pinned,
+            ([], None) if present && (0..values.len()).all(is_spare) => {
+                absent.push(axis);
+                Origin::Fixed(0.0)
+            }
             ([], None) => return Err(matcher.missing(name)),
             ([], Some(value)) if !pinned => Origin::Fixed(value),
             // A file of points comes from the command line.
@@ -197,6 +132,7 @@ pub fn assign(request: &Request, headings: &[Heading], noun: &str) -> Result<Mat
     let matches = Matches {
         coordinates,
         values,
+        absent,
         parts,
         notes,
     };
@@ -274,6 +210,9 @@ impl Matcher<'_> {
         for (&index, lower) in open.iter().zip(&folded) {
             if folded.iter().filter(|other| *other == lower).count() == 1 {
                 found[index] = self.named_ignoring_case(lower);
+                if found[index].is_empty() {
+                    found[index] = self.those(|heading| heading.aliases.contains(lower));
+                }
                 found[index].retain(|&column| free[column]);
                 notes.extend(
                     found[index]
@@ -386,6 +325,13 @@ impl Matcher<'_> {
     }
 
     fn twice(&self, name: &str, a: usize, b: usize) -> Diagnostic {
+        let mut help = "rename one".to_owned();
+        if !self.request.values.is_empty() {
+            help += &format!(
+                ", or choose with `{{ columns = {{ {name} = {} }} }}`",
+                a + 1
+            );
+        }
         let show = |column: usize| format!("{} (`{}`)", column + 1, self.headings[column].text);
         fault(format!(
             "{}s {} and {} could both be `{name}`",
@@ -393,9 +339,6 @@ impl Matcher<'_> {
             show(a),
             show(b)
         ))
-        .help(format!(
-            "rename one, or choose with `{{ columns = {{ {name} = {} }} }}`",
-            a + 1
-        ))
+        .help(help)
     }
 }

@@ -1,20 +1,36 @@
 //! CSV and other delimited text, COMSOL's exports included.
 
-use super::columns::{self, Heading, Matches, Origin, Part};
+use std::borrow::Cow;
+
+use super::columns::{self, Matches, Origin, Part};
+use super::heading::Heading;
 use super::layout::{self, Layout};
-use super::rows::{self, Row, Rows, Separator};
-use super::{Request, Table, count_values, fault, grid, number};
+use super::marks::Marks;
+use super::rows::{Row, Rows, Separator};
+use super::{Request, SAVE_AS, Table, count_values, exports, fault, grid, number};
 use crate::diagnostic::{Diagnostic, Result};
+use crate::input::text::{decode, is_invisible};
 
 pub fn read(bytes: &[u8], request: &Request) -> Result<Table> {
-    let text = rows::decode(bytes)?;
-    let layout = layout::detect(&text, request)?;
+    let mut text = decode(bytes).map_err(|line| match line {
+        1 => fault("this is neither delimited text nor a NumPy, MATLAB or HDF5 file").help(SAVE_AS),
+        _ => fault(format!("row {line} is not text")).help(SAVE_AS),
+    })?;
+    if text.contains(is_invisible) {
+        text = text.replace(is_invisible, "").into();
+    }
+    let text = exports::tecplot(&text)?.map_or(text, Cow::Owned);
+    read_text(&text, request).map_err(|error| exports::explain(&text, error))
+}
+
+fn read_text(text: &str, request: &Request) -> Result<Table> {
+    let layout = layout::detect(text, request)?;
     grid::refuse_axes(request)?;
     let headings = match &layout.header {
         Some(header) => header.cells.iter().map(|cell| Heading::new(cell)).collect(),
         None => vec![Heading::default(); layout.width],
     };
-    let matches = columns::assign(request, &headings, "column")?;
+    let mut matches = columns::assign(request, &headings, "column")?;
 
     let mut used: Vec<usize> = matches.values.concat();
     used.extend(
@@ -29,29 +45,98 @@ pub fn read(bytes: &[u8], request: &Request) -> Result<Table> {
     used.sort_unstable();
     used.dedup();
 
-    let mut numbers = vec![Cells::default(); layout.width];
-    let mut lines = Vec::new();
-    let mut marks = DecimalMarks::default();
-    for row in Rows::new(&text, layout.separator) {
-        let repeats_header = layout
-            .header
-            .as_ref()
-            .is_some_and(|header| header.cells == row.cells);
-        if row.line < layout.start || row.comment || repeats_header {
-            continue;
-        }
-        check_width(&row, &layout)?;
-        for &column in &used {
-            let cell = row.cells.get(column).copied().unwrap_or_default();
-            (numbers[column].push(cell))
-                .ok_or_else(|| not_a_number(cell, row.line, column, &headings[column]))?;
-            marks.see(cell, row.line);
-        }
-        lines.push(row.line);
-        count_values([lines.len(), used.len()])?;
+    let read = |thousands| Body::read(text, &layout, &headings, &used, thousands);
+    let mut body = read(None)?;
+    if let Some(mark) = body.marks.thousands(layout.separator, &mut matches.notes)? {
+        body = read(Some(mark))?;
     }
-    marks.check(layout.separator)?;
-    assemble(request, &headings, matches, &numbers, &lines)
+    matches
+        .notes
+        .extend(body.skipped.first().map(|first| match body.skipped.len() {
+            1 => format!("skipped row {first} as a total, a footer or a comment"),
+            count => {
+                format!("skipped {count} rows as totals, footers or comments, first row {first}")
+            }
+        }));
+    assemble(request, &headings, matches, &body.numbers, &body.lines)
+}
+
+/// What stands below the header.
+#[derive(Default)]
+struct Body<'a> {
+    numbers: Vec<Cells>,
+    lines: Vec<usize>,
+    marks: Marks<'a>,
+    /// The lines that are left out though they might be data.
+    skipped: Vec<usize>,
+}
+
+impl<'a> Body<'a> {
+    /// Reads the columns `used`. The mark `thousands` is never decimal.
+    fn read(
+        text: &'a str,
+        layout: &Layout,
+        headings: &[Heading],
+        used: &[usize],
+        thousands: Option<char>,
+    ) -> Result<Self> {
+        let mut body = Self {
+            numbers: vec![Cells::default(); layout.width],
+            ..Self::default()
+        };
+        let top = (layout.header.as_ref()).map_or(layout.start, |header| header.line + 1);
+        let (mut footer, mut has_labels) = (None, None);
+        for row in Rows::new(text, layout.separator).filter(|row| row.line >= top) {
+            let cell = |column: usize| row.cells.get(column).copied().unwrap_or_default();
+            if row.comment {
+                let is_data = row.cells.len() == layout.width
+                    && used.iter().all(|&column| number::is_number(cell(column)));
+                body.skipped.extend(is_data.then_some(row.line));
+                continue;
+            }
+            let repeats_header = (layout.header.iter()).any(|header| header.cells == row.cells);
+            if row.line < layout.start || repeats_header {
+                continue;
+            }
+            // Where the first row is labelled `mean`, such words name the points.
+            let is_summary = row.is_summary();
+            if !*has_labels.get_or_insert(is_summary) && is_summary {
+                body.skipped.push(row.line);
+                continue;
+            }
+            // Words below the table are a footer, unless more data follow.
+            let is_value = |&column: &usize| {
+                let cell = cell(column);
+                number::resembles_number(cell) || (!cell.is_empty() && number::is_missing(cell))
+            };
+            let fits = (layout.needed..=layout.width).contains(&row.filled());
+            if !fits && !is_value(&0) && !used.iter().any(is_value) && row.is_named() {
+                footer.get_or_insert_with(|| wrong_width(&row, row.filled(), layout));
+                body.skipped.push(row.line);
+                continue;
+            }
+            if let Some(error) = footer {
+                return Err(error);
+            }
+            if row.filled() > layout.width || row.cells.len() < layout.needed {
+                return Err(wrong_width(&row, row.cells.len(), layout));
+            }
+            for &column in used {
+                let cell = cell(column);
+                let plain =
+                    thousands.and_then(|mark| number::ungrouped(cell).filter(|it| it.1 == mark));
+                (body.numbers[column].push(plain.as_ref().map_or(cell, |it| &it.0)))
+                    .ok_or_else(|| not_a_number(cell, row.line, column, &headings[column]))?;
+                body.marks.see(cell, row.line);
+            }
+            for cell in &row.cells {
+                body.marks.overhear(cell, row.line);
+            }
+            body.lines.push(row.line);
+            count_values([body.lines.len(), used.len()])?;
+        }
+        Ok(body)
+    }
 }
 
 /// The numbers of a column.
@@ -77,11 +162,7 @@ impl Cells {
     }
 }
 
-fn check_width(row: &Row, layout: &Layout) -> Result<()> {
-    let found = row.cells.len();
-    if row.filled() <= layout.width && found >= layout.needed {
-        return Ok(());
-    }
+fn wrong_width(row: &Row, found: usize, layout: &Layout) -> Diagnostic {
     let others = match &layout.header {
         Some(header) => format!("the header in row {} has", header.line),
         None => "the other rows have".to_string(),
@@ -91,13 +172,15 @@ fn check_width(row: &Row, layout: &Layout) -> Result<()> {
         "row {} has {found} {cells}, but {others} {}",
         row.line, layout.width
     ));
-    Err(
-        if found > layout.width && layout.separator == Separator::Character(',') {
-            error.help("numbers with a decimal comma need quotes, or `;` between the cells")
-        } else {
-            error.help("write NaN for a missing value, and `#` before a line that holds no data")
-        },
-    )
+    error.help(match layout.separator {
+        Separator::Character(',') if found > layout.width => {
+            "numbers with a decimal comma need quotes, or `;` between the cells"
+        }
+        _ if found > layout.width && layout.header.is_some() => {
+            "give every column a title, the row numbers too"
+        }
+        _ => "write NaN for a missing value, and `#` before a line that holds no data",
+    })
 }
 
 fn not_a_number(cell: &str, line: usize, column: usize, heading: &Heading) -> Diagnostic {
@@ -105,45 +188,11 @@ fn not_a_number(cell: &str, line: usize, column: usize, heading: &Heading) -> Di
         "" => (column + 1).to_string(),
         text => format!("`{text}`"),
     };
-    let cell: String = cell.chars().take(40).collect();
-    fault(format!("`{cell}` in row {line}, column {column}, is not a number")).help(
-        "write numbers without units or thousands separators, and `#` before a line that holds no data",
-    )
-}
-
-/// The first cell, and its line, with each kind of decimal mark.
-#[derive(Default)]
-struct DecimalMarks<'a> {
-    point: Option<(&'a str, usize)>,
-    comma: Option<(&'a str, usize)>,
-    /// Some comma cannot be a thousands separator.
-    comma_is_decimal: bool,
-}
-
-impl<'a> DecimalMarks<'a> {
-    fn see(&mut self, cell: &'a str, line: usize) {
-        if cell.contains('.') {
-            self.point.get_or_insert((cell, line));
-        } else if cell.contains(',') {
-            self.comma.get_or_insert((cell, line));
-            self.comma_is_decimal |= !number::may_be_grouped(cell);
-        }
-    }
-
-    fn check(&self, separator: Separator) -> Result<()> {
-        let decimal = self.comma_is_decimal || separator == Separator::Character(';');
-        let message = match (self.comma, self.point) {
-            (Some((comma, line)), Some((point, other))) => format!(
-                "`{comma}` in row {line} has a comma, but `{point}` in row {other} has a point"
-            ),
-            (Some((comma, line)), None) if !decimal => {
-                format!("the comma of `{comma}` in row {line} may mark decimals or thousands")
-            }
-            _ => return Ok(()),
-        };
-        Err(fault(message)
-            .help("write every number with a decimal point and no thousands separator"))
-    }
+    let shown: String = cell.chars().take(40).collect();
+    fault(format!(
+        "`{shown}` in row {line}, column {column}, is not a number"
+    ))
+    .help(number::advice(cell))
 }
 
 /// Repeats the rows once for each set of coordinates that the headings pin.
@@ -206,6 +255,7 @@ fn assemble(
         coordinates,
         values,
         lines: lines.repeat(blocks.len()),
+        absent: matches.absent,
         notes: matches.notes,
     })
 }

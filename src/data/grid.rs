@@ -92,7 +92,6 @@ pub fn tabulate(
         return Err(mismatch());
     }
     count_values(lengths.iter().copied().chain([columns]))?;
-    let names: Vec<&String> = varying.iter().map(|&c| &request.coordinates[c]).collect();
     let mut table = Table {
         count: lengths.iter().product(),
         ..Table::default()
@@ -106,17 +105,26 @@ pub fn tabulate(
             .coordinates
             .push(gather(&array.values, &lengths, &strides));
     }
-    for (name, array) in request.values.iter().zip(&values) {
+    for (value, (name, array)) in request.values.iter().zip(&values).enumerate() {
         let Some(array) = array else {
             table.values.push(None);
             continue;
         };
-        if sorted(&array.shape) != sorted(&lengths) {
+        let mut own = varying.clone();
+        if array.shape.len() < own.len() {
+            own.retain(|&c| !request.lacks(value, c));
+        }
+        let names: Vec<&String> = own.iter().map(|&c| &request.coordinates[c]).collect();
+        let sizes: Vec<usize> = own.iter().map(|&c| coordinates[c].values.len()).collect();
+        if sorted(&array.shape) != sorted(&sizes) {
             return Err(mismatch());
         }
-        let axes = match_axes(request, name, &array.shape, &names, &lengths)?;
-        let stride = |&axis: &usize| array.shape[axis + 1..].iter().product();
-        let strides: Vec<usize> = axes.iter().map(stride).collect();
+        let axes = match_axes(request, name, &array.shape, &names, &sizes)?;
+        let stride = |coordinate| match own.iter().position(|c| c == coordinate) {
+            Some(place) => array.shape[axes[place] + 1..].iter().product(),
+            None => 0,
+        };
+        let strides: Vec<usize> = varying.iter().map(stride).collect();
         table
             .values
             .push(Some(gather(&array.values, &lengths, &strides)));

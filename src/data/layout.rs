@@ -4,7 +4,8 @@ use std::cmp::Reverse;
 
 use rustc_hash::FxHashSet;
 
-use super::columns::{Heading, Part};
+use super::columns::Part;
+use super::heading::Heading;
 use super::rows::{Row, Rows, Separator};
 use super::{Column, Request, fault, number};
 use crate::diagnostic::Result;
@@ -137,10 +138,8 @@ fn attempt<'a>(
         .enumerate()
         .filter_map(|(index, row)| {
             let is_wanted = |cell: &&&str| {
-                Heading::new(cell)
-                    .folded()
-                    .iter()
-                    .any(|n| wanted.contains(n))
+                let heading = Heading::new(cell);
+                (heading.folded().iter().chain(&heading.aliases)).any(|n| wanted.contains(n))
             };
             let rank = HeaderRank {
                 fits_the_data: fits(&row.row, &typical.row),
@@ -153,30 +152,48 @@ fn attempt<'a>(
                 .then_some((rank, Reverse(index)))
         });
     let named = named.max();
+    // For each column of numbers, whether a row's cell there seems meant as one.
+    let resemblances = |row: &Counted| -> Vec<bool> {
+        let pairs = typical.row.cells.iter().zip(&row.row.cells);
+        let numeric = pairs.filter(|(usual, _)| !row.row.comment && number::is_number(usual));
+        numeric
+            .map(|(_, cell)| number::resembles_number(cell))
+            .collect()
+    };
     let (header, start) = match named {
-        // Rows without numbers right under the header hold units or a ruler.
+        // Rows with nothing like a number right under the header hold units or a ruler.
         Some((_, Reverse(index))) => {
-            let below = rows[index..].iter().position(Counted::has_numbers)?;
-            (Some(&rows[index].row), index + below)
+            let below = (rows[index + 1..].iter())
+                .position(|row| row.has_numbers() || resemblances(row).contains(&true))?;
+            (Some(&rows[index].row), index + 1 + below)
         }
         None => {
             let start = rows.iter().position(|row| {
                 let alike = row.row.cells.len() == typical.row.cells.len()
-                    && 2 * row.numbers >= typical.numbers;
-                row.is_all_numbers() || (row.has_numbers() && alike)
+                    && ((row.has_numbers() && 2 * row.numbers >= typical.numbers)
+                        || resemblances(row) == vec![true; typical.numbers]);
+                row.is_all_numbers() || alike
             })?;
             let above = rows[..start].last().map(|row| &row.row);
             (above.filter(|header| fits(header, &typical.row)), start)
         }
     };
 
-    let pattern = header.unwrap_or(&typical.row);
     let data = || {
         rows[start..]
             .iter()
             .filter(|row| row.has_numbers())
             .map(|row| &row.row)
     };
+    let mut header = header.cloned();
+    // R gives the column of row names no title.
+    if let Some(header) = &mut header
+        && typical.row.filled() == header.cells.len() + 1
+        && data().all(|row| row.is_named() && row.cells.len() == typical.row.cells.len())
+    {
+        header.cells.insert(0, "");
+    }
+    let pattern = header.as_ref().unwrap_or(&typical.row);
     let is_number = |cell: &&str| number::is_number(cell);
     let fitting = || data().filter(|row| fits(pattern, row));
     let score = Score {
@@ -193,7 +210,7 @@ fn attempt<'a>(
         .max()?;
     let layout = Layout {
         separator,
-        header: header.cloned(),
+        header,
         start: rows[start].row.line,
         width,
         // Between blanks an empty cell cannot be seen, so a short row may have lost any.

@@ -3,10 +3,13 @@
 mod arrays;
 mod columns;
 mod delimited;
+mod exports;
 mod grid;
 mod hdf5;
+mod heading;
 mod interpolation;
 mod layout;
+mod marks;
 mod matlab;
 mod number;
 mod numpy;
@@ -17,8 +20,10 @@ mod tests;
 mod write;
 
 use crate::diagnostic::{Diagnostic, Result};
+use crate::input::foreign::{self, SAVE_AS};
 pub use columns::Part;
 pub use interpolation::{Interpolant, Interpolation, MAX_ARGUMENTS};
+pub use number::parse as parse_number;
 pub use request::{Column, File, Request, Table};
 pub use write::{write, write_csv};
 
@@ -43,16 +48,8 @@ pub fn read(request: &Request) -> Result<Table> {
 
 /// The content decides the format, since extensions such as `.dat` say nothing.
 fn parse(bytes: &[u8], request: &Request) -> Result<Table> {
-    const UNSUPPORTED: [(&[u8], &str); 3] = [
-        (b"\x1f\x8b", "gzip"),
-        (b"\xd0\xcf\x11\xe0", "Excel"),
-        (b"PAR1\x15", "Parquet"),
-    ];
-    if let Some((_, format)) = UNSUPPORTED
-        .iter()
-        .find(|(magic, _)| bytes.starts_with(magic))
-    {
-        return Err(fault(format!("{format} files cannot be read")).help(SAVE_AS));
+    if let Some((kind, help)) = foreign::kind(bytes) {
+        return Err(fault(format!("this is {kind}, which cannot be read")).help(help));
     }
     let table = if bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(b"PK\x05\x06") {
         numpy::read_archive(bytes, request)?
@@ -106,8 +103,6 @@ fn count_values(factors: impl IntoIterator<Item = usize>) -> Result<usize> {
     }
     Ok(count)
 }
-
-const SAVE_AS: &str = "save the data as CSV or as NumPy's `.npz`";
 
 fn fault(message: impl Into<String>) -> Diagnostic {
     Diagnostic::error("data", message.into())

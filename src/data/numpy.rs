@@ -26,9 +26,7 @@ pub fn read_archive(bytes: &[u8], request: &Request) -> Result<Table> {
         }
     }
     if entries.is_empty() {
-        return Err(
-            fault("this ZIP file, perhaps a spreadsheet, holds no NumPy arrays").help(SAVE_AS),
-        );
+        return Err(fault("this ZIP file holds no NumPy arrays").help(SAVE_AS));
     }
     arrays::read(request, &entries, |array| {
         let entry = archive.by_index(indices[array]).map_err(damaged)?;
@@ -101,6 +99,10 @@ fn load<R: Read>(file: NpyFile<R>) -> Result<Numbers> {
     let values = match kind {
         Some((TypeChar::Float, 8)) => convert::<f64>(file, f64::from),
         Some((TypeChar::Float, 4)) => convert::<f32>(file, f64::from),
+        Some((TypeChar::Float, 2)) => {
+            let count = shape.iter().product();
+            halves(file.into_inner(), count, dtype.descr().contains('>'))
+        }
         Some((TypeChar::Int, 8)) => convert::<i64>(file, |value| value as f64),
         Some((TypeChar::Int, 4)) => convert::<i32>(file, f64::from),
         Some((TypeChar::Int, 2)) => convert::<i16>(file, f64::from),
@@ -132,4 +134,24 @@ fn load<R: Read>(file: NpyFile<R>) -> Result<Numbers> {
             imaginary,
         },
     })
+}
+
+/// Floats of 16 bits: a sign, 5 bits of exponent and 10 of fraction.
+fn halves(mut reader: impl Read, count: usize, big_endian: bool) -> io::Result<Vec<f64>> {
+    let next = |_| {
+        let mut bytes = [0; 2];
+        reader.read_exact(&mut bytes)?;
+        let bits = match big_endian {
+            true => u16::from_be_bytes(bytes),
+            false => u16::from_le_bytes(bytes),
+        };
+        let size = match (i32::from((bits >> 10) & 31), f64::from(bits & 1023)) {
+            (0, fraction) => fraction * 2f64.powi(-24),
+            (31, 0.0) => f64::INFINITY,
+            (31, _) => f64::NAN,
+            (exponent, fraction) => (1024.0 + fraction) * 2f64.powi(exponent - 25),
+        };
+        Ok(if bits >> 15 == 0 { size } else { -size })
+    };
+    (0..count).map(next).collect()
 }

@@ -33,6 +33,8 @@ pub struct Request {
     pub values: Vec<String>,
     /// Whether some of `values` may be absent, as in a `reference` that names no field.
     pub any_values: bool,
+    /// For each of `values`, the coordinates that it does not depend on; empty if all matter.
+    pub lacks: Vec<Vec<usize>>,
     pub columns: Vec<(String, Column)>,
     /// Coordinates that the file lacks.
     pub at: Vec<(String, f64)>,
@@ -46,6 +48,8 @@ pub struct Table {
     pub count: usize,
     /// One column for each of `Request::coordinates`; all finite.
     pub coordinates: Vec<Vec<f64>>,
+    /// The coordinates that neither the file has nor its values need. Their columns hold 0.
+    pub absent: Vec<usize>,
     /// One for each of `Request::values`: `None` if the file lacks it, NaN in an empty cell.
     pub values: Vec<Option<Vec<f64>>>,
     /// The line of each point, for text files.
@@ -61,10 +65,15 @@ impl Request {
             coordinates,
             values,
             any_values: false,
+            lacks: Vec::new(),
             columns: Vec::new(),
             at: Vec::new(),
             axes: Vec::new(),
         }
+    }
+
+    pub(super) fn lacks(&self, value: usize, coordinate: usize) -> bool {
+        (self.lacks.get(value)).is_some_and(|lacks| lacks.contains(&coordinate))
     }
 }
 

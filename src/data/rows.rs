@@ -1,40 +1,6 @@
-//! Bytes to text, and text to rows of cells.
+//! Text to rows of cells.
 
-use std::borrow::Cow;
-
-use super::{SAVE_AS, fault, number};
-use crate::diagnostic::Result;
-
-/// Decodes UTF-8, UTF-16 or, failing those, Latin-1, and ends every line with `\n`.
-pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units: Vec<u16> = bytes.as_chunks().0.iter().map(|&pair| unit(pair)).collect();
-        Cow::Owned(String::from_utf16_lossy(&units))
-    };
-    let mut text = match bytes {
-        [0xff, 0xfe, ..] | [1..=255, 0, ..] => utf16(bytes, u16::from_le_bytes),
-        [0xfe, 0xff, ..] | [0, 1..=255, ..] => utf16(bytes, u16::from_be_bytes),
-        _ => {
-            let bytes = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
-            let latin1 = || Cow::Owned(bytes.iter().map(|&byte| char::from(byte)).collect());
-            std::str::from_utf8(bytes).map_or_else(|_| latin1(), Cow::Borrowed)
-        }
-    };
-    if text.contains('\0') {
-        return Err(
-            fault("this is neither delimited text nor a NumPy, MATLAB or HDF5 file").help(SAVE_AS),
-        );
-    }
-    if text.contains('\r') {
-        text = text.replace("\r\n", "\n").replace('\r', "\n").into();
-    }
-    // Byte-order marks, zero-width spaces, and the end-of-file mark of DOS.
-    const INVISIBLE: [char; 3] = ['\u{feff}', '\u{200b}', '\u{1a}'];
-    if text.contains(INVISIBLE) {
-        text = text.replace(INVISIBLE, "").into();
-    }
-    Ok(text)
-}
+use super::number;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Separator {
@@ -47,8 +13,10 @@ pub enum Separator {
 pub struct Row<'a> {
     /// Counted from 1.
     pub line: usize,
-    /// The line starts with `#` or `%`, which is left out of the cells.
+    /// The line starts with `#`, `%`, `!` or `//`, which is left out of the cells.
     pub comment: bool,
+    /// The first cell is in quotes and the last is not.
+    starts_quoted: bool,
     pub cells: Vec<&'a str>,
 }
 
@@ -59,6 +27,24 @@ impl Row<'_> {
             .iter()
             .rposition(|cell| !cell.is_empty())
             .map_or(0, |last| last + 1)
+    }
+
+    /// Whether the first cell could be the name of a row, as R writes it.
+    pub fn is_named(&self) -> bool {
+        let is_word = |cell: &&str| !number::is_missing(cell) && !number::resembles_number(cell);
+        self.starts_quoted || self.cells.first().is_some_and(is_word)
+    }
+
+    /// Whether a spreadsheet's user labelled it as a figure about the other rows.
+    pub fn is_summary(&self) -> bool {
+        const LABELS: &str = "total,totals,subtotal,grand total,sum,mean,average,avg,median,min,\
+            max,minimum,maximum,std,stdev,std dev,count,summe,gesamt,mittelwert,somme,moyenne,suma";
+        let first = self.cells.iter().find(|cell| !cell.is_empty());
+        let label = first.filter(|cell| cell.starts_with(char::is_alphabetic));
+        label.is_some_and(|label| {
+            let label = label.trim_end_matches([':', '.', ' ']);
+            LABELS.split(',').any(|it| it.eq_ignore_ascii_case(label))
+        })
     }
 }
 
@@ -86,18 +72,23 @@ impl<'a> Iterator for Rows<'a> {
         while !self.rest.is_empty() {
             let (text, after) = self.rest.split_once('\n').unwrap_or((self.rest, ""));
             let start = text.trim_start();
-            let comment = start.starts_with(['#', '%']) && !starts_with_error_cell(start);
+            let comment = (start.starts_with(['#', '%', '!']) || start.starts_with("//"))
+                && !starts_with_error_cell(start);
             let text = if comment {
-                start.trim_start_matches(['#', '%'])
+                start.trim_start_matches(['#', '%', '!', '/'])
             } else {
                 text
             };
-            let (cells, after) = match self.separator {
+            let (mut cells, after) = match self.separator {
                 Separator::Blanks => (words(text), after),
                 Separator::Character(separator) if comment => (record(text, separator).0, after),
                 Separator::Character(separator) => record(self.rest, separator),
             };
+            if text.contains('#') {
+                drop_remark(&mut cells, self.separator);
+            }
             let row = Row {
+                starts_quoted: start.starts_with('"') && !start.trim_end().ends_with('"'),
                 line: self.line,
                 comment,
                 cells,
@@ -112,6 +103,31 @@ impl<'a> Iterator for Rows<'a> {
         }
         None
     }
+}
+
+/// Takes a comment off the end of a row of numbers.
+fn drop_remark(cells: &mut Vec<&str>, separator: Separator) {
+    let Some(last) = cells.iter().position(|cell| !number::is_number(cell)) else {
+        return;
+    };
+    let cell = cells[last];
+    match cell.split_once('#') {
+        Some(("", _)) if separator == Separator::Blanks && !starts_with_error_cell(cell) => {
+            cells.truncate(if last > 0 { last } else { cells.len() });
+        }
+        Some((value, _)) if value.ends_with(' ') && number::is_number(value.trim()) => {
+            cells[last] = value.trim();
+            cells.truncate(last + 1);
+        }
+        _ => {}
+    }
+}
+
+/// A cell without the single or typographic quotes around it.
+fn unquoted(cell: &str) -> &str {
+    const QUOTES: [char; 6] = ['\'', '‘', '’', '“', '”', '„'];
+    let inside = cell.strip_prefix(QUOTES);
+    (inside.and_then(|it| it.strip_suffix(QUOTES))).unwrap_or(cell)
 }
 
 /// Whether a line starts with what a spreadsheet puts in a failed cell, which is no comment.
@@ -134,7 +150,7 @@ fn record(mut text: &str, separator: char) -> (Vec<&str>, &str) {
     loop {
         let (cell, after) = quoted(text, ends)
             .unwrap_or_else(|| text.split_at(text.find(ends).unwrap_or(text.len())));
-        cells.push(cell.trim());
+        cells.push(unquoted(cell.trim()));
         match after.strip_prefix(separator) {
             Some(next) => text = next,
             None => return (cells, after.strip_prefix('\n').unwrap_or(after)),
@@ -185,7 +201,7 @@ fn words(line: &str) -> Vec<&str> {
             }
             last = character;
         }
-        cells.push(rest[..end].trim_matches('"'));
+        cells.push(unquoted(rest[..end].trim_matches('"')));
         rest = rest[end..].trim_start();
     }
     cells

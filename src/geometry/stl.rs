@@ -1,7 +1,9 @@
 //! The triangles of an STL file, binary or text.
 
 use super::shape::invalid;
+use crate::data::parse_number;
 use crate::diagnostic::Result;
+use crate::input::text::decode;
 
 const HEADER: usize = 84;
 /// A normal, three vertices and two spare bytes.
@@ -9,15 +11,16 @@ const RECORD: usize = 50;
 
 pub fn triangles(bytes: &[u8]) -> Result<Vec<[[f64; 3]; 3]>> {
     let word = |at: usize| Some(u32::from_le_bytes(*bytes.get(at..)?.first_chunk()?));
-    // A binary file may also start with `solid`, so its length decides.
-    let is_binary =
-        word(HEADER - 4).is_some_and(|count| HEADER + RECORD * count as usize == bytes.len());
+    // A binary file may also start with `solid`, so its length decides. Some programs pad it.
+    let is_binary = word(HEADER - 4)
+        .is_some_and(|count| count > 0 && count as usize == (bytes.len() - HEADER) / RECORD);
     let numbers: Vec<f64> = if is_binary {
-        let records = (HEADER..bytes.len()).step_by(RECORD);
+        let records = (HEADER..=bytes.len() - RECORD).step_by(RECORD);
         let words = records.flat_map(|record| (3..12).filter_map(move |k| word(record + 4 * k)));
         words.map(|bits| f32::from_bits(bits).into()).collect()
     } else {
-        from_text(&String::from_utf8_lossy(bytes))?
+        // Some programs pad the name with zero bytes, as they do in a binary file.
+        from_text(&decode(bytes).unwrap_or_else(|_| String::from_utf8_lossy(bytes)))?
     };
     if numbers.is_empty() {
         return Err(invalid("it holds no triangles").help("it is no STL file, or it is cut short"));
@@ -44,8 +47,8 @@ fn from_text(text: &str) -> Result<Vec<f64>> {
         {
             continue;
         }
-        match words.map(str::parse).collect::<Result<Vec<f64>, _>>() {
-            Ok(vertex) if vertex.len() == 3 => numbers.extend(vertex),
+        match words.map(parse_number).collect::<Option<Vec<f64>>>() {
+            Some(vertex) if vertex.len() == 3 => numbers.extend(vertex),
             _ => {
                 return Err(invalid(format!(
                     "row {}: a vertex needs three numbers",
@@ -55,4 +58,22 @@ fn from_text(text: &str) -> Result<Vec<f64>> {
         }
     }
     Ok(numbers)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn files_from_any_system_give_the_same_triangle() {
+        let expected = [[[0.5, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, -2.0]]];
+        let text = "solid a\rVERTEX 0,5 0 0\r\tvertex 0 1.0E+000 0\rvertex 0 0 -2\r";
+        let wide: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let mut padded = [&[0; HEADER - 4][..], &1_u32.to_le_bytes(), &[0; 12]].concat();
+        padded.extend((expected[0].as_flattened().iter()).flat_map(|&x| (x as f32).to_le_bytes()));
+        padded.extend([0; 32]);
+        for file in [text.as_bytes(), &wide, &padded] {
+            assert_eq!(triangles(file).unwrap(), expected);
+        }
+    }
 }

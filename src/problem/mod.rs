@@ -4,6 +4,7 @@
 //! `domain`, `conditions`, `truth` and `options` read the other statements. Every expression is
 //! first scanned by `mentions`, then evaluated by `expression` and `calls`.
 
+mod absent;
 mod algebra;
 mod applicable;
 mod arguments;

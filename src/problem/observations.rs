@@ -6,7 +6,6 @@ use super::fault::{Check, Fault, fail};
 use super::options::{keys, refused};
 use super::shapes::fields_in;
 use super::{Checker, Support, Table, Term, TermKind};
-use crate::data;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::geometry::{Coordinate, Points, Region};
 use crate::settings::TermSettings;
@@ -47,6 +46,10 @@ impl Checker<'_> {
                     &clause.value,
                     TermKind::Observation,
                 )?;
+                let unread = super::absent::lacked(&mut self.graph, test, coordinates.len());
+                for lacks in &mut table.request.lacks {
+                    lacks.retain(|axis| unread.contains(axis));
+                }
                 Some(Evaluator::new(&self.graph, &[test]))
             }
             None => None,
@@ -125,7 +128,7 @@ impl Checker<'_> {
         homes: &[Region],
     ) -> Result<Points> {
         let file = table.request.file.name();
-        let mut read = data::read(&table.request)?;
+        let mut read = table.read(coordinates, |quantity| homes[quantity].clone())?;
         self.notes.append(&mut read.notes);
         let mut points = Points::new(std::mem::take(&mut read.coordinates));
         let passes = filter.map_or(vec![1.0; read.count], |filter| {

@@ -6,10 +6,11 @@ use super::fault::{Check, Fault, fail, list};
 use super::options::{check_keys, expression_of, wrong_value};
 use super::scope::Kind;
 use super::value::Rank;
-use super::{Checker, Exact, Quantity, Spectral, Table, Truth, Wanted, freedom};
+use super::{Checker, Exact, Quantity, Spectral, Table, Truth, Wanted, absent, freedom};
 use crate::data::{File, Request};
-use crate::diagnostic::{Diagnostic, Span, nearest};
+use crate::diagnostic::{Diagnostic, Span};
 use crate::geometry::Coordinate;
+use crate::input::path;
 use crate::syntax::ast::{self, Entry, ExprKind, Name, Statement, StatementKind, Text};
 
 impl Checker<'_> {
@@ -132,6 +133,9 @@ impl Checker<'_> {
                 .collect(),
         );
         request.any_values = names.is_empty();
+        request.lacks = (quantities.iter())
+            .map(|quantity| absent::lacked(&mut self.graph, quantity.expr, coordinates.len()))
+            .collect();
         Ok(Table {
             request: self.with_options(request, statement, coordinates)?,
             quantities,
@@ -228,7 +232,7 @@ impl Checker<'_> {
                 "embed it",
             );
         }
-        let path = self.options.folder.join(&file.text);
+        let path = path::resolve(&self.options.folder, &file.text);
         if self.options.stored {
             return Ok(File::Path(path));
         }
@@ -240,11 +244,9 @@ impl Checker<'_> {
             }
             Err(cause) => format!("`{}` cannot be read: {cause}", file.text),
         };
-        let help = match similar_file(&path) {
-            Some(near) => format!(
-                "did you mean `{}`?",
-                Path::new(&file.text).with_file_name(near).display()
-            ),
+        let is_data = |name: &str| !name.ends_with(".pde");
+        let help = match path::similar(&self.options.folder, Path::new(&file.text), is_data) {
+            Some(near) => format!("did you mean `{}`?", near.display()),
             None => format!(
                 "paths start from the spec's folder; `{}` was tried",
                 path.display()
@@ -346,24 +348,4 @@ pub(super) fn not_among<T>(name: &str, span: Span, what: &str, known: &[&str]) -
         .help(format!("choose from {}", list(known)))
         .suggest(name, known)
         .into())
-}
-
-/// A file beside `path` whose name is nearly the same.
-fn similar_file(path: &Path) -> Option<String> {
-    let folder = path
-        .parent()
-        .filter(|folder| !folder.as_os_str().is_empty());
-    let entries = folder
-        .unwrap_or(Path::new("."))
-        .read_dir()
-        .ok()?
-        .flatten()
-        .take(10_000);
-    let files = entries.filter(|entry| !entry.path().is_dir());
-    let mut names: Vec<String> = files
-        .filter_map(|entry| entry.file_name().into_string().ok())
-        .collect();
-    names.retain(|name| !name.ends_with(".pde"));
-    names.sort();
-    nearest(path.file_name()?.to_str()?, names)
 }

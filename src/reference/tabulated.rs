@@ -13,7 +13,8 @@ pub fn read<'a>(
     notes: &mut Vec<String>,
 ) -> Result<Vec<(&'a Quantity, Samples)>> {
     let file = truth.request.file.name();
-    let table = data::read(&truth.request)?;
+    let home = |quantity: usize| problem.home(&[truth.quantities[quantity].expr]);
+    let table = truth.read(&problem.coordinates, home)?;
     check_inside(&problem.coordinates, &table, &truth.request.file)?;
     let points = Points::new(table.coordinates.clone());
     problem.check_inside(&points, |point| format!("`{file}`: {}", table.place(point)))?;

@@ -117,3 +117,12 @@ fn a_truth_that_cannot_serve_is_an_error_at_its_statement() {
         assert!(error.span.unwrap().start >= HEAT.len());
     }
 }
+
+#[test]
+fn a_field_of_fewer_coordinates_needs_only_their_columns() {
+    let spec = "space x, y in [0, 1]\ndomain box - disk([0.5, 0.5], 0.4)\nfield u\nfield k(x)\n\
+        equation k*u_xx + u_yy = 1\nobserve k from \"k.csv\"\nreference from \"k.csv\"";
+    let reference = load(spec, &[("k.csv", "x,k\n0,1\n0.5,2\n")]).unwrap();
+    assert_eq!(reference.targets[0].samples.values, [1.0, 2.0]);
+    assert_eq!(errors(&reference, |x, _| 1.0 + 2.0 * x).max, 0.0);
+}

@@ -13,6 +13,7 @@ mod network;
 mod overrides;
 mod range;
 mod read;
+mod slips;
 mod stage;
 #[cfg(test)]
 mod tests;

@@ -1,13 +1,14 @@
 //! YAML text to a [`Value`] tree, and settings back to YAML.
 
+use std::collections::HashSet;
 use std::fmt;
 
 use serde::Serialize;
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 
-use super::read::error_at;
-use super::{Entry, Kind, Value};
+use super::{Entry, Kind, Value, slips};
 use crate::diagnostic::{Diagnostic, Result, Span};
+use crate::input::text::is_invisible;
 
 const MAX_BYTES: usize = 16 << 20;
 const MAX_NESTING: usize = 256;
@@ -17,26 +18,29 @@ const VALUE_BYTES: usize = 16;
 
 pub fn parse(text: &str) -> Result<Value> {
     check_nesting(text)?;
+    slips::check_lists(text)?;
     let mut builder = Builder {
         text,
         cursor: 0,
         key: None,
         room: MAX_BYTES,
+        within: Within::Options,
     };
-    let tree = builder
-        .deserialize(serde_yaml::Deserializer::from_str(text))
-        .map_err(|error| {
-            let span = error.location().map(|at| Span {
-                start: at.index(),
-                end: at.index(),
-            });
-            let span = span.filter(|span| text.is_char_boundary(span.start));
-            error_at("yaml", format!("cannot read the YAML: {error}"), span)
-        })?;
-    Ok(match tree.kind {
-        Kind::Nothing => Value::table(Vec::new()),
-        _ => tree,
-    })
+    // Text from a web page has no-break spaces, which YAML takes for letters.
+    let plain = (text.replace(is_invisible, "")).replace(['\u{a0}', '\u{202f}', '\u{3000}'], " ");
+    let mut trees = Vec::new();
+    for document in serde_yaml::Deserializer::from_str(&plain) {
+        let tree = builder.deserialize(document);
+        let tree = tree.map_err(|error| slips::explain(text, &error))?;
+        trees.extend((tree.kind != Kind::Nothing).then_some(tree));
+        if trees.len() > 1 {
+            let error = Diagnostic::error("yaml", "the file holds more than one YAML document");
+            return Err(error.help("remove the `---` between them"));
+        }
+    }
+    let tree = trees.pop().unwrap_or_else(|| Value::table(Vec::new()));
+    slips::check_entries(&tree)?;
+    Ok(tree)
 }
 
 /// Leaves out whatever is not stated.
@@ -86,6 +90,46 @@ struct Builder<'a> {
     cursor: usize,
     key: Option<Span>,
     room: usize,
+    within: Within,
+}
+
+/// Whose words a mapping holds. The user's own are kept as they are.
+#[derive(Clone, Copy, PartialEq)]
+enum Within {
+    Options,
+    /// The keys name terms or networks.
+    Names,
+    /// The keys name constants, and the values are expressions.
+    Constants,
+}
+
+/// A word that YAML 1.1 or a person means as a truth or a number: `yes`, `"0.1"`, `10_000`.
+fn typed(word: &str) -> Kind {
+    let plain = word.trim().to_lowercase().replace('−', "-");
+    match (
+        plain.as_str(),
+        Value::from_flag(&plain.replace('_', "")).kind,
+    ) {
+        ("yes" | "on" | "true", _) => Kind::Bool(true),
+        ("no" | "off" | "false", _) => Kind::Bool(false),
+        (_, Kind::Number(number)) if number.is_finite() => Kind::Number(number),
+        (_, Kind::Whole(whole)) => Kind::Whole(whole),
+        _ => Kind::Word(word.to_owned()),
+    }
+}
+
+/// Adds what `<<: *anchor` brings, where the mapping has no such key itself.
+fn merge(entries: &mut Vec<Entry>) {
+    let is_merge =
+        |entry: &mut Entry| entry.key == "<<" && matches!(entry.value.kind, Kind::Table(_));
+    let merged: Vec<Entry> = entries.extract_if(.., is_merge).collect();
+    let mut known: HashSet<String> = entries.iter().map(|entry| entry.key.clone()).collect();
+    let brought = merged.iter().flat_map(|entry| entry.value.entries());
+    entries.extend(
+        brought
+            .filter(|entry| known.insert(entry.key.clone()))
+            .cloned(),
+    );
 }
 
 impl Builder<'_> {
@@ -165,7 +209,10 @@ impl<'de> Visitor<'de> for &mut Builder<'_> {
 
     fn visit_str<E: de::Error>(self, word: &str) -> std::result::Result<Value, E> {
         self.spend(word.len())?;
-        self.value(Kind::Word(word.to_owned()))
+        self.value(match self.within {
+            Within::Constants => Kind::Word(word.to_owned()),
+            _ => typed(word),
+        })
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut from: A) -> std::result::Result<Value, A::Error> {
@@ -178,15 +225,24 @@ impl<'de> Visitor<'de> for &mut Builder<'_> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut from: A) -> std::result::Result<Value, A::Error> {
-        let (outer, mut entries) = (self.key, Vec::new());
-        while let Some(key) = from.next_key::<String>()? {
+        let (outer, within, mut entries) = (self.key, self.within, Vec::new());
+        while let Some(mut key) = from.next_key::<String>()? {
             self.spend(key.len())?;
             let span = self.locate(&key);
             self.key = span;
+            self.within = match (within, key.as_str()) {
+                (Within::Options, "set") | (Within::Constants, _) => Within::Constants,
+                (Within::Options, "terms" | "networks") => Within::Names,
+                _ => Within::Options,
+            };
+            if within == Within::Options {
+                key = key.replace('-', "_");
+            }
             let value = from.next_value_seed(&mut *self)?;
             entries.push(Entry { key, span, value });
         }
-        self.key = outer;
+        (self.key, self.within) = (outer, within);
+        merge(&mut entries);
         self.value(Kind::Table(entries))
     }
 }

@@ -188,6 +188,10 @@ pub fn read(path: &Path) -> Result<Source, Diagnostic> {
 }
 
 fn suggest_builtin(error: Diagnostic, path: &Path) -> Diagnostic {
+    let is_spec = |name: &str| name.to_lowercase().ends_with(".pde");
+    if let Some(file) = crate::input::path::similar(Path::new(""), path, is_spec) {
+        return error.help(format!("did you mean `{}`?", file.display()));
+    }
     let names: Vec<_> = builtin::SPECS
         .iter()
         .map(|spec| spec.0.trim_end_matches(".pde"))

@@ -5,6 +5,7 @@ use unicode_normalization::UnicodeNormalization;
 use super::layout::Line;
 use super::tokens::{Kind, Token};
 use crate::diagnostic::{Diagnostic, Result, Span};
+use crate::input::text::is_invisible;
 
 const SUPERSCRIPTS: &str = "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻";
 const SUBSCRIPTS: &str = "₀₁₂₃₄₅₆₇₈₉";
@@ -97,6 +98,7 @@ const STRAYS: [(&str, &str); 26] = [
 /// Reports the first such notation in the line.
 pub fn check(line: &Line) -> Result<()> {
     let rules = [
+        pasted,
         pair,
         braced_suffix,
         module_path,
@@ -112,6 +114,46 @@ pub fn check(line: &Line) -> Result<()> {
 
 fn error(span: Span, message: impl Into<String>, help: impl Into<String>) -> Option<Diagnostic> {
     Some(Diagnostic::error("syntax", message).at(span).help(help))
+}
+
+/// Whether `rest` starts with an invisible character that splits no name or number. It is a space.
+pub fn is_harmless(before: &str, rest: &str) -> bool {
+    let inner = |c: char| c.is_alphanumeric() || c == '_' || c == '.';
+    (rest.strip_prefix(is_invisible))
+        .is_some_and(|after| !(before.ends_with(inner) && after.starts_with(inner)))
+}
+
+/// A code fence, the accent that PDFs have for `^`, and `10 000`.
+fn pasted(line: &Line, tokens: &[Token]) -> Option<Diagnostic> {
+    match tokens {
+        [a, b, c, ..] if [a, b, c].iter().all(|token| token.text == "`") => error(
+            a.span().to(c.span()),
+            "a code fence is no part of a spec",
+            "remove this line",
+        ),
+        [word, ..] if word.kind == Kind::Word && word.text.contains('ˆ') => error(
+            word.span(),
+            "`ˆ` is an accent, not the sign of a power",
+            format!("write `{}`", line.quote(word.span()).replace('ˆ', "^")),
+        ),
+        [head, group, ..] if [head.kind, group.kind] == [Kind::Number; 2] => {
+            let span = head.span().to(group.span());
+            let written = line.quote(span);
+            let is_group =
+                group.text.len() == 3 && !group.text.contains('.') && !group.starts_line();
+            let is_no_list = group.text.starts_with('0') || !written.is_ascii();
+            if !(is_group && is_no_list) {
+                return None;
+            }
+            let joined = written.replace(char::is_whitespace, "_");
+            error(
+                span,
+                "a number holds no spaces",
+                format!("write `{joined}`"),
+            )
+        }
+        _ => None,
+    }
 }
 
 /// `==`, `&&`, `.*`
@@ -282,4 +324,25 @@ fn stray(_: &Line, tokens: &[Token]) -> Option<Diagnostic> {
         )
     };
     error(token.span(), message, help)
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::syntax::{format, parse};
+
+    #[test]
+    fn pasted_text_is_read_or_its_fault_is_named() {
+        let pasted = "\u{200b}let a\u{200d} = 2\u{ad}*sin\u{2061}(x)\u{200e}\n\u{1a}";
+        assert_eq!(format(pasted).unwrap(), "let a = 2*sin(x)\n");
+        for (text, expected) in [
+            ("let a = 1\u{200b}2", "U+200B"),
+            ("let a = xˆ2", "write `x^2`"),
+            ("let a = 12\u{202f}500", "write `12_500`"),
+            ("let a = 1 000", "write `1_000`"),
+            ("```pde", "code fence"),
+        ] {
+            let error = format!("{:?}", parse(text).1);
+            assert!(error.contains(expected), "{error}");
+        }
+    }
 }

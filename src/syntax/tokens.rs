@@ -2,7 +2,9 @@
 
 use unicode_ident::{is_xid_continue, is_xid_start};
 
+use super::spelling::is_harmless;
 use crate::diagnostic::Span;
+use crate::input::text::is_invisible;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -87,7 +89,7 @@ pub fn scan(text: &str) -> (Vec<Token<'_>>, Vec<Span>) {
             } else {
                 Gap::LineEnd
             };
-        } else if first.is_whitespace() || first == '\u{feff}' {
+        } else if first.is_whitespace() || is_harmless(&text[..start], rest) {
             gap = gap.max(Gap::Space);
         } else if first == '#' {
             length = rest.find(['\r', '\n']).unwrap_or(rest.len());
@@ -131,7 +133,8 @@ fn token(first: char, rest: &str) -> (Kind, usize) {
         ('π', _) => single(Kind::Word),
         _ if first == '_' || is_xid_start(first) => {
             let end = rest.find(|c| !is_xid_continue(c) || c == 'π' || c == '·');
-            (Kind::Word, end.unwrap_or(rest.len()))
+            let word = &rest[..end.unwrap_or(rest.len())];
+            (Kind::Word, word.trim_end_matches(is_invisible).len())
         }
         _ => single(Kind::Stray),
     }

@@ -10,6 +10,7 @@ use crate::cli::flags::{Constants, Tuning};
 use crate::cli::spec::{self, Loaded};
 use crate::cli::{Failure, Result, builtin, console};
 use crate::diagnostic::{Diagnostic, Source, Span};
+use crate::input::path::resolve;
 use crate::lint;
 use crate::settings::{Entry, Overrides, Settings, Value};
 use crate::spec::Config;
@@ -40,7 +41,7 @@ impl Checked {
         console::note(&format!("{} run{plural} in the sweep", grid.count));
 
         let base = file.parent().unwrap_or(file).to_owned();
-        let spec = base.join(&grid.spec);
+        let spec = resolve(&base, &grid.spec);
         let mut checker = Checker {
             source: &source,
             grid: &grid,
@@ -80,21 +81,20 @@ impl Checked {
 
     /// The arguments that `run` takes for the run of this index.
     pub fn arguments(&self, index: usize) -> Vec<OsString> {
-        let flags = self
-            .grid
-            .combination(index)
-            .into_iter()
-            .map(|(choice, value)| {
-                let mut flag = OsString::new();
-                match (choice.is_constant, choice.name.as_str()) {
-                    (true, name) => flag.push(format!("--set={name}={value}")),
-                    (_, "config") => {
-                        flag.extend(["--config=".as_ref(), self.base.join(value).as_os_str()])
+        let flags =
+            self.grid
+                .combination(index)
+                .into_iter()
+                .map(|(choice, value)| {
+                    let mut flag = OsString::new();
+                    match (choice.is_constant, choice.name.as_str()) {
+                        (true, name) => flag.push(format!("--set={name}={value}")),
+                        (_, "config") => flag
+                            .extend(["--config=".as_ref(), resolve(&self.base, value).as_os_str()]),
+                        (_, name) => flag.push(format!("--{name}={value}")),
                     }
-                    (_, name) => flag.push(format!("--{name}={value}")),
-                }
-                flag
-            });
+                    flag
+                });
         let spec = match built_in(&self.spec, &self.grid) {
             Some(name) => vec!["--built-in".into(), "--".into(), name.into()],
             None => vec!["--".into(), self.spec.clone().into()],
@@ -143,7 +143,7 @@ impl Checker<'_> {
         let flags =
             Overrides::new(Value::table(entries.collect())).map_err(Failure::within(source))?;
         if let Some((choice, name)) = config.filter(|it| !self.configs.contains_key(it.1)) {
-            let read = Config::read(&self.base.join(name));
+            let read = Config::read(&resolve(self.base, name));
             self.configs.insert(
                 name,
                 read.map_err(|failure| self.placed(failure.into(), choice.span))?,

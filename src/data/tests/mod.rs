@@ -1,4 +1,5 @@
 mod binary;
+mod saved;
 
 use std::io::{Cursor, Write};
 

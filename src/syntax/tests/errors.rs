@@ -135,7 +135,7 @@ fn an_excerpt_is_short_and_printable() {
     let sum = "x + ".repeat(200);
     check(
         "excerpt",
-        &format!("let a = {sum}2x + {sum}1\n\tlet b = \u{200b}1 # \u{1b}[2J\n"),
+        &format!("let a = {sum}2x + {sum}1\n\tlet b = \u{180e}1 # \u{1b}[2J\n"),
     );
 }
 

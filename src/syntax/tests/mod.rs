@@ -102,7 +102,7 @@ fn every_encoding_gives_the_same_text() {
         assert_eq!(Source::decode("a", &bytes).unwrap().text, unix);
     }
     for bytes in [
-        &b"a\n# \xb5m"[..],
+        &b"\xef\xbb\xbfa\n# \xb5m"[..],
         b"a\nb\0",
         b"\xff\xfe\n\0a",
         b"\xff\xfe\n\0\0\xd8",
