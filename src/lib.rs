@@ -32,6 +32,7 @@ mod problem;
 mod random;
 mod reference;
 mod report;
+mod results;
 mod settings;
 mod spec;
 mod study;

@@ -13,6 +13,7 @@ mod formats;
 mod lsp;
 mod new;
 mod ntk;
+mod output;
 mod ranks;
 mod reference;
 mod resume;

@@ -5,12 +5,13 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::flags::Constants;
+use super::output::{self, failure};
 use super::spec::{self, Loaded};
 use super::{Exit, Failure, Result, console};
-use crate::data;
 use crate::diagnostic::Diagnostic;
 use crate::problem::{Truth, Wanted};
 use crate::reference::spectral::Solver;
+use crate::results::{CHUNK, Chunk, Layout, Rows};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -18,7 +19,7 @@ pub struct Args {
     spec: PathBuf,
     #[command(flatten)]
     constants: Constants,
-    /// A .csv or .npz file to write the solution to
+    /// A .csv, .npz, .vtu or .pvd file to write the solution to
     #[arg(long, value_name = "FILE")]
     output: Option<PathBuf>,
     /// Fourier modes along each axis
@@ -58,18 +59,30 @@ pub fn reference(args: &Args) -> Result<Exit> {
         "limit" => Failure::usage(error),
         _ => error.into(),
     })?;
+    let open = |path| {
+        let (times, side) = (solver.resolution.times, solver.resolution.points);
+        let counts = std::iter::once(times).chain(std::iter::repeat(side));
+        let fields = problem.fields.iter().map(|field| field.name.clone());
+        let layout = Layout::new(&problem, counts.map(Some), fields, Rows::Grid);
+        output::target(path)?.open(&layout).map_err(failure)
+    };
+    let file = args.output.as_deref().map(open).transpose()?;
     let solved = solver.solve(&mut console::note).map_err(placed);
     let (solution, cached) = solved.map_err(Failure::within(&source))?;
     let warning = solution.warning().map(placed);
     console::report(&source, warning.as_slice());
 
     let points = solver.points();
-    if let Some(path) = &args.output {
-        let names = problem.coordinates.iter().map(|axis| axis.name.as_str());
-        let names = names.chain(problem.fields.iter().map(|field| field.name.as_str()));
-        let columns = points.coordinates.iter().chain(&solution.fields);
-        let columns: Vec<_> = names.zip(columns.map(Vec::as_slice)).collect();
-        data::write(path, &columns)?;
+    if let Some(mut file) = file {
+        for start in (0..points.count).step_by(CHUNK) {
+            let rows = start..points.count.min(start + CHUNK);
+            let columns = points.coordinates.iter().chain(&solution.fields);
+            file.push(&Chunk {
+                columns: columns.map(|all| all[rows.clone()].to_vec()).collect(),
+                nodes: rows.collect(),
+            })?;
+        }
+        file.finish()?;
     }
     let output = args.output.as_ref().map(|path| path.display().to_string());
     if args.json {

@@ -1,6 +1,7 @@
-//! Tables and grids from and to files.
+//! Tables and grids from files.
 
 mod arrays;
+mod blocks;
 mod columns;
 mod delimited;
 mod exports;
@@ -17,15 +18,14 @@ mod request;
 mod rows;
 #[cfg(test)]
 mod tests;
-mod write;
 
 use crate::diagnostic::{Diagnostic, Result};
 use crate::input::foreign::{self, SAVE_AS};
+pub use blocks::Blocks;
 pub use columns::Part;
 pub use interpolation::{Interpolant, Interpolation, MAX_ARGUMENTS};
 pub use number::parse as parse_number;
 pub use request::{Column, File, Request, Table};
-pub use write::{write, write_csv};
 
 const MAX_VALUES: usize = 1_000_000_000;
 

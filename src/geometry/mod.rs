@@ -59,6 +59,12 @@ pub enum Kind {
 }
 
 impl Coordinate {
+    /// Whether a value is on the interval, within the tolerance. A periodic coordinate takes any.
+    pub fn admits(&self, value: f64) -> bool {
+        let slack = self.tolerance();
+        self.periodic || (self.lo - slack..=self.hi + slack).contains(&value)
+    }
+
     /// How far off a value may be and still count as on the interval: files and probes are rounded.
     pub fn tolerance(&self) -> f64 {
         let slack = 1e-6 * (self.hi - self.lo);

@@ -6,6 +6,7 @@
 
 mod absent;
 mod algebra;
+mod angles;
 mod applicable;
 mod arguments;
 mod builtins;
@@ -61,6 +62,7 @@ use crate::geometry::{Coordinate, Region};
 use crate::settings::{Sampler, Settings};
 use crate::symbolic::{Expr, Graph};
 use crate::syntax::{self, ast};
+pub use angles::Angles;
 pub use evolution::{Evolution, Read, Resolution, Wanted};
 use expression::Lowering;
 use fault::{Check, Fault, Faults, fail};

@@ -54,6 +54,7 @@ pub use cost::{Size, channels};
 pub use folder::{CHECKPOINT, Folder, HISTORY, SUMMARY, unwritable, write_atomically};
 pub use memory::Need;
 pub use model::Model;
+pub use model::values::{Values, rows_inside};
 pub use run::{folder_name, resume, run};
 pub use storage::Checkpoint;
 pub use summary::{CONVERGED, Status, Summary};

@@ -1,5 +1,7 @@
 //! A trained model, and its values at points.
 
+pub mod values;
+
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::path::Path;

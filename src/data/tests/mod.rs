@@ -285,18 +285,3 @@ fn damaged_and_oversized_arrays_are_refused() {
     .concat();
     refused(file(huge), &request, "limit of 1 billion");
 }
-
-#[test]
-fn written_files_read_back_to_the_same_bits() {
-    let (x, u) = (
-        [0.1 + 0.2, -1e-300, 1.0],
-        [std::f64::consts::PI, f64::MAX, 5e-324],
-    );
-    let folder = tempfile::tempdir().unwrap();
-    for name in ["values.csv", "values.npz"] {
-        let path = folder.path().join(name);
-        write(&path, &[("x", &x), ("max(u, 0)", &u)]).unwrap();
-        let bytes = std::fs::read(path).unwrap();
-        assert_eq!(columns(bytes, &request(&["x"], &["max(u, 0)"])), [x, u]);
-    }
-}

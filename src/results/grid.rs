@@ -1,0 +1,95 @@
+//! The nodes of a grid, of which the last coordinate runs fastest.
+
+use rayon::prelude::*;
+
+use crate::diagnostic::{Diagnostic, Result};
+use crate::geometry::{Coordinate, Points};
+
+const MAX_NODES: f64 = 1e9;
+
+/// The values of one coordinate.
+#[derive(Clone, Copy)]
+pub enum Line {
+    Fixed(f64),
+    /// At least two, evenly spaced, the ends included.
+    Spread {
+        lo: f64,
+        hi: f64,
+        count: usize,
+    },
+}
+
+impl Line {
+    /// A single value lies in the middle.
+    pub fn along(axis: &Coordinate, count: usize) -> Self {
+        let Coordinate { lo, hi, .. } = *axis;
+        match count {
+            1 => Self::Fixed(0.5 * lo + 0.5 * hi),
+            _ => Self::Spread { lo, hi, count },
+        }
+    }
+
+    pub fn count(&self) -> usize {
+        match *self {
+            Self::Fixed(_) => 1,
+            Self::Spread { count, .. } => count,
+        }
+    }
+
+    fn at(&self, index: usize) -> f64 {
+        match *self {
+            Self::Fixed(value) => value,
+            Self::Spread { lo, hi, count } => {
+                let share = index as f64 / (count - 1) as f64;
+                lo * (1.0 - share) + hi * share
+            }
+        }
+    }
+}
+
+pub struct Grid {
+    /// Each with the number of nodes between two of its values.
+    lines: Vec<(Line, usize)>,
+    count: usize,
+    taken: usize,
+}
+
+impl Grid {
+    pub fn new(lines: &[Line]) -> Result<Self> {
+        let counts: Vec<usize> = lines.iter().map(Line::count).filter(|&n| n > 1).collect();
+        if counts.iter().map(|&count| count as f64).product::<f64>() > MAX_NODES {
+            let power = |same: &[usize]| match same.len() {
+                1 => same[0].to_string(),
+                times => format!("{}^{times}", same[0]),
+            };
+            let size: Vec<_> = counts.chunk_by(|a, b| a == b).map(power).collect();
+            let size = size.join(" × ");
+            let message = format!("a grid of {size} points is past the limit of 1 billion");
+            let help = "lower `--grid`, hold coordinates with `--fix`, or use `--at`";
+            return Err(Diagnostic::error("limit", message).help(help));
+        }
+        let count = counts.iter().product();
+        let mut stride = count;
+        let strided = |line: &Line| {
+            stride /= line.count();
+            (*line, stride)
+        };
+        Ok(Self {
+            lines: lines.iter().map(strided).collect(),
+            count,
+            taken: 0,
+        })
+    }
+
+    /// The next nodes, at most `most`, with their numbers.
+    pub fn take(&mut self, most: usize) -> Option<(Points, Vec<usize>)> {
+        let nodes = self.taken..self.count.min(self.taken + most);
+        self.taken = nodes.end;
+        let column = |&(line, stride): &(Line, usize)| {
+            let at = |node: usize| line.at(node / stride % line.count());
+            nodes.clone().map(at).collect()
+        };
+        let points = Points::new(self.lines.par_iter().map(column).collect());
+        (points.count > 0).then(|| (points, nodes.collect()))
+    }
+}
