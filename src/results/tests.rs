@@ -55,11 +55,10 @@ fn written_files_read_back_to_the_same_bits() {
 #[test]
 fn no_file_depends_on_where_the_chunks_end() {
     let nodes: Vec<usize> = (0..3 * 5 * 4).filter(|node| node % 20 != 9).collect();
-    let column = |value: fn(usize) -> usize| nodes.iter().map(|&n| value(n) as f64).collect();
+    let values: [fn(usize) -> usize; 4] = [|n| n / 20, |n| n / 4 % 5, |n| n % 4, |n| n * n];
+    let column = |value: &fn(usize) -> usize| nodes.iter().map(|&n| value(n) as f64).collect();
     let all = Chunk {
-        columns: [|n| n / 20, |n| n / 4 % 5, |n| n % 4, |n| n * n]
-            .map(column)
-            .into(),
+        columns: values.iter().map(column).collect(),
         nodes,
     };
     let layout = layout(&["t", "x", "y", "u"], &[3, 5, 4]);
