@@ -122,6 +122,7 @@ fn faults_and_signals_leave_the_old_files() {
     for (status, flags, words) in [
         (2, "--grid 1000 --output a.txt", "which format"),
         (1, "--grid 1000 --output no/a.csv", "cannot write"),
+        (1, "--grid 1000 --output c.csv/", "a folder"),
         (1, "--grid 1000 --output b.pvd", "b_0900.vtu"),
         (2, "--grid 1000 --shaped --output a.csv", ".npz"),
         (1, "--grid 1001 --output a.csv", "1001^3 points"),

@@ -60,6 +60,9 @@ pub fn replaceable(target: &Path) -> io::Result<Option<Permissions>> {
         Ok(about) if !about.is_file() => Err(io::Error::other("it is not a regular file")),
         Ok(about) if about.permissions().readonly() => Err(io::Error::other("it is read-only")),
         Ok(about) => (File::options().write(true).open(target)).map(|_| Some(about.permissions())),
+        Err(_) if target.to_string_lossy().ends_with(std::path::is_separator) => {
+            Err(io::Error::other("it names a folder"))
+        }
         Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(None),
         Err(cause) => Err(cause),
     }
