@@ -5,23 +5,21 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 use std::{process, thread};
 
-use super::watch::catch_signals;
-use super::{Exit, Failure, Result};
+use super::{Exit, Failure, Result, signals};
 use crate::diagnostic::Diagnostic;
 use crate::results::{self, Target};
 
 /// Checks the path. From here on, Ctrl-C removes what is half written and ends the process.
 pub fn target(path: &Path) -> Result<Target> {
-    let watched = catch_signals().and_then(|interrupt| {
-        thread::Builder::new().spawn(move || {
-            while !interrupt.load(Ordering::Relaxed) {
-                thread::sleep(Duration::from_millis(20));
-            }
-            results::abandon_drafts(|| process::exit(Exit::Interrupted as i32));
-        })
-    });
-    watched
-        .map_err(|cause| Diagnostic::error("io", format!("cannot watch for Ctrl-C: {cause}")))?;
+    let interrupt = signals::catch()?;
+    let watch = move || {
+        while !interrupt.load(Ordering::Relaxed) {
+            thread::sleep(Duration::from_millis(20));
+        }
+        results::abandon_drafts(|| process::exit(Exit::Interrupted as i32));
+    };
+    let failed = |cause| Diagnostic::error("io", format!("cannot prepare for Ctrl-C: {cause}"));
+    thread::Builder::new().spawn(watch).map_err(failed)?;
     Target::new(path).map_err(failure)
 }
 
