@@ -17,6 +17,7 @@ mod device;
 mod diagnostic;
 mod editor;
 mod engine;
+mod export;
 #[cfg(any(fuzzing, test))]
 #[doc(hidden)]
 pub mod fuzzing;

@@ -7,6 +7,7 @@ mod completions;
 mod console;
 mod eval;
 mod explain;
+mod export;
 mod flags;
 mod fmt;
 mod formats;
@@ -56,6 +57,8 @@ enum Command {
     Lsp(lsp::Args),
     /// Evaluate a trained model
     Eval(eval::Args),
+    /// Write a trained model as an ONNX file
+    Export(export::Args),
     /// Time one gradient and one whole step
     Bench(run::Args),
     /// Measure the tangent kernel and the residual's Hessian over widths and seeds
@@ -159,6 +162,7 @@ fn dispatch(command: Command) -> Result<Exit> {
         Command::Explain(args) => explain::explain(&args),
         Command::Lsp(_) => lsp::serve(),
         Command::Eval(args) => eval::eval(&args),
+        Command::Export(args) => export::export(&args),
         Command::Bench(args) => bench::bench(&args),
         Command::Ntk(args) => ntk::ntk(&args),
         Command::SweepRun(args) => sweep::child::sweep_run(&args),

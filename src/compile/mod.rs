@@ -132,6 +132,8 @@ pub struct Compiler<'a> {
     ansatz: &'a Ansatz,
     pub graph: Graph,
     pub program: Program,
+    /// For each pass, the expressions in `graph` that [`Pass::known`] evaluates.
+    pub known: Vec<Vec<Expr>>,
 }
 
 impl<'a> Compiler<'a> {
@@ -150,6 +152,7 @@ impl<'a> Compiler<'a> {
             ansatz,
             graph: problem.graph.clone(),
             program,
+            known: Vec::new(),
         }
     }
 
@@ -185,6 +188,7 @@ impl<'a> Compiler<'a> {
             Draft::Product(dense) => Step::Product(dense.clone()),
         });
         let (forward, known) = (forward.collect(), Evaluator::new(graph, &builder.known));
+        self.known.push(builder.known);
         self.program.passes.push(Pass {
             known,
             joins,

@@ -1,6 +1,7 @@
 //! Known functions that are given by data rather than by a formula.
 
 use std::fmt::Debug;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -22,6 +23,24 @@ pub trait Tabulated: Debug + Send + Sync {
 
     /// The message for a read at a point that is outside the data.
     fn outside(&self, point: &[f64]) -> String;
+
+    /// The function's own form, where that is a spline.
+    fn spline(&self) -> Option<Spline<'_>>;
+}
+
+/// A tensor product of B-splines.
+pub struct Spline<'a> {
+    pub axes: Vec<SplineAxis<'a>>,
+    pub coefficients: &'a [f64],
+}
+
+pub struct SplineAxis<'a> {
+    pub degree: usize,
+    pub knots: &'a [f64],
+    /// The step between its coefficients.
+    pub stride: usize,
+    /// Where the table has values.
+    pub reach: RangeInclusive<f64>,
 }
 
 /// A table, or a derivative of it, read at a point.
@@ -43,11 +62,16 @@ impl PartialEq for Lookup {
 
 impl Lookup {
     pub fn evaluate(&self, arguments: &[&[f64]], out: &mut Vec<f64>) {
-        let mut orders = vec![0; arguments.len()];
+        self.table.evaluate(arguments, &self.orders(), out);
+    }
+
+    /// The derivative's order in each argument.
+    pub fn orders(&self) -> Vec<usize> {
+        let mut orders = vec![0; self.arguments.len()];
         for &position in self.derivative.axes() {
             orders[position] += 1;
         }
-        self.table.evaluate(arguments, &orders, out);
+        orders
     }
 
     /// `k` for the value, and `∂1 ∂2 k` for the derivative by its first two arguments.

@@ -23,7 +23,7 @@ pub use evaluator::Evaluator;
 pub use graph::Graph;
 pub use interval::Interval;
 pub use joined::{Integral, Joined, Read};
-pub use lookup::{Lookup, Tabulated};
+pub use lookup::{Lookup, Spline, SplineAxis, Tabulated};
 pub use node::{Binary, Derivative, Expr, Node, Unary};
 pub use quadrature::{Estimate, NODES_AT_ONCE, Nodes, Rule};
 pub use ranges::Ranges;

@@ -10,7 +10,7 @@ use candle_core::Tensor;
 
 use super::nonlocal::Nonlocal;
 use super::storage::Stored;
-use super::{consistency, folder, windows};
+use super::{Spec, consistency, folder, windows};
 use crate::compile::Ansatz;
 use crate::diagnostic::Result;
 use crate::engine::{Engine, Sampling};
@@ -30,6 +30,7 @@ pub struct Window {
 
 pub struct Model {
     pub problem: Problem,
+    pub spec: Spec,
     windows: Vec<Window>,
     evaluation: Evaluation,
 }
@@ -47,12 +48,24 @@ impl Model {
         consistency::check_windows(&file, &problem, &stored.windows)?;
         Ok(Self {
             problem,
+            spec: stored.spec,
             windows: stored.windows,
             evaluation: Evaluation::new(&Engine {
                 kind: stored.settings.engine.unwrap_or(EngineKind::Fused),
                 ..Engine::on_cpu()
             }),
         })
+    }
+
+    /// At least one, in order of time.
+    pub fn windows(&self) -> &[Window] {
+        &self.windows
+    }
+
+    /// The problem as one window's network sees it.
+    pub fn problem_of(&self, window: usize) -> Problem {
+        let (earlier, until) = (&self.windows[..window], self.windows[window].until);
+        windows::narrowed(&self.problem, earlier, until)
     }
 
     /// One column for each expression of the problem's graph.

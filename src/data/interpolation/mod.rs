@@ -9,10 +9,11 @@ mod spline;
 mod tests;
 
 use std::fmt;
+use std::ops::RangeInclusive;
 
 use super::{Table, fault};
 use crate::diagnostic::Result;
-use crate::symbolic::Tabulated;
+use crate::symbolic::{self, Tabulated};
 use scattered::Scattered;
 use spline::Spline;
 
@@ -107,13 +108,17 @@ impl Interpolant {
 
     /// The first axis along which a point is too far past the bounds.
     fn passed(&self, point: &[f64]) -> Option<usize> {
+        (self.reaches().zip(point)).position(|(reach, x)| !reach.contains(x))
+    }
+
+    fn reaches(&self) -> impl Iterator<Item = RangeInclusive<f64>> {
         let margin = match &self.form {
             Form::Spline(_) => TOLERANCE,
             Form::Scattered(scattered) => scattered.margin,
         };
-        point.iter().zip(&self.bounds).position(|(x, (lo, hi))| {
+        self.bounds.iter().map(move |(lo, hi)| {
             let slack = margin * (hi - lo) + ROUNDING * lo.abs();
-            !(lo - slack..=hi + slack).contains(x)
+            lo - slack..=hi + slack
         })
     }
 }
@@ -142,6 +147,13 @@ impl Tabulated for Interpolant {
             Interpolation::Nearest => Some(0),
             Interpolation::Linear => Some(1),
             Interpolation::Cubic => None,
+        }
+    }
+
+    fn spline(&self) -> Option<symbolic::Spline<'_>> {
+        match &self.form {
+            Form::Spline(spline) => Some(spline.view(self.reaches())),
+            Form::Scattered(_) => None,
         }
     }
 

@@ -1,6 +1,9 @@
 //! Tensor products of B-splines through the values on a grid. Cubic ones have not-a-knot ends.
 
+use std::ops::RangeInclusive;
+
 use super::Interpolation;
+use crate::symbolic::{self, SplineAxis};
 
 /// The B-splines that are not zero at a point: one more than the highest degree.
 const ORDER: usize = 4;
@@ -32,6 +35,19 @@ impl Spline {
         Self {
             axes,
             coefficients: values,
+        }
+    }
+
+    pub fn view(&self, reaches: impl Iterator<Item = RangeInclusive<f64>>) -> symbolic::Spline<'_> {
+        let axes = (self.axes.iter().zip(reaches)).map(|(axis, reach)| SplineAxis {
+            degree: axis.degree,
+            knots: &axis.knots,
+            stride: axis.stride,
+            reach,
+        });
+        symbolic::Spline {
+            axes: axes.collect(),
+            coefficients: &self.coefficients,
         }
     }
 

@@ -1,0 +1,81 @@
+//! `pdec export`: a trained model as a file that other programs run.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+
+use super::{Exit, Failure, Result, console};
+use crate::diagnostic::{Diagnostic, Source};
+use crate::export::{OPSET, onnx};
+use crate::settings::Precision;
+use crate::train::{CHECKPOINT, MODEL, Model, unwritable, write_atomically};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A run folder or a model file
+    run: PathBuf,
+    /// The ONNX file to write, with an input for each coordinate and an output for each field
+    #[arg(long, value_name = "FILE")]
+    onnx: PathBuf,
+    /// The type of its numbers; f32 is for runtimes without double
+    #[arg(long, value_name = "NAME", default_value = "f64", value_parser = ["f32", "f64"])]
+    precision: String,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn export(args: &Args) -> Result<Exit> {
+    check_target(&args.run, &args.onnx)?;
+    let model = Model::load(&args.run)?;
+    let precision = match args.precision.as_str() {
+        "f32" => Precision::F32,
+        _ => Precision::F64,
+    };
+    let source = Source::new(&model.spec.name, &model.spec.text);
+    let bytes = onnx(&model, precision).map_err(Failure::within(&source))?;
+    write_atomically(&args.onnx, |out| out.write_all(&bytes))?;
+
+    let problem = &model.problem;
+    let inputs: Vec<&str> = problem.coordinates.iter().map(|own| &*own.name).collect();
+    let outputs: Vec<&str> = problem.fields.iter().map(|own| &*own.name).collect();
+    let name = args.onnx.display().to_string();
+    if args.json {
+        console::json(&json!({
+            "output": name,
+            "inputs": inputs,
+            "outputs": outputs,
+            "precision": args.precision,
+            "opset": OPSET,
+            "bytes": bytes.len(),
+        }))?;
+    } else {
+        let (inputs, outputs) = (listed(&inputs), listed(&outputs));
+        console::output(|out| writeln!(out, "wrote {name}: ({inputs}) → ({outputs})"))?;
+    }
+    Ok(Exit::Done)
+}
+
+/// The new file takes the place of whatever has its name.
+fn check_target(run: &Path, target: &Path) -> Result<()> {
+    let Ok(real) = target.canonicalize() else {
+        return Ok(());
+    };
+    let own = [run.to_owned(), run.join(MODEL), run.join(CHECKPOINT)];
+    if !real.is_file() {
+        return Err(unwritable(target, "it is not a file").into());
+    }
+    if (own.iter()).any(|path| path.canonicalize().is_ok_and(|path| path == real)) {
+        let message = "`--onnx` would replace the trained model";
+        let error = Diagnostic::error("usage", message).help("choose another name");
+        return Err(Failure::usage(error));
+    }
+    Ok(())
+}
+
+fn listed(names: &[&str]) -> String {
+    match names {
+        [first, .., last] if names.len() > 8 => format!("{first}, …, {last}"),
+        _ => names.join(", "),
+    }
+}
