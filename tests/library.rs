@@ -16,8 +16,8 @@ fn spec() -> Spec {
 #[test]
 fn a_spec_is_set_trained_and_evaluated() {
     let (folder, mut calls) = (tempdir().unwrap(), 0);
-    let spec = spec().config("set: {k: 5}\nsteps: 3").set("k", "1 + 1");
-    let summary = spec.option("steps", 40).train(&folder, |_| {
+    let spec = spec().config("set: {k: 5}\nsteps: 40").set("k", "1 + 1");
+    let summary = spec.option("optimizer", "lm").train(&folder, |_| {
         calls += 1;
         Continue(())
     });

@@ -100,6 +100,7 @@ impl Spec {
         let loaded = self.origin.load(set).map_err(Error::refused)?;
         loaded.examine().map_err(Error::refused)?;
         let mut settings = loaded.settings(config.as_ref()).map_err(Error::refused)?;
+        let options = options.above(config.as_ref().map(|file| &file.overrides));
         options.apply(&mut settings).map_err(Error::unplaced)?;
         let (job, source) = loaded.into_job(settings);
         let warnings = lint::warnings(&source, &job.problem);

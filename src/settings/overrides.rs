@@ -89,6 +89,16 @@ impl Overrides {
             .map(|term| (term.key.as_str(), term.span))
     }
 
+    /// Keeps the `steps`, `lr` and `precision` of the layer below for a stage that replaces its own.
+    pub fn above(mut self, below: Option<&Self>) -> Self {
+        if let Some(below) = below.filter(|_| self.keys.optimizer.is_some()) {
+            self.keys.steps = self.keys.steps.or(below.keys.steps);
+            self.keys.lr = self.keys.lr.or(below.keys.lr);
+            self.keys.precision = self.keys.precision.or(below.keys.precision);
+        }
+        self
+    }
+
     pub fn apply(&self, settings: &mut Settings) -> Result<()> {
         let keys = &self.keys;
         if let Some(network) = self.tree.entry("network") {

@@ -181,6 +181,7 @@ impl Checker<'_> {
             config.apply(&mut settings, variant.labels.iter().map(String::as_str))?;
         }
         flags
+            .above(config.map(|file| &file.overrides))
             .apply(&mut settings)
             .map_err(Failure::within(source))?;
         settings.set = set;
