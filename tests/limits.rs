@@ -122,7 +122,14 @@ fn yaml_aliases_and_nesting() {
     let bomb = format!("a0: &a0 {}\n{}", "x".repeat(4096), lines(30, level));
     let deep = format!("width: {}", "[".repeat(MIB));
     let spec = rod("1");
-    for (yaml, limit) in [(bomb, "16 MiB"), (deep, "256")] {
+    let hidden = format!("seed: {}", "[\"]\\\"]\", ']', # ]\n".repeat(50_000));
+    let long = format!("seed: [{}]", "1,".repeat(4_000_000));
+    for (yaml, limit) in [
+        (bomb, "16 MiB"),
+        (deep, "256"),
+        (hidden, "256"),
+        (long, "16 MiB"),
+    ] {
         let files = [("a.pde", spec.as_bytes()), ("a.yaml", yaml.as_bytes())];
         let text = ends(1, "run a.pde --config a.yaml", &files);
         assert_holds(&text, &["[a.yaml:", limit]);

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 use std::io::Read;
+use std::ops::Range;
+use std::rc::Rc;
 
 use flate2::read::ZlibDecoder;
 
@@ -44,7 +46,7 @@ pub fn read(bytes: &[u8], request: &Request) -> Result<Table> {
     let mut elements = file.elements(&bytes[HEADER..]);
     while !elements.rest.is_empty() {
         match elements.next()? {
-            (MATRIX, body) => file.list(Content::Plain(body.into()), None, 0)?,
+            (MATRIX, body) => file.list(Content::Plain(body), None, 0)?,
             (COMPRESSED, stream) => file.list(Content::Compressed(stream), None, 0)?,
             _ => return Err(damaged("it holds something that is no variable")),
         }
@@ -65,7 +67,9 @@ struct Variables<'a> {
 }
 
 enum Content<'a> {
-    Plain(Cow<'a, [u8]>),
+    Plain(&'a [u8]),
+    /// A field, within the bytes of its outermost structure.
+    Field(Rc<Vec<u8>>, Range<usize>),
     Compressed(&'a [u8]),
 }
 
@@ -89,7 +93,15 @@ impl<'a> Variables<'a> {
         let name = path.unwrap_or(head.name);
         let single = head.shape.iter().all(|&length| length == 1);
         if head.class == STRUCTURE && single && depth < MAX_DEPTH {
-            return self.list_fields(&content.body(u32::MAX.into())?, &name, depth);
+            let (whole, own) = match content {
+                Content::Field(whole, own) => (whole, own),
+                _ => {
+                    let body = content.body(u32::MAX.into())?.into_owned();
+                    let own = 0..body.len();
+                    (Rc::new(body), own)
+                }
+            };
+            return self.list_fields(&whole, own, &name, depth);
         }
         // MATLAB keeps the insides of objects in a variable without a name.
         if !name.is_empty() {
@@ -101,8 +113,14 @@ impl<'a> Variables<'a> {
         Ok(())
     }
 
-    fn list_fields(&mut self, structure: &[u8], name: &str, depth: usize) -> Result<()> {
-        let mut elements = self.elements(structure);
+    fn list_fields(
+        &mut self,
+        whole: &Rc<Vec<u8>>,
+        own: Range<usize>,
+        name: &str,
+        depth: usize,
+    ) -> Result<()> {
+        let mut elements = self.elements(&whole[own]);
         elements.head()?;
         let length = elements.numbers()?.first().map_or(0, |&n| n as usize);
         for field in elements.next()?.1.chunks(length.max(1)) {
@@ -110,7 +128,9 @@ impl<'a> Variables<'a> {
             // A field that was never set has no content.
             if !body.is_empty() {
                 let path = format!("{name}.{}", text(field));
-                self.list(Content::Plain(body.to_vec().into()), Some(path), depth + 1)?;
+                let start = body.as_ptr().addr() - whole.as_ptr().addr();
+                let content = Content::Field(Rc::clone(whole), start..start + body.len());
+                self.list(content, Some(path), depth + 1)?;
             }
         }
         Ok(())
@@ -139,6 +159,7 @@ impl Content<'_> {
     fn body(&self, most: u64) -> Result<Cow<'_, [u8]>> {
         match self {
             Content::Plain(body) => Ok(Cow::Borrowed(body)),
+            Content::Field(whole, own) => Ok(Cow::Borrowed(&whole[own.clone()])),
             Content::Compressed(stream) => {
                 let (mut decoder, mut body) = (ZlibDecoder::new(*stream), Vec::new());
                 decoder.read_exact(&mut [0; TAG]).map_err(damaged)?;

@@ -41,7 +41,7 @@ impl Model {
             return Err(Error::unplaced(usage(message).help(help)));
         };
         let points = self.points(points).map_err(Error::unplaced)?;
-        let columns = self.0.evaluate(&[expr], &points).map_err(Error::unplaced)?;
+        let columns = self.0.values(&[expr], &points).map_err(Error::unplaced)?;
         Ok(columns.concat())
     }
 

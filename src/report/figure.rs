@@ -11,7 +11,6 @@ use plotters::style::{FontTransform, register_font};
 use super::axes::Frame;
 use super::heat::Heat;
 use super::lines::Lines;
-use super::png;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::train::write_atomically;
 
@@ -58,7 +57,14 @@ pub fn picture(path: &Path, size: (usize, usize), draw: &dyn Fn(&Canvas) -> Draw
             format!("cannot draw `{}`: {cause}", path.display()),
         )
     })?;
-    write_atomically(path, |file| png::write(file, &pixels, size.0))
+    // Plotters can write only straight to a path, where a kill would tear the file.
+    write_atomically(path, |file| {
+        let mut encoder = png::Encoder::new(file, size.0 as u32, size.1 as u32);
+        encoder.set_color(png::ColorType::Rgb);
+        let mut writer = encoder.write_header()?;
+        writer.write_image_data(&pixels)?;
+        Ok(writer.finish()?)
+    })
 }
 
 fn render((width, height): (usize, usize), draw: &dyn Fn(&Canvas) -> Drawn) -> Drawn<Vec<u8>> {

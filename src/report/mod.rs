@@ -7,7 +7,6 @@ mod figure;
 mod heat;
 mod lines;
 pub mod page;
-mod png;
 mod slice;
 #[cfg(test)]
 mod tests;

@@ -17,6 +17,10 @@ pub fn explain(text: &str, error: &serde_yaml::Error) -> Diagnostic {
         (line, start + before.map(char::len_utf8).sum::<usize>())
     });
     let span = place.map(|(_, at)| Span::new(at, at));
+    if error.to_string().contains("repetition limit") {
+        let message = "the YAML's aliases repeat each other without bound; the limit is 16 MiB";
+        return error_at("limit", message.to_owned(), span);
+    }
     let error = error_at("yaml", format!("cannot read the YAML: {error}"), span);
     match place.map_or("", |(line, _)| line.trim_start_matches(' ')) {
         line if line.starts_with('\t') => {

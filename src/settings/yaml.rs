@@ -17,7 +17,7 @@ const MAX_NESTING: usize = 256;
 const VALUE_BYTES: usize = 16;
 
 pub fn parse(text: &str) -> Result<Value> {
-    check_nesting(text)?;
+    check_brackets(text)?;
     slips::check_lists(text)?;
     let mut builder = Builder {
         text,
@@ -63,22 +63,34 @@ fn prune(tree: &mut serde_yaml::Value) {
     }
 }
 
-/// The YAML scanner takes quadratic time over open brackets, so they are counted first.
-fn check_nesting(text: &str) -> Result<()> {
-    let mut depth = 0_usize;
-    for (start, byte) in text.bytes().enumerate() {
-        match byte {
-            b'[' | b'{' => depth += 1,
-            b']' | b'}' => depth = depth.saturating_sub(1),
+/// The YAML scanner reads a whole text before it gives a value, and takes quadratic time over open
+/// brackets. So these and their commas are counted first, outside quotes and comments.
+fn check_brackets(text: &str) -> Result<()> {
+    let (mut depth, mut commas) = (0_usize, 0);
+    let (mut before, mut last_visible, mut until) = (b'\n', b'\n', None);
+    for (start, mut byte) in text.bytes().enumerate() {
+        match (until, byte) {
+            (Some(b'"'), _) if before == b'\\' => byte = b' ',
+            (Some(end), _) => until = until.filter(|_| byte != end),
+            (_, b'#') if before.is_ascii_whitespace() => until = Some(b'\n'),
+            (_, b'"' | b'\'') if b"[{,:-'\n".contains(&last_visible) => until = Some(byte),
+            (_, b'[' | b'{') => depth += 1,
+            (_, b']' | b'}') => depth = depth.saturating_sub(1),
+            (_, b',') if depth > 0 => commas += 1,
             _ => {}
         }
-        if depth > MAX_NESTING {
-            let message = format!("brackets nest {depth} deep, past the limit of {MAX_NESTING}");
-            return Err(Diagnostic::error("limit", message).at(Span {
-                start,
-                end: start + 1,
-            }));
+        before = byte;
+        if !b" \t".contains(&byte) {
+            last_visible = byte;
         }
+        let message = if depth > MAX_NESTING {
+            format!("brackets nest {depth} deep, past the limit of {MAX_NESTING}")
+        } else if commas * VALUE_BYTES > MAX_BYTES {
+            format!("{commas} values expand past the limit of 16 MiB")
+        } else {
+            continue;
+        };
+        return Err(Diagnostic::error("limit", message).at(Span::new(start, start + 1)));
     }
     Ok(())
 }

@@ -37,7 +37,6 @@ struct Group {
 impl Model {
     /// One column for each expression. It has NaN outside the domain, outside the shape of a field
     /// that it reads, and where it divides by zero on the axis of curvilinear coordinates.
-    #[allow(dead_code)]
     pub fn values(&mut self, expressions: &[Expr], points: &Points) -> Result<Vec<Vec<f64>>> {
         self.prepare(expressions).at(points)
     }
