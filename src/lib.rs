@@ -15,6 +15,7 @@ mod compile;
 mod data;
 mod device;
 mod diagnostic;
+mod draft;
 mod editor;
 mod engine;
 mod export;

@@ -6,9 +6,10 @@ use serde_json::json;
 
 use super::{Exit, Failure, Result, console};
 use crate::diagnostic::{Diagnostic, Source};
+use crate::draft;
 use crate::export::{OPSET, onnx};
 use crate::settings::Precision;
-use crate::train::{CHECKPOINT, MODEL, Model, unwritable, write_atomically};
+use crate::train::{CHECKPOINT, MODEL, Model, unwritable};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -34,7 +35,7 @@ pub fn export(args: &Args) -> Result<Exit> {
     };
     let source = Source::new(&model.spec.name, &model.spec.text);
     let bytes = onnx(&model, precision).map_err(Failure::within(&source))?;
-    write_atomically(&args.onnx, |out| out.write_all(&bytes))?;
+    draft::replace(&args.onnx, &bytes).map_err(|cause| unwritable(&args.onnx, cause))?;
 
     let problem = &model.problem;
     let inputs: Vec<&str> = problem.coordinates.iter().map(|own| &*own.name).collect();
@@ -62,9 +63,6 @@ fn check_target(run: &Path, target: &Path) -> Result<()> {
         return Ok(());
     };
     let own = [run.to_owned(), run.join(MODEL), run.join(CHECKPOINT)];
-    if !real.is_file() {
-        return Err(unwritable(target, "it is not a file").into());
-    }
     if (own.iter()).any(|path| path.canonicalize().is_ok_and(|path| path == real)) {
         let message = "`--onnx` would replace the trained model";
         let error = Diagnostic::error("usage", message).help("choose another name");

@@ -7,6 +7,7 @@ use std::{process, thread};
 
 use super::{Exit, Failure, Result, signals};
 use crate::diagnostic::Diagnostic;
+use crate::draft;
 use crate::results::{self, Target};
 
 /// Checks the path. From here on, Ctrl-C removes what is half written and ends the process.
@@ -16,7 +17,7 @@ pub fn target(path: &Path) -> Result<Target> {
         while !interrupt.load(Ordering::Relaxed) {
             thread::sleep(Duration::from_millis(20));
         }
-        results::abandon_drafts(|| process::exit(Exit::Interrupted as i32));
+        draft::abandon_drafts(|| process::exit(Exit::Interrupted as i32));
     };
     let failed = |cause| Diagnostic::error("io", format!("cannot prepare for Ctrl-C: {cause}"));
     thread::Builder::new().spawn(watch).map_err(failed)?;

@@ -15,7 +15,7 @@ use crate::problem::{Angles, Problem};
 
 pub use probes::outside;
 pub use table::{Query, Table};
-pub use write::{Csv, Format, Json, Target, Writer, abandon_drafts};
+pub use write::{Csv, Format, Json, Target, Writer};
 
 /// The code of an error in what was asked for, rather than in a model or a file.
 pub const USAGE: &str = "usage";

@@ -2,7 +2,6 @@
 
 mod cells;
 mod csv;
-mod draft;
 mod embedding;
 mod json;
 mod npz;
@@ -15,10 +14,9 @@ use std::path::{Path, PathBuf};
 
 use super::{Chunk, Layout, Rows, usage};
 use crate::diagnostic::Result;
+use crate::draft::{self, Draft};
 use crate::train::unwritable;
 pub use csv::Csv;
-use draft::Draft;
-pub use draft::abandon_drafts;
 use embedding::Embedding;
 pub use json::Json;
 use npz::Npz;

@@ -4,11 +4,11 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use super::draft::{Draft, replaceable};
 use super::embedding::Embedding;
 use super::vtu::{Vtu, escape};
 use super::{Chunk, Layout, Writer};
 use crate::diagnostic::{Diagnostic, Result};
+use crate::draft::{Draft, replaceable};
 use crate::geometry::Kind;
 use crate::results::usage;
 use crate::train::unwritable;

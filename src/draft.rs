@@ -1,7 +1,7 @@
-//! A hidden file that takes its target's place once it is whole.
+//! A hidden file that takes the place of a user's once it is whole.
 
-use std::fs::{self, File, Permissions};
-use std::io::{self, ErrorKind};
+use std::fs::{self, File, Metadata};
+use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -31,7 +31,7 @@ pub struct Draft {
 
 impl Draft {
     pub fn create(target: &Path) -> io::Result<(Self, File)> {
-        let permissions = replaceable(target)?;
+        let old = replaceable(target)?;
         // The target of a link is replaced, so that the link stays one.
         let target = fs::canonicalize(target).or_else(|_| std::path::absolute(target))?;
         let folder = target.parent().unwrap_or(&target);
@@ -41,9 +41,15 @@ impl Draft {
             .make_in(folder, |path| File::create_new(path))?;
         let (file, path) = made.into_parts();
         drafts.push(path.to_path_buf());
-        if let Some(permissions) = permissions {
-            // Some file systems have none.
-            let _ = file.set_permissions(permissions);
+        // Not everyone may give a file away, and some file systems have no permissions.
+        if let Some(old) = old {
+            #[cfg(unix)]
+            {
+                use std::os::unix::fs::{MetadataExt, fchown};
+                let _ = fchown(&file, None, Some(old.gid()));
+                let _ = fchown(&file, Some(old.uid()), None);
+            }
+            let _ = file.set_permissions(old.permissions());
         }
         Ok((Self { path, target }, file))
     }
@@ -53,13 +59,13 @@ impl Draft {
     }
 }
 
-/// Refuses what a new file must not replace. Gives the permissions of an old file.
-pub fn replaceable(target: &Path) -> io::Result<Option<Permissions>> {
+/// Refuses what a new file must not replace. Describes an old file.
+pub fn replaceable(target: &Path) -> io::Result<Option<Metadata>> {
     match fs::metadata(target) {
         Ok(about) if about.is_dir() => Err(io::Error::other("it is a folder")),
         Ok(about) if !about.is_file() => Err(io::Error::other("it is not a regular file")),
         Ok(about) if about.permissions().readonly() => Err(io::Error::other("it is read-only")),
-        Ok(about) => (File::options().write(true).open(target)).map(|_| Some(about.permissions())),
+        Ok(about) => (File::options().write(true).open(target)).map(|_| Some(about)),
         Err(_) if target.to_string_lossy().ends_with(std::path::is_separator) => {
             Err(io::Error::other("it names a folder"))
         }
@@ -78,4 +84,11 @@ pub fn publish(whole: Vec<Draft>) -> io::Result<()> {
         path.persist(target)?;
     }
     Ok(())
+}
+
+/// Leaves either the old file or the whole new one.
+pub fn replace(target: &Path, bytes: &[u8]) -> io::Result<()> {
+    let (draft, mut file) = Draft::create(target)?;
+    file.write_all(bytes)?;
+    publish(vec![draft])
 }
