@@ -1,4 +1,4 @@
-//! Tables from the spec to the model file, and the specs that the guides show.
+//! Tables from the spec to the model file, and outputs that must spare them.
 
 use std::fs;
 use std::process::Command;
@@ -29,6 +29,29 @@ fn pdec(folder: &TempDir, line: &str) -> Result<String, String> {
         Some(0) => Ok(out),
         _ => Err(out + &err),
     }
+}
+
+#[test]
+fn no_output_replaces_what_a_run_rests_on() {
+    let spec = "space x in [0, 1]\nfield u\nequation u_x = 1\nobserve u from \"o.csv\"\n";
+    let folder = folder(&[]);
+    let write = |name, text| fs::write(folder.path().join(name), text).unwrap();
+    write("a.pde", spec);
+    write("o.csv", "x,u\n0,1\n");
+    write("old.csv", "x,u\n0,2\n");
+    pdec(&folder, "run a.pde --steps 1 --out r").unwrap();
+    for line in [
+        "eval r --grid 2 --output o.csv",
+        "eval r --grid 2 --output r/history.csv",
+        "export r --onnx a.pde",
+        "export r --onnx r/report.html",
+    ] {
+        assert!(
+            pdec(&folder, line).unwrap_err().contains("would replace"),
+            "{line}"
+        );
+    }
+    pdec(&folder, "eval r --grid 2 --output old.csv").unwrap();
 }
 
 #[test]

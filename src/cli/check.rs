@@ -76,6 +76,7 @@ fn explain(name: &str, json: bool) -> Result<Exit> {
 fn examine(path: &Path, args: &Args, fixed: &mut usize) -> Result<(Source, Vec<Diagnostic>)> {
     let mut loaded = spec::load(path, args.constants.by_name())?;
     loaded.examine()?;
+    (loaded.problem.notes.iter()).for_each(|note| console::note(note));
     let mut warnings = lint::warnings(&loaded.source, &loaded.problem);
     if args.fix {
         let done = mend(&mut loaded, &mut warnings);

@@ -6,12 +6,11 @@ use serde_json::json;
 
 use super::flags::assignment;
 use super::output::{self, failure};
-use super::{Exit, Failure, Result, console};
+use super::{Exit, Failure, Result, console, model};
 use crate::diagnostic::{Diagnostic, Source};
 use crate::problem::Problem;
 use crate::results::{self, Csv, Json, Query, Table, Writer, outside};
 use crate::symbolic::Expr;
-use crate::train::Model;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -20,7 +19,7 @@ pub struct Args {
     /// Evaluate at the points of this file, which has a column for each coordinate
     #[arg(long, value_name = "POINTS_FILE", conflicts_with = "grid")]
     at: Option<PathBuf>,
-    /// Evaluate on a grid of N points along each coordinate, the ends included
+    /// Evaluate on a grid of N points along each coordinate, the ends included; 1 gives the middle
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     grid: Option<u32>,
     /// Evaluate at N times, the ends included [default: as many as --grid says]
@@ -46,16 +45,12 @@ pub struct Args {
 
 pub fn eval(args: &Args) -> Result<Exit> {
     let real = |path: Option<&Path>| path?.canonicalize().ok();
-    if let Some(old) = real(args.output.as_deref()) {
-        for (input, what) in [(args.at.as_deref(), "`--at`"), (Some(&*args.run), "`eval`")] {
-            if real(input).as_ref() == Some(&old) {
-                let message = format!("`--output` would replace the file that {what} reads");
-                return Err(usage(message, "choose another name"));
-            }
-        }
+    if real(args.at.as_deref()).is_some_and(|at| Some(at) == real(args.output.as_deref())) {
+        let message = "`--output` would replace the file that `--at` reads";
+        return Err(usage(message.to_owned(), "choose another name"));
     }
     let target = args.output.as_deref().map(output::target).transpose()?;
-    let mut model = Model::load(&args.run)?;
+    let mut model = model::load(&args.run, args.output.as_deref())?;
     let mut quantities = Vec::new();
     for text in &args.expr {
         quantities.extend(expression(&mut model.problem, "--expr", text)?);
@@ -135,7 +130,10 @@ fn fixed_values(problem: &mut Problem, fix: &[(String, String)]) -> Result<Vec<O
             let help = "repeat the flag, as in `--fix t=1 --fix x=0.5`";
             return Err(usage("`--fix` holds one coordinate".to_owned(), help));
         }
-        let value = match expression(problem, "--fix", text)?.as_slice() {
+        let value = match expression(problem, "--fix", text)
+            .map_err(Failure::into_usage)?
+            .as_slice()
+        {
             [(_, e)] => problem.graph.value(*e).filter(|value| value.is_finite()),
             _ => None,
         };

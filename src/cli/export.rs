@@ -1,15 +1,15 @@
 //! `pdec export`: a trained model as a file that other programs run.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::{Exit, Failure, Result, console};
-use crate::diagnostic::{Diagnostic, Source};
+use super::{Exit, Failure, Result, console, model};
+use crate::diagnostic::Source;
 use crate::draft;
 use crate::export::{OPSET, onnx};
 use crate::settings::Precision;
-use crate::train::{CHECKPOINT, MODEL, Model, unwritable};
+use crate::train::unwritable;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -27,8 +27,7 @@ pub struct Args {
 }
 
 pub fn export(args: &Args) -> Result<Exit> {
-    check_target(&args.run, &args.onnx)?;
-    let model = Model::load(&args.run)?;
+    let model = model::load(&args.run, Some(&args.onnx))?;
     let precision = match args.precision.as_str() {
         "f32" => Precision::F32,
         _ => Precision::F64,
@@ -55,20 +54,6 @@ pub fn export(args: &Args) -> Result<Exit> {
         console::output(|out| writeln!(out, "wrote {name}: ({inputs}) → ({outputs})"))?;
     }
     Ok(Exit::Done)
-}
-
-/// The new file takes the place of whatever has its name.
-fn check_target(run: &Path, target: &Path) -> Result<()> {
-    let Ok(real) = target.canonicalize() else {
-        return Ok(());
-    };
-    let own = [run.to_owned(), run.join(MODEL), run.join(CHECKPOINT)];
-    if (own.iter()).any(|path| path.canonicalize().is_ok_and(|path| path == real)) {
-        let message = "`--onnx` would replace the trained model";
-        let error = Diagnostic::error("usage", message).help("choose another name");
-        return Err(Failure::usage(error));
-    }
-    Ok(())
 }
 
 fn listed(names: &[&str]) -> String {

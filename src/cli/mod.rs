@@ -12,6 +12,7 @@ mod flags;
 mod fmt;
 mod formats;
 mod lsp;
+mod model;
 mod new;
 mod ntk;
 mod output;
@@ -115,9 +116,13 @@ impl Failure {
     }
 
     fn usage(diagnostic: Diagnostic) -> Self {
+        Self::from(diagnostic).into_usage()
+    }
+
+    fn into_usage(self) -> Self {
         Self {
             exit: Exit::Usage,
-            ..diagnostic.into()
+            ..self
         }
     }
 }

@@ -124,6 +124,11 @@ fn describe(progress: &Progress) -> String {
     line
 }
 
+fn ten_digits(value: f64) -> String {
+    let rounded: f64 = format!("{value:.9e}").parse().unwrap_or(value);
+    format!("{rounded:?}")
+}
+
 fn write_summary(out: &mut dyn Write, summary: &Summary) -> io::Result<()> {
     let Summary {
         steps,
@@ -163,6 +168,7 @@ fn write_summary(out: &mut dyn Write, summary: &Summary) -> io::Result<()> {
         )?;
     }
     for (name, value) in &summary.unknowns.0 {
+        let value = ten_digits(*value);
         match summary.unknown_errors.0.iter().find(|it| it.0 == *name) {
             Some((_, error)) => writeln!(out, "{name} = {value} (error {error:.2e})")?,
             None => writeln!(out, "{name} = {value}")?,
@@ -181,7 +187,7 @@ fn write_summary(out: &mut dyn Write, summary: &Summary) -> io::Result<()> {
         )?;
     }
     for (name, value) in &summary.outputs.0 {
-        writeln!(out, "{name} = {:?}", *value as f32)?;
+        writeln!(out, "{name} = {}", ten_digits(*value))?;
     }
     writeln!(out, "saved in {}", summary.out.display())
 }
@@ -225,6 +231,12 @@ mod tests {
             describe(&progress),
             "step 7  loss 1.50e-3  error 2.00e-2  1:15 left"
         );
+    }
+
+    #[test]
+    fn a_result_keeps_its_size_and_ten_digits() {
+        let shown = [2.5e40, 3e-50, 20.4394881, 1.0 / 3.0].map(ten_digits);
+        assert_eq!(shown, ["2.5e40", "3e-50", "20.4394881", "0.3333333333"]);
     }
 
     #[test]

@@ -21,6 +21,10 @@ const RECORDS: &[&str] = &[CHECKPOINT, CONFIG, HISTORY];
 /// Stays when the run ends: removing it would let two later runs lock different files.
 const LOCK: &str = ".lock";
 
+pub fn own_files() -> impl Iterator<Item = &'static str> {
+    RESULTS.iter().chain(RECORDS).copied()
+}
+
 /// A folder that no other run can use while this value lives, or its process does.
 pub struct Folder {
     path: PathBuf,

@@ -51,7 +51,9 @@ use crate::settings::{Device, Settings};
 
 pub use bench::bench;
 pub use cost::{Size, channels};
-pub use folder::{CHECKPOINT, Folder, HISTORY, MODEL, SUMMARY, unwritable, write_atomically};
+pub use folder::{
+    CHECKPOINT, Folder, HISTORY, MODEL, SUMMARY, own_files, unwritable, write_atomically,
+};
 pub use memory::Need;
 pub use model::Model;
 pub use model::values::{Values, rows_inside};
