@@ -1,4 +1,4 @@
-//! The entry points of the targets in `fuzz/`. Each says whether its input was accepted. Any panic,
+//! The entry points of the targets in `.fuzz/`. Each says whether its input was accepted. Any panic,
 //! hang or exhaustion of memory in one is a fault.
 
 use std::io::Write;
@@ -204,7 +204,7 @@ mod tests {
     fn no_finding_comes_back() {
         let entries = [spec, data, model];
         for (target, entry) in ["spec", "data", "model"].into_iter().zip(entries) {
-            for file in fs::read_dir(path("fuzz/findings").join(target)).unwrap() {
+            for file in fs::read_dir(path(".fuzz/findings").join(target)).unwrap() {
                 let file = file.unwrap().path();
                 let bytes = fs::read(&file).unwrap();
                 let outcome = std::panic::catch_unwind(|| entry(&bytes));

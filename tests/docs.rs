@@ -99,7 +99,7 @@ fn specs_settings_and_commands_work_as_printed() {
                     for line in block.lines() {
                         let line = line.split(['#', '|']).next().unwrap();
                         for word in line.split_whitespace().filter(|it| !it.contains('*')) {
-                            let is_ours = ["examples/", "benches/", "specs/", ".ci/", "fuzz/"];
+                            let is_ours = ["examples/", "benches/", "specs/", ".ci/", ".fuzz/"];
                             if is_ours.iter().any(|start| word.starts_with(start)) {
                                 assert!(root().join(word).exists(), "{name}: {word}");
                             }
