@@ -39,6 +39,11 @@ pub fn output(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()
     }
 }
 
+/// `value` to this many significant digits.
+pub fn rounded(value: f64, digits: usize) -> f64 {
+    format!("{value:.0$e}", digits - 1).parse().unwrap_or(value)
+}
+
 pub fn json(result: &impl Serialize) -> Result<()> {
     output(|out| {
         serde_json::to_writer_pretty(&mut *out, result)?;

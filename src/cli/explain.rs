@@ -145,11 +145,6 @@ fn explain_term(
     })
 }
 
-/// Four significant digits.
-fn rounded(value: f64) -> f64 {
-    format!("{value:.3e}").parse().unwrap_or(value)
-}
-
 fn write_text(out: &mut dyn Write, terms: &[Explained], fields: &[Scaled]) -> io::Result<()> {
     for term in terms {
         let class = format!("{:?}", term.class).to_lowercase();
@@ -161,8 +156,8 @@ fn write_text(out: &mut dyn Write, terms: &[Explained], fields: &[Scaled]) -> io
             out,
             "{}: {class}{degree}, weight {}, scale {}",
             term.label,
-            rounded(term.weight),
-            rounded(term.scale)
+            console::rounded(term.weight, 4),
+            console::rounded(term.scale, 4)
         )?;
         let phi = term
             .phi

@@ -125,8 +125,7 @@ fn describe(progress: &Progress) -> String {
 }
 
 fn ten_digits(value: f64) -> String {
-    let rounded: f64 = format!("{value:.9e}").parse().unwrap_or(value);
-    format!("{rounded:?}")
+    format!("{:?}", console::rounded(value, 10))
 }
 
 fn write_summary(out: &mut dyn Write, summary: &Summary) -> io::Result<()> {

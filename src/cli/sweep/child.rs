@@ -150,7 +150,6 @@ fn train(args: &Args, folder: &Path) -> Result<Exit> {
         return Err(Diagnostic::error("sweep", message).into());
     }
     job.settings.threads.get_or_insert(args.share);
-    job.problem.settings.clone_from(&job.settings);
     if *force {
         // Or a run that now fails to start would keep its old result.
         for name in [train::SUMMARY, train::CHECKPOINT] {
