@@ -1,7 +1,9 @@
 //! What the common suite does not reach: every function, tiles, and the kernels of real specs.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
 
 use super::*;
 use crate::compile::{self, Ansatz, Instruction, Operand, Pass, Reading, Slice, Step};
@@ -200,7 +202,8 @@ fn the_kernels_of_every_shipped_spec_compile() {
     }
     specs.retain(|path| path.extension().is_some_and(|extension| extension == "pde"));
     specs.sort();
-    for (seed, path) in (0..).zip(&specs) {
+    let compile = |(seed, path): (usize, &PathBuf)| {
+        let (seed, mut kernels) = (seed as u64, 0);
         let source = Source::new("spec", fs::read_to_string(path).unwrap());
         let options = LoadOptions {
             folder: path.parent().unwrap().to_owned(),
@@ -218,6 +221,8 @@ fn the_kernels_of_every_shipped_spec_compile() {
             assert_eq!(ptx.matches(".entry ").count(), plans.names().len());
             kernels += plans.names().len();
         }
-    }
+        kernels
+    };
+    kernels += specs.par_iter().enumerate().map(compile).sum::<usize>();
     println!("NVRTC compiled {kernels} kernels for {} specs", specs.len());
 }
