@@ -20,7 +20,14 @@ pub fn read(bytes: &[u8], request: &Request) -> Result<Table> {
         text = text.replace(is_invisible, "").into();
     }
     let text = exports::tecplot(&text)?.map_or(text, Cow::Owned);
-    read_text(&text, request).map_err(|error| exports::explain(&text, error))
+    // Where all rows start like `#1`, that is their name.
+    let numbered = |error| {
+        let table = exports::quote_row_numbers(&text).map(|text| read_text(&text, request).ok());
+        table
+            .flatten()
+            .ok_or_else(|| exports::explain(&text, error))
+    };
+    read_text(&text, request).or_else(numbered)
 }
 
 fn read_text(text: &str, request: &Request) -> Result<Table> {
@@ -111,7 +118,7 @@ impl<'a> Body<'a> {
             };
             let fits = (layout.needed..=layout.width).contains(&row.filled());
             if !fits && !is_value(&0) && !used.iter().any(is_value) && row.is_named() {
-                footer.get_or_insert_with(|| wrong_width(&row, row.filled(), layout));
+                footer.get_or_insert_with(|| wrong_width(&row, row.filled(), layout.width, layout));
                 body.skipped.push(row.line);
                 continue;
             }
@@ -119,7 +126,18 @@ impl<'a> Body<'a> {
                 return Err(error);
             }
             if row.filled() > layout.width || row.cells.len() < layout.needed {
-                return Err(wrong_width(&row, row.cells.len(), layout));
+                return Err(wrong_width(&row, row.cells.len(), layout.width, layout));
+            }
+            // Whole numbers that run past the last title may be the halves of `0,5`.
+            if let Some(header) = &layout.header
+                && row.filled() > header.filled()
+                && layout.separator == Separator::Character(',')
+                && row
+                    .cells
+                    .iter()
+                    .all(|cell| cell.is_empty() || cell.parse::<i128>().is_ok())
+            {
+                return Err(wrong_width(&row, row.filled(), header.filled(), layout));
             }
             for &column in used {
                 let cell = cell(column);
@@ -162,21 +180,21 @@ impl Cells {
     }
 }
 
-fn wrong_width(row: &Row, found: usize, layout: &Layout) -> Diagnostic {
+fn wrong_width(row: &Row, found: usize, width: usize, layout: &Layout) -> Diagnostic {
     let others = match &layout.header {
         Some(header) => format!("the header in row {} has", header.line),
         None => "the other rows have".to_string(),
     };
     let cells = if found == 1 { "cell" } else { "cells" };
     let error = fault(format!(
-        "row {} has {found} {cells}, but {others} {}",
-        row.line, layout.width
+        "row {} has {found} {cells}, but {others} {width}",
+        row.line
     ));
     error.help(match layout.separator {
-        Separator::Character(',') if found > layout.width => {
+        Separator::Character(',') if found > width => {
             "numbers with a decimal comma need quotes, or `;` between the cells"
         }
-        _ if found > layout.width && layout.header.is_some() => {
+        _ if found > width && layout.header.is_some() => {
             "give every column a title, the row numbers too"
         }
         _ => "write NaN for a missing value, and `#` before a line that holds no data",

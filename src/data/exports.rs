@@ -52,6 +52,19 @@ pub fn tecplot(text: &str) -> Result<Option<String>> {
     Ok(Some(table))
 }
 
+/// The text with quotes around each name such as `#1` that starts a line, so that it is no comment.
+pub fn quote_row_numbers(text: &str) -> Option<String> {
+    let quoted = |line: &str| {
+        let rest = line.strip_prefix('#')?;
+        let (number, rest) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit())?);
+        (!number.is_empty() && rest.starts_with([',', ';', '\t', '|', ' ']))
+            .then(|| format!("\"#{number}\"{rest}"))
+    };
+    let lines = text.split_inclusive('\n');
+    lines.clone().find_map(quoted)?;
+    Some((lines.map(|line| quoted(line).unwrap_or_else(|| line.to_owned()))).collect())
+}
+
 /// A better account of why `text` could not be read, if its start shows what it is.
 pub fn explain(text: &str, error: Diagnostic) -> Diagnostic {
     let start = text.trim_start();

@@ -25,6 +25,9 @@ fn exports_read_like_a_clean_table() {
         "! x u\n1 0.5 # first\n// 2 is next\n2 -3\n",
         "x,u\n1,0.5 # a, b\n2,-3\n\u{1a}",
         "```csv\nx,u\n1,0.5\n2,-3\n```\n",
+        "id,x,u\n#1,1,0.5\n#2,2,-3\n",
+        "#;x;u\n#01;1;0,5\n#02;2;-3\n",
+        "x,u,\n1,0.5,7\n2,-3,\n",
         "kind,x,u\nmin,1,0.5\nmax,2,-3\n",
     ] {
         assert_eq!(columns(file, &xu()), [[1.0, 2.0], [0.5, -3.0]], "{file}");
@@ -72,6 +75,7 @@ fn what_is_doubtful_or_foreign_is_named() {
         ("x,u\n#REF!,#REF!\n2,3\n", "`#REF!` in row 2"),
         ("x u\n1.0E+00-5.0E-01\n2 3\n4 5\n", "row 2 has 1 cell"),
         ("x,u\n1,2\nrestart\n2,3\n", "row 3 has 1 cell"),
+        ("x,u,\n1,0,5\n2,-3,\n", "row 2 has 3 cells"),
         ("x,u\n1,50%\n", "`50%` in row 2"),
         ("x,u\n1,1.5-2\n", "`1.5-2` in row 2"),
         ("x\tu\n1\t1\t5\n2\t2\t5\n", "row 2 has 3 cells"),
