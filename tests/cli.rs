@@ -167,6 +167,24 @@ fn quiet_leaves_only_the_result() {
 }
 
 #[test]
+fn quiet_still_tells_of_data_left_out() {
+    let folder = Folder::new();
+    folder.write("o.csv", "x,u\n0,1\n0.5,\n#1,2\n");
+    folder.write(
+        "a.pde",
+        "space x in [0, 1]\nfield u\nequation u_x = 1\nobserve u from \"o.csv\"",
+    );
+    let (out, err) = folder.ends(0, "run a.pde --steps 1 --quiet --out r");
+    assert!(out.contains("after 1 step in"), "{out}");
+    assert!(
+        err.contains("skipped row 4") && err.contains("dropped 1 of 2"),
+        "{err}"
+    );
+    let (_, err) = folder.ends(1, "eval r --grid 2 --expr u,u_x");
+    assert!(err.contains("repeat `--expr`"), "{err}");
+}
+
+#[test]
 fn built_in_specs_train_and_resume_anywhere() {
     let folder = Folder::new();
     for name in ["allen_cahn.pde", "burgers", "wave", "poisson100d"] {

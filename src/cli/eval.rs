@@ -110,9 +110,15 @@ fn usage(message: String, help: &str) -> Failure {
 
 /// The named components of the argument of `flag`.
 fn expression(problem: &mut Problem, flag: &str, text: &str) -> Result<Vec<(String, Expr)>> {
-    problem
-        .expression(text)
-        .map_err(Failure::within(&Source::new(flag, text)))
+    let is_list = |error: &Diagnostic| {
+        let rest = error.span.and_then(|span| text.get(span.start..));
+        error.code == "syntax" && rest.is_some_and(|rest| rest.starts_with(','))
+    };
+    let advise = |error: Diagnostic| match is_list(&error) {
+        true => error.help(format!("repeat `{flag}` for each")),
+        false => error,
+    };
+    (problem.expression(text).map_err(advise)).map_err(Failure::within(&Source::new(flag, text)))
 }
 
 /// The value of each coordinate that `--fix` holds.

@@ -123,10 +123,6 @@ impl Tuning {
     ) -> Result<(Job, Source)> {
         let flags = overrides(self)?;
         let config = self.config.as_deref().map(Config::read).transpose()?;
-        let loaded = load(Config::constants(config.as_ref(), constants.by_name()))?;
-        let mut settings = loaded.settings(config.as_ref())?;
-        let flags = flags.above(config.as_ref().map(|file| &file.overrides));
-        flags.apply(&mut settings).map_err(Failure::usage)?;
-        Ok(loaded.into_job(settings))
+        crate::spec::job(flags, config.as_ref(), constants.by_name(), load)
     }
 }

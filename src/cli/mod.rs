@@ -34,8 +34,7 @@ use clap::{Parser, Subcommand};
 pub use allocator::Allocator;
 
 use crate::cluster;
-use crate::diagnostic::{Diagnostic, Source};
-use crate::spec::{Refusal, builtin};
+use crate::spec::{Failure, builtin};
 
 /// Compiles a PDE in a text file to a trained physics-informed network
 #[derive(Parser)]
@@ -91,53 +90,7 @@ enum Exit {
     Interrupted = 130,
 }
 
-/// Why a command stopped early.
-struct Failure {
-    exit: Exit,
-    /// The text that the diagnostics point into.
-    source: Source,
-    diagnostics: Vec<Diagnostic>,
-}
-
 type Result<T> = std::result::Result<T, Failure>;
-
-impl Failure {
-    fn new(source: &Source, diagnostics: Vec<Diagnostic>) -> Self {
-        Self {
-            exit: Exit::Failed,
-            source: source.clone(),
-            diagnostics,
-        }
-    }
-
-    /// For `map_err`, where the error may point into `source`.
-    fn within(source: &Source) -> impl Fn(Diagnostic) -> Self {
-        |diagnostic| Self::new(source, vec![diagnostic])
-    }
-
-    fn usage(diagnostic: Diagnostic) -> Self {
-        Self::from(diagnostic).into_usage()
-    }
-
-    fn into_usage(self) -> Self {
-        Self {
-            exit: Exit::Usage,
-            ..self
-        }
-    }
-}
-
-impl From<Refusal> for Failure {
-    fn from(refusal: Refusal) -> Self {
-        Self::new(&refusal.source, refusal.diagnostics)
-    }
-}
-
-impl From<Diagnostic> for Failure {
-    fn from(diagnostic: Diagnostic) -> Self {
-        Refusal::from(diagnostic).into()
-    }
-}
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
@@ -182,6 +135,10 @@ fn dispatch(command: Command) -> Result<Exit> {
 fn reported(outcome: Result<Exit>) -> Exit {
     outcome.unwrap_or_else(|failure| {
         console::report(&failure.source, &failure.diagnostics);
-        failure.exit
+        if failure.is_usage {
+            Exit::Usage
+        } else {
+            Exit::Failed
+        }
     })
 }

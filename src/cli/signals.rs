@@ -12,6 +12,7 @@ use signal_hook::{flag, low_level};
 
 use super::{Exit, Result, console};
 use crate::diagnostic::Diagnostic;
+use crate::draft;
 
 const POLL: Duration = Duration::from_millis(50);
 /// `timeout` and some schedulers send each signal twice, so a second one counts only after this.
@@ -36,7 +37,7 @@ pub fn catch() -> Result<Arc<AtomicBool>> {
         })
 }
 
-/// Until [`save_first`], the first signal ends the process with this line.
+/// Until [`save_first`], the first signal removes all drafts and ends the process with this line.
 pub fn end_at_once(line: String) -> Result<()> {
     *last_words() = Some(line);
     catch().map(drop)
@@ -67,7 +68,7 @@ fn install() -> io::Result<Arc<AtomicBool>> {
         // The lock keeps the command from starting to write meanwhile.
         if let Some(line) = &*last_words() {
             console::note(line);
-            low_level::exit(status);
+            draft::abandon_drafts(|| low_level::exit(status));
         }
         thread::sleep(PAUSE);
         for signal in [SIGINT, SIGTERM] {

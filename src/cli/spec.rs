@@ -22,5 +22,5 @@ pub fn load_as(
     built_in: Option<(&str, &str)>,
     set: BTreeMap<String, String>,
 ) -> Result<Loaded> {
-    Ok(Origin::new(path, built_in)?.load(set)?)
+    Origin::new(path, built_in)?.load(set)
 }

@@ -18,7 +18,7 @@ pub struct Watch {
     /// Print the result as JSON
     #[arg(long)]
     pub json: bool,
-    /// Show no progress; warnings and the result remain
+    /// Show no progress; warnings, notes on data files and the result remain
     #[arg(long)]
     pub quiet: bool,
 }
@@ -85,6 +85,7 @@ impl<'a> Display<'a> {
                 .bar
                 .suspend(|| console::report(self.source, &[warning])),
             Event::Starting => signals::save_first(),
+            Event::Notice(line) => self.bar.suspend(|| console::note(&line)),
             Event::Update(_) => {}
             _ if self.quiet => {}
             Event::Note(line) => self.bar.suspend(|| console::note(&line)),
@@ -143,7 +144,8 @@ fn write_summary(out: &mut dyn Write, summary: &Summary) -> io::Result<()> {
     };
     writeln!(
         out,
-        "{status} after {steps} steps in {seconds:.1} s, with {parameters} weights"
+        "{status} after {} in {seconds:.1} s, with {parameters} weights",
+        crate::train::steps(*steps)
     )?;
     writeln!(out, "loss {loss:.2e}")?;
     let width = summary

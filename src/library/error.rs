@@ -1,7 +1,7 @@
 use std::fmt;
 
 use crate::diagnostic::{Diagnostic, MAX_DIAGNOSTICS, Source};
-use crate::spec::Refusal;
+use crate::spec::Failure;
 
 /// Why a call failed. It prints as the `pdec` command would report it, with the place in the spec.
 #[derive(Clone)]
@@ -34,8 +34,8 @@ impl Error {
         Self::refused(diagnostic.into())
     }
 
-    pub(super) fn refused(refusal: Refusal) -> Self {
-        Self::new(&refusal.source, &refusal.diagnostics)
+    pub(super) fn refused(failure: Failure) -> Self {
+        Self::new(&failure.source, &failure.diagnostics)
     }
 }
 

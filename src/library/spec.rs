@@ -7,7 +7,7 @@ use super::{Error, Progress, Summary, Warning, training};
 use crate::diagnostic::Source;
 use crate::lint;
 use crate::settings::{Entry, Overrides, Value};
-use crate::spec::{Config, Origin, builtin};
+use crate::spec::{self, Config, Failure, Loaded, Origin, builtin};
 use crate::train::Job;
 
 /// The text of a problem, with the constants and settings to train it under.
@@ -67,7 +67,11 @@ impl Spec {
 
     /// Finds the errors, or else the warnings, without training.
     pub fn check(&self) -> Result<Vec<Warning>, Error> {
-        self.job().map(|(_, warnings)| warnings)
+        let load = |set| {
+            let loaded = self.origin.load(set)?;
+            loaded.examine().map(|()| loaded)
+        };
+        self.job(load).map(|(_, warnings)| warnings)
     }
 
     /// Trains into a run folder, which must be empty or new.
@@ -79,7 +83,7 @@ impl Spec {
         folder: impl AsRef<Path>,
         callback: impl FnMut(&Progress) -> ControlFlow<()> + Send,
     ) -> Result<Summary, Error> {
-        let (job, warnings) = self.job()?;
+        let (job, warnings) = self.job(|set| self.origin.load(set))?;
         training::train(
             &job,
             &self.origin.source,
@@ -89,20 +93,18 @@ impl Spec {
         )
     }
 
-    fn job(&self) -> Result<(Job, Vec<Warning>), Error> {
+    fn job(
+        &self,
+        load: impl FnOnce(BTreeMap<String, String>) -> Result<Loaded, Failure>,
+    ) -> Result<(Job, Vec<Warning>), Error> {
         let entry = |(key, text): (&String, &String)| Entry::new(key, None, Value::from_flag(text));
         let options = Overrides::new(Value::table(self.options.iter().map(entry).collect()));
         let options = options.map_err(Error::unplaced)?;
         let config = self.config.clone().map(Config::new).transpose();
         let config = config.map_err(Error::refused)?;
 
-        let set = Config::constants(config.as_ref(), self.constants.clone());
-        let loaded = self.origin.load(set).map_err(Error::refused)?;
-        loaded.examine().map_err(Error::refused)?;
-        let mut settings = loaded.settings(config.as_ref()).map_err(Error::refused)?;
-        let options = options.above(config.as_ref().map(|file| &file.overrides));
-        options.apply(&mut settings).map_err(Error::unplaced)?;
-        let (job, source) = loaded.into_job(settings);
+        let job = spec::job(options, config.as_ref(), self.constants.clone(), load);
+        let (job, source) = job.map_err(Error::refused)?;
         let warnings = lint::warnings(&source, &job.problem);
         let warnings = warnings.iter().map(|it| Warning::new(&source, it));
         Ok((job, warnings.collect()))

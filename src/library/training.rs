@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::{Error, Warning};
-use crate::diagnostic::Source;
+use crate::diagnostic::{Diagnostic, Source};
 use crate::train::{self, Control, Event, Job};
 
 /// Where a run stands.
@@ -57,7 +57,7 @@ pub struct Summary {
     pub unknowns: BTreeMap<String, f64>,
     /// The value of each `output` that is a single number.
     pub outputs: BTreeMap<String, f64>,
-    /// The spec's warnings, and then the run's.
+    /// The spec's warnings, and then the run's. Those with the code `note` tell what was left out of a data file.
     pub warnings: Vec<Warning>,
 }
 
@@ -81,6 +81,9 @@ pub(super) fn train(
             interrupt.fetch_or(callback(&progress).is_break(), Ordering::Relaxed);
         }
         Event::Warning(warning) => warnings.push(Warning::new(source, &warning)),
+        Event::Notice(line) => {
+            warnings.push(Warning::new(source, &Diagnostic::warning("note", line)))
+        }
         Event::Starting | Event::Note(_) | Event::Update(_) => {}
     };
     let control = Control {

@@ -26,6 +26,8 @@ pub struct Reference {
     pub targets: Vec<Target>,
     /// What the user should be told about the files, such as cells that were dropped.
     pub notes: Vec<String>,
+    /// How a truth was computed.
+    pub method: Option<String>,
     /// Why a truth cannot be trusted.
     pub warning: Option<Diagnostic>,
 }
@@ -98,7 +100,7 @@ impl Reference {
     fn solve(&mut self, problem: &Problem, truth: &Spectral) -> Result<()> {
         let solver = spectral::Solver::new(problem, truth.wanted)?;
         let (solution, _) = solver.solve(&mut |_| ())?;
-        self.notes.push(solver.describe(&solution));
+        self.method = Some(solver.describe(&solution));
         self.warning = solution.warning().map(|warning| warning.at(truth.span));
         let points = solver.points();
         for quantity in &truth.quantities {

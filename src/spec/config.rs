@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::Refusal;
+use super::Failure;
 use crate::diagnostic::{Diagnostic, Source};
 use crate::settings::{Overrides, Settings};
 
@@ -13,12 +13,12 @@ pub struct Config {
 }
 
 impl Config {
-    pub fn new(source: Source) -> Result<Self, Refusal> {
-        let overrides = Overrides::from_yaml(&source).map_err(Refusal::within(&source))?;
+    pub fn new(source: Source) -> Result<Self, Failure> {
+        let overrides = Overrides::from_yaml(&source).map_err(Failure::within(&source))?;
         Ok(Self { source, overrides })
     }
 
-    pub fn read(path: &Path) -> Result<Self, Refusal> {
+    pub fn read(path: &Path) -> Result<Self, Failure> {
         Self::new(super::read(path)?)
     }
 
@@ -38,10 +38,10 @@ impl Config {
         &self,
         settings: &mut Settings,
         labels: impl Iterator<Item = &'a str>,
-    ) -> Result<(), Refusal> {
+    ) -> Result<(), Failure> {
         (self.overrides.apply(settings))
             .and_then(|()| self.check_labels(&labels.collect::<Vec<_>>()))
-            .map_err(Refusal::within(&self.source))
+            .map_err(Failure::within(&self.source))
     }
 
     fn check_labels(&self, labels: &[&str]) -> Result<(), Diagnostic> {

@@ -2,6 +2,7 @@
 
 pub mod builtin;
 mod config;
+mod failure;
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -12,34 +13,24 @@ use crate::compile;
 use crate::diagnostic::{Diagnostic, MAX_SOURCE_BYTES, Source, nearest};
 use crate::problem::{self, LoadOptions, Problem};
 use crate::reference::Reference;
-use crate::settings::Settings;
+use crate::settings::{Overrides, Settings};
 use crate::train::{CHECKPOINT, Job, Spec};
 pub use config::Config;
+pub use failure::Failure;
 
-/// Errors, and the text that they point into.
-pub struct Refusal {
-    pub source: Source,
-    pub diagnostics: Vec<Diagnostic>,
-}
-
-impl Refusal {
-    /// For `map_err`, where the error may point into `source`.
-    fn within(source: &Source) -> impl Fn(Diagnostic) -> Self {
-        |diagnostic| Self {
-            source: source.clone(),
-            diagnostics: vec![diagnostic],
-        }
-    }
-}
-
-impl From<Diagnostic> for Refusal {
-    /// With no text at hand, a place in one means nothing.
-    fn from(diagnostic: Diagnostic) -> Self {
-        Self::within(&Source::default())(Diagnostic {
-            span: None,
-            ..diagnostic
-        })
-    }
+/// The spec that `load` gives, with its constants and settings under those of a file, and then
+/// under `set` and the flags.
+pub fn job(
+    flags: Overrides,
+    config: Option<&Config>,
+    set: BTreeMap<String, String>,
+    load: impl FnOnce(BTreeMap<String, String>) -> Result<Loaded, Failure>,
+) -> Result<(Job, Source), Failure> {
+    let loaded = load(Config::constants(config, set))?;
+    let mut settings = loaded.settings(config)?;
+    let flags = flags.above(config.map(|file| &file.overrides));
+    flags.apply(&mut settings).map_err(Failure::usage)?;
+    Ok(loaded.into_job(settings))
 }
 
 /// A spec's text, and where its data files are.
@@ -78,7 +69,7 @@ impl Origin {
         }
     }
 
-    pub fn load(&self, set: BTreeMap<String, String>) -> Result<Loaded, Refusal> {
+    pub fn load(&self, set: BTreeMap<String, String>) -> Result<Loaded, Failure> {
         let source = self.source.clone();
         let mut options = LoadOptions {
             set: set.into_iter().collect(),
@@ -94,10 +85,7 @@ impl Origin {
                 options,
                 problem,
             }),
-            Err(diagnostics) => Err(Refusal {
-                source,
-                diagnostics,
-            }),
+            Err(diagnostics) => Err(Failure::new(&source, diagnostics)),
         }
     }
 }
@@ -110,7 +98,7 @@ pub struct Loaded {
 
 impl Loaded {
     /// Does the rest of what a run would do with the spec and its data before it builds a network.
-    pub fn examine(&self) -> Result<(), Refusal> {
+    pub fn examine(&self) -> Result<(), Failure> {
         let terms = self.problem.terms.iter();
         let channels = terms.filter_map(|term| compile::count_channels(&self.problem, term).err());
         let diagnostics: Vec<_> = channels
@@ -119,14 +107,11 @@ impl Loaded {
         if diagnostics.is_empty() {
             return Ok(());
         }
-        Err(Refusal {
-            source: self.source.clone(),
-            diagnostics,
-        })
+        Err(Failure::new(&self.source, diagnostics))
     }
 
     /// The spec's settings under those of a file.
-    pub fn settings(&self, config: Option<&Config>) -> Result<Settings, Refusal> {
+    pub fn settings(&self, config: Option<&Config>) -> Result<Settings, Failure> {
         let mut settings = self.problem.settings.clone();
         if let Some(file) = config {
             let labels = self.problem.terms.iter().map(|term| term.label.as_str());

@@ -45,8 +45,12 @@ fn design(design: &Design) -> String {
     format!("network {kind} {{ width = {width}, {unit} = {depth}{sines} }}")
 }
 
+pub fn steps(count: u64) -> String {
+    format!("{count} step{}", if count == 1 { "" } else { "s" })
+}
+
 pub fn stage(stage: &Stage, allowance: Allowance) -> String {
-    let steps = allowance.steps.map(|steps| format!("{steps} steps"));
+    let steps = allowance.steps.map(|count| steps(count as u64));
     let seconds = allowance
         .seconds
         .map(|seconds| format!("{} s", (seconds * 100.0).round() / 100.0));

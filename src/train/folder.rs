@@ -162,6 +162,8 @@ pub fn find(folder: &Path, names: &[&str]) -> Result<PathBuf> {
             };
             let help = if folder.join(LOCK).exists() && require_empty(folder).is_ok() {
                 "its run ended before its first checkpoint: start it again with `pdec run`"
+            } else if folder.join(MODEL).exists() {
+                "training cannot go on without it; `pdec eval` and `pdec export` need only the model"
             } else {
                 "name a folder that `pdec run` wrote"
             };

@@ -22,6 +22,8 @@ const ARRAYS_PER_LAYER: f64 = 4.0;
 const PROGRAM_BYTES: f64 = 2048.0;
 /// The rows of the Jacobian that are held while its Gram matrix is formed.
 const CHUNK_ROWS: f64 = 1536.0;
+/// The copies of the points that integrals and values elsewhere read for a point of a term.
+const GATHERED_SETS: f64 = 3.0;
 /// Address space that is reserved and mostly never touched: for the code, and for each thread's
 /// stack and the buffer of its matrix products.
 const CODE_BYTES: f64 = 64e6;
@@ -53,7 +55,8 @@ impl Need {
         let activations = ARRAYS_PER_LAYER * size.width * TILE * number * threads;
         let network = size.weights * number * (WEIGHT_COPIES + threads)
             + size.layers * widest * (activations + PROGRAM_BYTES);
-        let points = problem.terms.iter().map(|term| {
+        let gathered = cost::columns(problem, &vec![0; channels.len()]);
+        let points = problem.terms.iter().zip(gathered).map(|(term, gathered)| {
             // The coordinates, the known columns in both precisions, and the residuals with their seeds.
             let coordinates = problem.coordinates.len() as f64 * (16.0 + number);
             // The summary, and a judge, each take twice the points of a step.
@@ -62,7 +65,8 @@ impl Need {
                 _ if stage.optimizer.is_second_order() => 5.0,
                 _ => 3.0,
             };
-            sets * term.points.unwrap_or(0) as f64
+            (sets + GATHERED_SETS * gathered as f64)
+                * term.points.unwrap_or(0) as f64
                 * (coordinates + 2.0 * term.residuals.len() as f64 * number)
         });
         let most = problem.terms.iter().filter_map(|term| term.points).max();

@@ -51,6 +51,7 @@ use crate::settings::{Device, Settings};
 
 pub use bench::bench;
 pub use cost::{Size, channels};
+pub use describe::steps;
 pub use folder::{
     CHECKPOINT, Folder, HISTORY, MODEL, SUMMARY, own_files, unwritable, write_atomically,
 };
@@ -144,6 +145,8 @@ pub enum Event {
     Starting,
     /// One line on what was chosen: the network, or a stage as it starts.
     Note(String),
+    /// One line that is no progress: what was left out of a file, or done in place of the usual.
+    Notice(String),
     /// Sent about ten times a second.
     Progress(Progress),
     Warning(Diagnostic),

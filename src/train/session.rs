@@ -59,8 +59,11 @@ impl Session<'_> {
             self.warn(warning);
         }
         self.describe_network();
-        for note in [&self.plan.problem.notes[..], &self.reference.notes].concat() {
+        if let Some(note) = self.reference.method.take() {
             self.tell(Event::Note(note));
+        }
+        for note in [&self.plan.problem.notes[..], &self.reference.notes].concat() {
+            self.tell(Event::Notice(note));
         }
         let stop = loop {
             let stop = self.train_stage()?;

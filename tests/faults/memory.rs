@@ -29,6 +29,14 @@ fn what_cannot_fit_is_refused_with_need_supply_and_option() {
 }
 
 #[test]
+fn the_nodes_of_integrals_count() {
+    let spec = "space x in [0, 1]\nfield u\nequation u = integral(x*u(x = s*x), s in [0, 1]) + 1\n";
+    let line = format!("{RUN} --threads 1 --optimizer adam --width 2 --points 500000");
+    let said = Folder::with(spec).ends_after(CAP, 1, &line);
+    said.says("needs about").says("`points`");
+}
+
+#[test]
 fn lm_goes_matrix_free_unless_its_solver_is_stated() {
     // The first loss is exactly zero, so the step ends before any solver works.
     let spec = "time t in [0, 1]\nfield u\nequation max(u, 1000) = 1000\n";

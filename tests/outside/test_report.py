@@ -109,6 +109,22 @@ class Report(unittest.TestCase):
         box = equation.locator("mfrac").first.evaluate("it => [...it.children].map(c => c.getBoundingClientRect().y)")
         self.assertGreater(box[1], box[0] + 10)
 
+    def test_a_radius_and_an_angle_are_drawn_as_a_plane(self) -> None:
+        page = self.train("""
+            space a in [pi/2, 2*pi]
+            space r in [1, 2]
+            coordinates polar(r, a)
+            field u
+            equation laplacian(u) = 0
+            boundary u = r*cos(a)
+            exact u = r*cos(a)""")
+        exact = page.locator("#solution canvas").nth(1)
+        for x, y in [(0, 0), (1, 1), (-1.9, -1.9)]:
+            self.assertEqual(exact.evaluate(PIXEL, [x, y])[0], BLANK)
+        for x, y in [(-1.2, 0.9), (0.9, -1.2)]:
+            a, r, value = self.read(exact, x, y)
+            self.assertLess(math.dist((r * math.cos(a), r * math.sin(a), value), (x, y, x)), 0.05)
+
     def test_colours_follow_the_values_of_a_gridded_reference(self) -> None:
         rows = [f"{t / 20},{x / 30},{1000 * x / 30 - 500}" for t in range(21) for x in range(31)]
         (self.folder / "u.csv").write_text("\n".join(["t,x,u", *rows]))

@@ -146,7 +146,7 @@ impl Checker<'_> {
             let read = Config::read(&resolve(self.base, name));
             self.configs.insert(
                 name,
-                read.map_err(|failure| self.placed(failure.into(), choice.span))?,
+                read.map_err(|failure| self.placed(failure, choice.span))?,
             );
         }
         let config = config.map(|(_, name)| &self.configs[name]);

@@ -4,6 +4,7 @@
 // Decoded values are NaN outside the domain, and Infinity where the model's are not finite.
 const NOT_FINITE = 65534;
 const MAGENTA = [255, 0, 200];
+const TURN = 2 * Math.PI;
 const MARGIN = { left: 68, top: 10, bottom: 42, right: 16, bar: 82 };
 
 function unpack({ lo, hi, codes }) {
@@ -113,7 +114,7 @@ function frame(canvas, x, y, { aspect, bar, grid }) {
   const label = (text, px, py, align) => {
     Object.assign(pen, { font: "12px system-ui, sans-serif", textAlign: align, textBaseline: "middle" });
     pen.fillStyle = ink("quiet");
-    pen.fillText(text, px, py);
+    pen.fillText(text, px, py, align === "left" ? width - px : undefined);
   };
   const rule = (colour, ...box) => {
     pen.fillStyle = ink(colour);
@@ -197,9 +198,33 @@ function closest(count, distance) {
   return best;
 }
 
+// The frame's axes for a plane of coordinates, and the ways between the places of both.
+function plane([x, y], polar) {
+  if (!polar) return { axes: [x, y], to: (px, py) => [px, py], from: (px, py) => [px, py] };
+  const swap = (is, pair) => (is ? pair.reverse() : pair);
+  const [radius, angle] = swap(polar.radius, [x, y]);
+  const turned = (r, a) => swap(polar.upright, [r * Math.cos(a), r * Math.sin(a)]);
+  const arc = (r) => Array.from({ length: 361 }, (_, i) => turned(r, along(angle, i / 360)));
+  const rim = [...arc(radius.lo), ...arc(radius.hi)];
+  const side = (name, index) => ({
+    ...spanning([rim.map((point) => point[index])]),
+    name: `${radius.name} ${name} ${angle.name}`,
+    kind: "space",
+  });
+  const from = (px, py) => {
+    const a = polar.upright ? Math.atan2(px, py) : Math.atan2(py, px);
+    const place = [Math.hypot(px, py), a - TURN * Math.floor((a - angle.lo) / TURN)];
+    const isInside = radius.lo <= place[0] && place[0] <= radius.hi && place[1] <= angle.hi;
+    return isInside ? swap(polar.radius, place) : null;
+  };
+  const to = (px, py) => turned(...swap(polar.radius, [px, py]));
+  return { axes: swap(polar.upright, ["cos", "sin"]).map(side), to, from };
+}
+
 // A cut is { places, values, scattered }: knots for each axis, or each value's own place.
 // Both kinds of panel return what to say of the pointer's place.
-function heatMap(canvas, [x, y], cut, outline, range, stops) {
+function heatMap(canvas, coordinates, polar, cut, outline, range, stops) {
+  const { axes: [x, y], to, from } = plane(coordinates, polar);
   const aspect = x.kind === "space" && y.kind === "space" && (x.hi - x.lo) / (y.hi - y.lo);
   const options = { aspect: aspect && Math.min(8, Math.max(1 / 8, aspect)), bar: true };
   const { pen, left, top, w, h, across, up, label } = frame(canvas, x, y, options);
@@ -213,14 +238,15 @@ function heatMap(canvas, [x, y], cut, outline, range, stops) {
   }
   pen.fillStyle = ink("blank");
   pen.fillRect(left, top, w, h);
-  const say = (px, py, value) => `${named(x, px)}, ${named(y, py)}: ${format(value, 5)}`;
+  const say = (place, value) => `${coordinates.map((axis, i) => named(axis, place[i])).join(", ")}: ${format(value, 5)}`;
   if (cut.scattered) {
-    const [xs, ys] = cut.places;
-    const radius = Math.min(4.5, Math.max(1.5, 0.6 * Math.sqrt((w * h) / xs.length)));
-    cut.values.forEach((value, i) => dot(pen, across(xs[i]), up(ys[i]), radius, `rgb(${colour(value)})`));
+    const places = Array.from(cut.places[0], (first, i) => [first, cut.places[1][i]]);
+    const pixels = places.map((place) => to(...place)).map(([px, py]) => [across(px), up(py)]);
+    const radius = Math.min(4.5, Math.max(1.5, 0.6 * Math.sqrt((w * h) / places.length)));
+    cut.values.forEach((value, i) => dot(pen, ...pixels[i], radius, `rgb(${colour(value)})`));
     return (px, py) => {
-      const i = closest(xs.length, (i) => Math.hypot(across(xs[i]) - across(px), up(ys[i]) - up(py)));
-      return xs.length ? say(xs[i], ys[i], cut.values[i]) : "";
+      const i = closest(places.length, (i) => Math.hypot(pixels[i][0] - across(px), pixels[i][1] - up(py)));
+      return places.length ? say(places[i], cut.values[i]) : "";
     };
   }
   const cells = (axis, place) => [cut, outline].map((it) => it && locate(it.places[axis], place));
@@ -228,12 +254,14 @@ function heatMap(canvas, [x, y], cut, outline, range, stops) {
     if (outline && !(interpolate(outline, fineColumn, fineRow, 0) >= 0.5)) return NaN;
     return interpolate(cut, column, row, outline ? 0 : 0.45);
   };
-  const columns = Array.from({ length: w }, (_, i) => cells(0, along(x, (i + 0.5) / w)));
-  const rows = Array.from({ length: h }, (_, j) => cells(1, along(y, 1 - (j + 0.5) / h)));
-  fill(pen, left, top, w, h, (i, j) => colour(value(columns[i], rows[j])));
+  const at = (place) => (place ? value(cells(0, place[0]), cells(1, place[1])) : NaN);
+  const xs = Array.from({ length: w }, (_, i) => along(x, (i + 0.5) / w));
+  const ys = Array.from({ length: h }, (_, j) => along(y, 1 - (j + 0.5) / h));
+  const [columns, rows] = [xs, ys].map((places, axis) => places.map((place) => cells(axis, place)));
+  fill(pen, left, top, w, h, (i, j) => colour(polar ? at(from(xs[i], ys[j])) : value(columns[i], rows[j])));
   return (px, py) => {
-    const found = value(cells(0, px), cells(1, py));
-    return Number.isNaN(found) ? "" : say(px, py, found);
+    const place = from(px, py);
+    return Number.isNaN(at(place)) ? "" : say(place, at(place));
   };
 }
 

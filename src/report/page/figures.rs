@@ -297,6 +297,7 @@ impl<'a> Sheet<'a> {
                 "remarks": remarks,
                 "axes": lattice.describe_axes(),
                 "free": lattice.free,
+                "polar": lattice.polar(problem.angles()),
                 "outline": outline,
                 "layers": layers,
             }));

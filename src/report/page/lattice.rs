@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use crate::diagnostic::Result;
 use crate::geometry::{Coordinate, Kind, Points, Region};
+use crate::problem::Angles;
 use crate::random::Random;
 use crate::report::slice::{Slice, along};
 use crate::settings::Sampler;
@@ -186,6 +187,18 @@ impl<'a> Lattice<'a> {
             json!({ "name": name, "kind": kind, "log": log, "lo": lo, "hi": hi, "start": start })
         };
         self.axes.iter().map(describe).collect()
+    }
+
+    /// If the plot's axes are a radius and an angle: which is the radius, and whether the angle starts upright.
+    pub fn polar(&self, angles: Option<Angles>) -> Option<Value> {
+        let (angles, &[x, y]) = (angles?, &self.axes[..self.free]) else {
+            return None;
+        };
+        let radius = [x, y].iter().position(|&c| c == angles.radius)?;
+        let angle = [y, x][radius];
+        let upright = Some(angle) == angles.colatitude;
+        (upright || angle == angles.azimuth)
+            .then(|| json!({ "radius": radius, "upright": upright }))
     }
 
     /// The region's shape on finer planes, if it can afford much finer ones: the lengths of runs of

@@ -21,7 +21,7 @@ use crate::geometry::Points;
 use crate::problem::Problem;
 use crate::reference::Reference;
 use crate::symbolic::Expr;
-use crate::train::{CONVERGED, Spec, Status, Summary};
+use crate::train::{CONVERGED, Spec, Status, Summary, steps};
 
 const MAX_TABLE_ROWS: usize = 100;
 /// Characters of the spec, and of the settings.
@@ -129,9 +129,9 @@ fn headline(summary: &Summary) -> String {
     let outputs = outputs.map(|(name, value)| (name, vec![rounded(*value, 7)]));
     format!(
         "<p><strong id=\"status\" class=\"{class}\">{status}</strong> \
-         <span class=\"remark\">{} steps · {:.1} s on {} · {} weights · loss {}</span></p>\n\
+         <span class=\"remark\">{} · {:.1} s on {} · {} weights · loss {}</span></p>\n\
          <div class=\"tables\">{}{}{}</div>",
-        summary.steps,
+        steps(summary.steps),
         summary.seconds,
         summary.device,
         summary.parameters,

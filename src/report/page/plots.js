@@ -61,9 +61,9 @@ function panel(parent) {
     read = reader;
   };
   return {
-    heat: (cut, axes, outline, range, stops) => {
+    heat: (cut, axes, polar, outline, range, stops) => {
       const note = cut.note + (range.peak ? `, with spikes to ${format(range.peak, 2)}` : "");
-      show([{ ...cut, note }], heatMap(canvas, axes, cut, outline, range, stops));
+      show([{ ...cut, note }], heatMap(canvas, axes, polar, cut, outline, range, stops));
     },
     lines: (x, y, series) => show(series, lineChart(canvas, x, y, series)),
   };
@@ -109,7 +109,7 @@ function slider(parent, axis, knots, move) {
 }
 
 // Heat maps over two of a figure's axes or curves along one, with a slider for each of the others.
-function view(parent, { name, axes, layers, outline }, shown) {
+function view(parent, { name, axes, polar, layers, outline }, shown) {
   const box = element(parent, "div", { className: "view" });
   const controls = element(box, "div", { className: "controls" });
   const row = element(box, "div", { className: "panels" });
@@ -117,7 +117,9 @@ function view(parent, { name, axes, layers, outline }, shown) {
   const groups = truth ? [[model, truth], [error]] : [[model]];
   const panels = (shown.length === 2 ? layers : groups).map(() => panel(row));
   const [x, y] = shown.map((axis) => axes[axis]);
-  if (y?.kind === "space" && x.kind === "space" && x.hi - x.lo > 2.5 * (y.hi - y.lo)) row.classList.add("wide");
+  const sides = y ? plane([x, y], polar).axes : [];
+  const [long, short] = sides.filter((side) => side.kind === "space").map((side) => side.hi - side.lo);
+  if (long > 2.5 * short) row.classList.add("wide");
   const range = (group, of) => {
     const lists = group.map((layer) => of(layer).values);
     return y && group[0].signed ? withoutSpikes(spanning(lists, true), lists[0]) : spanning(lists, false, y ? 0 : 0.05);
@@ -145,7 +147,7 @@ function view(parent, { name, axes, layers, outline }, shown) {
       for (const layer of group) {
         const stops = data.colours[layer.signed ? "diverging" : "sequential"];
         const shape = outline && cut(outline, axes, shown, at);
-        panels[layers.indexOf(layer)].heat(cuts.get(layer), [x, y], shape, scale, stops);
+        panels[layers.indexOf(layer)].heat(cuts.get(layer), [x, y], polar, shape, scale, stops);
       }
     });
   });
