@@ -18,7 +18,17 @@ pub fn without_integrals(graph: &mut Graph, roots: &[Expr], points: &mut Points)
             _ => return None,
         };
         let nodes = integral.rule.nodes(ORDER);
-        let pick = |_| (random.uniform() * nodes.weights.len() as f64) as usize;
+        // By weight, since nodes crowd where an integrand has a pole.
+        let running = nodes.weights.iter().scan(0.0, |sum, weight| {
+            *sum += weight.abs();
+            Some(*sum)
+        });
+        let running: Vec<f64> = running.collect();
+        let (total, before) = running.split_last()?;
+        let pick = |_| {
+            let share = random.uniform() * total;
+            before.partition_point(|&sum| sum < share)
+        };
         let rows: Vec<usize> = (0..points.count).map(pick).collect();
         let mut columns = FxHashMap::default();
         for (&variable, column) in integral.variables.iter().zip(&nodes.columns) {

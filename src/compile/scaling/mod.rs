@@ -8,23 +8,20 @@ mod local;
 mod poles;
 mod probe;
 mod singular;
+mod sizes;
 mod spectrum;
 #[cfg(test)]
 mod tests;
 mod ties;
 mod trial;
 
-use std::collections::BTreeSet;
-use std::f64::consts::PI;
-
 use super::Scale;
 use crate::diagnostic::Result;
-use crate::geometry::Kind;
 use crate::network::Apex;
 use crate::problem::{Problem, TermKind};
-use crate::random::Random;
-use crate::symbolic::{Derivative, Evaluator, Graph};
-use probe::{Probe, mean, rms};
+use crate::symbolic::{Evaluator, Graph};
+use probe::Probe;
+use sizes::Sizes;
 
 pub use corners::soften;
 pub use poles::even_out_poles;
@@ -72,13 +69,6 @@ impl Scaling {
             .collect();
         let wavenumbers = spectrum::wavenumbers(problem, &mut graph, &probes, &offsets);
         probes.truncate(of_terms);
-        let rates = problem
-            .coordinates
-            .iter()
-            .zip(&wavenumbers)
-            .map(|(axis, wavenumber)| {
-                wavenumber.max(if axis.periodic { 2.0 * PI } else { PI } / (axis.hi - axis.lo))
-            });
         // Data that are constant but for rounding give no scale.
         let spread = |(range, offset): (&Option<(f64, f64)>, &f64)| {
             range
@@ -89,24 +79,15 @@ impl Scaling {
         let scales = scales
             .map(|(spread, field)| field.scale.or(spread).unwrap_or(0.0))
             .collect();
-        let mut sizes = Sizes {
-            offsets,
-            scales,
-            rates: rates.collect(),
-        };
-        sizes.pair(problem);
+        let mut sizes = Sizes::new(problem, offsets, scales, &wavenumbers);
+        sizes.pair();
         sizes.balance(problem, &probes);
         ties::share_scales(&ties, problem, &mut sizes.scales);
-        sizes.pair(problem);
+        sizes.pair();
 
         let mut squares = vec![0.0; problem.terms.len()];
         for probe in &probes {
-            squares[probe.term] += sizes
-                .parts(probe)
-                .iter()
-                .zip(&probe.phi)
-                .map(|(part, (field, _))| (part * sizes.scales[*field]).powi(2))
-                .sum::<f64>();
+            squares[probe.term] += sizes.square(probe);
         }
         let corners = corners::apexes(problem, &mut graph, &sizes.scales)?;
         let mut apexes = singular::apexes(problem, &mut graph, &probes, &sizes.offsets);
@@ -177,161 +158,4 @@ fn data_ranges(problem: &Problem, graph: &mut Graph, probes: &[Probe]) -> Vec<Op
         }
     }
     ranges
-}
-
-struct Sizes {
-    offsets: Vec<f64>,
-    /// 0 while a field has none.
-    scales: Vec<f64>,
-    /// What a derivative along each coordinate multiplies a size by.
-    rates: Vec<f64>,
-}
-
-impl Sizes {
-    fn rate(&self, derivative: &Derivative) -> f64 {
-        derivative
-            .axes()
-            .iter()
-            .map(|&axis| self.rates[axis])
-            .product()
-    }
-
-    /// A change of phase mixes the two parts of a complex field, so they have one size.
-    fn pair(&mut self, problem: &Problem) {
-        for field in (0..self.scales.len()).filter(|&field| problem.fields[field].imaginary) {
-            let scale = self.scales[field - 1].max(self.scales[field]);
-            self.scales[field - 1..=field].fill(scale);
-        }
-    }
-
-    /// The residual and its slopes in a typical state.
-    fn typical(&self, probe: &Probe) -> (Vec<f64>, Vec<Vec<f64>>) {
-        let mut random = Random::new(0);
-        probe.at(|field, derivative| {
-            let offset = if derivative.order() == 0 {
-                self.offsets[field]
-            } else {
-                0.0
-            };
-            offset + self.scales[field] * self.rate(derivative) * (2.0 * random.uniform() - 1.0)
-        })
-    }
-
-    /// How much the residual moves with each entry of its Φ, for a field of scale 1, in a typical state.
-    fn parts(&self, probe: &Probe) -> Vec<f64> {
-        let (_, slopes) = self.typical(probe);
-        slopes
-            .iter()
-            .zip(&probe.phi)
-            .map(|(slope, (_, derivative))| rms(slope) * self.rate(derivative))
-            .collect()
-    }
-
-    fn growth(&self, problem: &Problem, probes: &[Probe]) -> f64 {
-        let time = &problem.coordinates[0];
-        if time.kind != Kind::Time
-            || problem
-                .terms
-                .iter()
-                .all(|term| term.kind != TermKind::Initial)
-        {
-            return 0.0;
-        }
-        let mut fastest: f64 = 0.0;
-        for probe in probes
-            .iter()
-            .filter(|probe| probe.kind == TermKind::Equation)
-        {
-            let mut random = Random::new(0);
-            let (_, slopes) = probe.at(|field, derivative| match derivative.order() {
-                0 => self.offsets[field] + self.scales[field] * (2.0 * random.uniform() - 1.0),
-                _ => 0.0,
-            });
-            let place = |field, axes: &[usize]| {
-                probe
-                    .phi
-                    .iter()
-                    .position(|read| read.0 == field && read.1.axes() == axes)
-            };
-            let changing = probe.phi.iter().filter(|read| read.1.axes() == [0]);
-            for &(field, _) in changing.filter(|read| place(read.0, &[0, 0]).is_none()) {
-                if let (Some(value), Some(rate)) = (place(field, &[]), place(field, &[0])) {
-                    let rates = slopes[value]
-                        .iter()
-                        .zip(&slopes[rate])
-                        .map(|(value, rate)| (-value / rate).max(0.0));
-                    fastest = fastest.max(mean(rates));
-                }
-            }
-        }
-        fastest * (time.hi - time.lo)
-    }
-
-    /// The scale at which the field balances the probe's known part and, if `others`, its other fields.
-    fn balancing(&self, probe: &Probe, field: usize, others: bool) -> f64 {
-        let (known, _) = probe.at_rest(&self.offsets);
-        let (mut own, mut rest) = (0.0, rms(&known));
-        for (part, (other, _)) in self.parts(probe).into_iter().zip(&probe.phi) {
-            if *other == field {
-                own += part;
-            } else if others {
-                rest = rest.hypot(part * self.scales[*other]);
-            }
-        }
-        Some(rest / own)
-            .filter(|scale| scale.is_normal())
-            .unwrap_or(0.0)
-    }
-
-    /// A field is as large as its sources make it. One without data or a source of its own, such as
-    /// a pressure, takes its size from the fields that have one.
-    fn balance(&mut self, problem: &Problem, probes: &[Probe]) {
-        let fields = 0..self.scales.len();
-        let mut readers = vec![Vec::new(); fields.len()];
-        for probe in probes {
-            for field in BTreeSet::from_iter(probe.phi.iter().map(|read| read.0)) {
-                readers[field].push(probe);
-            }
-        }
-        let reading = |field: usize| readers[field].iter().copied();
-        let drives = |probe: &&Probe, field: usize| {
-            let highest = probe
-                .phi
-                .iter()
-                .map(|(_, derivative)| derivative.order())
-                .max();
-            probe
-                .phi
-                .iter()
-                .any(|read| read.0 == field && Some(read.1.order()) == highest)
-        };
-        for field in fields
-            .clone()
-            .filter(|&field| problem.fields[field].scale.is_none())
-        {
-            let sourced = reading(field)
-                .filter(|probe| drives(probe, field))
-                .map(|probe| self.balancing(probe, field, false));
-            self.scales[field] = sourced.fold(self.scales[field], f64::max);
-        }
-        let mut open: BTreeSet<usize> = fields.filter(|&field| self.scales[field] == 0.0).collect();
-        // A field that found no balance is tried again only when a neighbour has got a size.
-        let mut untried = open.clone();
-        while let Some(&first) = open.first() {
-            let (field, scale) = match untried.pop_first() {
-                Some(field) => {
-                    let scales = reading(field).map(|probe| self.balancing(probe, field, true));
-                    (field, scales.fold(0.0, f64::max))
-                }
-                None if self.offsets[first] == 0.0 => (first, 1.0),
-                None => (first, self.offsets[first].abs()),
-            };
-            if scale != 0.0 {
-                self.scales[field] = scale;
-                open.remove(&field);
-                let neighbours = reading(field).flat_map(|probe| &probe.phi);
-                untried.extend(neighbours.map(|read| read.0).filter(|it| open.contains(it)));
-            }
-        }
-    }
 }

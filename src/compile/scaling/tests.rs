@@ -52,6 +52,61 @@ equation 1000*(u*v_x + v*v_y) + p_y = laplacian(v)\nequation u_x + v_y = 0\nboun
 }
 
 #[test]
+fn a_narrow_source_spreads_over_the_domain() {
+    // The solution is a tent of height 1/4, and the source's root mean square is 6.3.
+    for options in ["", "{ scale = 0.25 }"] {
+        let found = scaling(&format!(
+            "space x in [0, 1]\nfield u {options}\nboundary u = 0
+equation -u_xx = exp(-(x - 0.5)^2/1e-4)/sqrt(pi*1e-4)"
+        ));
+        near(found.fields[0].scale, 0.25, 3.0);
+        near(found.terms[1], 6.3, 3.0);
+    }
+}
+
+#[test]
+fn both_parts_of_a_complex_field_take_up_a_source() {
+    let damped = scaling(
+        "space x in [0, 1]\nfield f { complex }\nboundary f = 0
+equation f - 1e-6*im*f_xx = 1 + sin(60*x)/2",
+    );
+    near(damped.fields[0].scale, 1.0, 4.0);
+}
+
+#[test]
+fn a_nonlinear_reaction_holds_its_field_back() {
+    let cubic = scaling("space x in [0, 1]\nfield u\nequation u^3 - u_xx = 1e6\nboundary u = 0");
+    near(cubic.fields[0].scale, 100.0, 2.0);
+    // In Robertson's kinetics, b peaks at 3.65e-5 and c reaches 0.28.
+    let kinetics = scaling(
+        "time t in [0, 40]\nfield a, b, c\nequation a_t = 1e4*b*c - 0.04*a\ninitial [a, b, c] = [1, 0, 0]
+equation b_t = 0.04*a - 1e4*b*c - 3e7*b^2\nequation c_t = 3e7*b^2",
+    );
+    near(kinetics.fields[1].scale, 3.65e-5, 3.0);
+    near(kinetics.fields[2].scale, 0.28, 5.0);
+}
+
+#[test]
+fn the_nodes_at_a_kernels_pole_count_by_their_weight() {
+    // The solution is t.
+    let half = scaling(
+        "time t in [0, 1]\nfield y\ninitial y = 0
+equation integral(y_t(t = s)/sqrt(t - s), s in [0, t]) = 2*sqrt(t)",
+    );
+    near(half.fields[0].scale, 0.5, 5.0);
+    near(half.terms[1], 1.4, 3.0);
+}
+
+#[test]
+fn the_zero_field_misses_a_normalisation_by_much_of_its_scale() {
+    let atom = scaling(
+        "space r in [0, 60]\ncoordinates radial(r)\nfield u\ncondition integral(u^2) = 1
+equation laplacian(u)/2 + u/r = u/2\nboundary u = 0\nguess u = exp(-r)",
+    );
+    near(atom.terms[0], 1.0, 5.0);
+}
+
+#[test]
 fn wavenumbers_follow_the_data_and_the_dispersion_relation() {
     let line =
         "time t in [0, 1]\nspace x in [0, 1]\nfield u\ninitial u = sin(7*pi*x)\nboundary u = 0\n";
