@@ -1,13 +1,13 @@
 //! HDF5 files, and those of MATLAB 7.3, which are HDF5 with every shape reversed.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 
-use hdf5_pure::{Dataset, Datatype, DatatypeByteOrder, File};
+use hdf5_pure::{AttrValue, Dataset, Datatype, DatatypeByteOrder, Error, File, FormatError};
 
 use super::arrays::{self, Encoding, Entry, Kind, Numbers};
 use super::matlab::not_numeric;
 use super::{Request, Table, count_values, damaged, fault};
-use crate::diagnostic::Result;
+use crate::diagnostic::{Diagnostic, Result};
 
 /// Groups may hold each other.
 const MAX_GROUPS: usize = 10_000;
@@ -15,14 +15,14 @@ const MAX_GROUPS: usize = 10_000;
 const WIDEST: u64 = 16;
 
 pub fn read(bytes: &[u8], matlab: bool, request: &Request) -> Result<Table> {
-    let file = File::from_bytes(bytes.to_vec()).map_err(damaged)?;
+    let file = File::from_bytes(bytes.to_vec()).map_err(unreadable)?;
     let (mut entries, mut datasets) = (Vec::new(), Vec::new());
     let mut pending = VecDeque::from([(String::new(), file.root())]);
     let mut groups = 0;
     while let Some((path, group)) = pending.pop_front() {
-        for name in group.datasets().map_err(damaged)? {
-            let dataset = group.dataset(&name).map_err(damaged)?;
-            let shape = dataset.shape().map_err(damaged)?;
+        for name in group.datasets().map_err(unreadable)? {
+            let dataset = group.dataset(&name).map_err(unreadable)?;
+            let shape = dataset.shape().map_err(unreadable)?;
             let mut shape: Vec<usize> = shape.iter().map(|&length| length as usize).collect();
             if matlab {
                 shape.reverse();
@@ -32,13 +32,13 @@ pub fn read(bytes: &[u8], matlab: bool, request: &Request) -> Result<Table> {
             datasets.push(dataset);
         }
         // MATLAB keeps the insides of cells and objects under `#refs#` and `#subsystem#`.
-        for name in (group.groups().map_err(damaged)?.iter()).filter(|n| !n.starts_with('#')) {
+        for name in (group.groups().map_err(unreadable)?.iter()).filter(|n| !n.starts_with('#')) {
             groups += 1;
             if groups > MAX_GROUPS {
                 return Err(fault(format!("it has over {MAX_GROUPS} groups, the limit")));
             }
             let joint = if matlab { '.' } else { '/' };
-            let inner = group.group(name).map_err(damaged)?;
+            let inner = group.group(name).map_err(unreadable)?;
             pending.push_back((format!("{path}{name}{joint}"), inner));
         }
     }
@@ -48,9 +48,9 @@ pub fn read(bytes: &[u8], matlab: bool, request: &Request) -> Result<Table> {
 }
 
 fn load(dataset: &Dataset, shape: Vec<usize>, matlab: bool) -> Result<Numbers> {
-    let attributes = dataset.attrs().map_err(damaged)?;
+    let attributes = dataset.attrs().map_err(unreadable)?;
     let class = attributes.get("MATLAB_class").and_then(|c| c.as_str());
-    let size = dataset.element_size().map_err(damaged)?;
+    let size = dataset.element_size().map_err(unreadable)?;
     // Text, objects and the shape of an empty array are all stored as integers.
     if class == Some("char")
         || attributes.contains_key("MATLAB_object_decode")
@@ -59,8 +59,8 @@ fn load(dataset: &Dataset, shape: Vec<usize>, matlab: bool) -> Result<Numbers> {
     {
         return Err(not_numeric());
     }
-    let datatype = dataset.datatype().map_err(damaged)?;
-    let bytes = dataset.read_raw().map_err(damaged)?;
+    let datatype = dataset.datatype().map_err(unreadable)?;
+    let bytes = dataset.read_raw().map_err(unreadable)?;
     if bytes.len() != count_values(shape.iter().copied())? * size as usize {
         return Err(damaged("its values do not fill its shape"));
     }
@@ -78,7 +78,7 @@ fn load(dataset: &Dataset, shape: Vec<usize>, matlab: bool) -> Result<Numbers> {
             ),
             _ => return Err(not_numeric()),
         },
-        plain => (part(plain, 0)?, Vec::new()),
+        plain => (unpacked(part(plain, 0)?, &attributes, size), Vec::new()),
     };
     Ok(match matlab {
         true => Numbers::column_major(shape, &real, &imaginary),
@@ -88,6 +88,43 @@ fn load(dataset: &Dataset, shape: Vec<usize>, matlab: bool) -> Result<Numbers> {
             imaginary,
         },
     })
+}
+
+/// Applies the attributes by which NetCDF marks missing values and packs the others.
+fn unpacked(mut values: Vec<f64>, attributes: &HashMap<String, AttrValue>, bytes: u64) -> Vec<f64> {
+    let numbers = |name: &str| {
+        let value = attributes.get(name)?;
+        let whole = || Some(value.to_i64s()?.into_iter().map(|it| it as f64).collect());
+        value.to_f64s().or_else(whole)
+    };
+    let number = |name| numbers(name)?.first().copied();
+    let missing = ["_FillValue", "missing_value"].map(|name| numbers(name).unwrap_or_default());
+    let (missing, factor, offset) = (
+        missing.concat(),
+        number("scale_factor"),
+        number("add_offset"),
+    );
+    for value in &mut values {
+        // A mark for single floats may itself be stated as a double.
+        let marks =
+            |&mark: &f64| *value == mark || (bytes == 4 && *value == f64::from(mark as f32));
+        if missing.iter().any(marks) {
+            *value = f64::NAN;
+        }
+        *value *= factor.unwrap_or(1.0);
+        *value += offset.unwrap_or(-0.0);
+    }
+    values
+}
+
+fn unreadable(error: Error) -> Diagnostic {
+    match error {
+        Error::Format(FormatError::InvalidLayoutVersion(5)) => {
+            fault("it has the compressed layout of HDF5 2.0, which cannot be read")
+                .help("save it without `libver=\"latest\"`, or without compression")
+        }
+        _ => damaged(error),
+    }
 }
 
 fn encoding(datatype: &Datatype) -> Option<Encoding> {

@@ -71,6 +71,7 @@ pub fn detect<'a>(text: &'a str, request: &Request) -> Result<Layout<'a>> {
 }
 
 /// A row and how many of its cells are numbers.
+#[derive(Clone)]
 struct Counted<'a> {
     row: Row<'a>,
     numbers: usize,
@@ -114,7 +115,7 @@ fn attempt<'a>(
     separator: Separator,
     wanted: &FxHashSet<String>,
 ) -> Option<(Score, Layout<'a>)> {
-    let rows = sample(text, separator);
+    let mut rows = sample(text, separator);
     let numeric: Vec<&Counted> = rows.iter().filter(|row| row.has_numbers()).collect();
     let shape = |row: &Counted| (row.row.cells.len(), row.numbers);
     let typical = *numeric.iter().max_by_key(|row| {
@@ -128,6 +129,11 @@ fn attempt<'a>(
     })?;
     if separator != Separator::Blanks && typical.row.cells.len() == 1 {
         return None;
+    }
+
+    let typical = &typical.clone();
+    for counted in rows.iter_mut().take_while(|row| !row.has_numbers()) {
+        counted.row.split_into(typical.row.cells.len());
     }
 
     let clean = rows

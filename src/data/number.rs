@@ -82,7 +82,7 @@ pub fn resembles_number(cell: &str) -> bool {
 
 /// Whether a cell says that there is no value.
 pub fn is_missing(cell: &str) -> bool {
-    const MARKS: &str = " nan -nan +nan nan(ind) -nan(ind) 1.#qnan -1.#ind na <na> n/a #n/a null none missing - -- – —";
+    const MARKS: &str = " nan -nan +nan nan(ind) -nan(ind) 1.#qnan -1.#ind na <na> n/a #n/a #nv #n/d null none missing - -- – —";
     MARKS.split(' ').any(|mark| cell.eq_ignore_ascii_case(mark))
 }
 

@@ -35,6 +35,25 @@ impl Row<'_> {
         self.starts_quoted || self.cells.first().is_some_and(is_word)
     }
 
+    /// Splits a header that is one cell into `count`, if some separator does that. `numpy.savetxt`
+    /// writes its header as it is given, and Fluent puts brackets around its own.
+    pub fn split_into(&mut self, count: usize) {
+        let [whole] = self.cells[..] else { return };
+        let bracketed = whole.strip_prefix('(').and_then(|it| it.strip_suffix(')'));
+        let bracketed = bracketed.filter(|inside| inside.starts_with('"'));
+        let Some(text) = bracketed.or(self.comment.then_some(whole)) else {
+            return;
+        };
+        let ways = [',', ';', '\t'].map(|separator| record(text, separator).0);
+        let found = ways
+            .into_iter()
+            .chain([words(text)])
+            .find(|cells| cells.len() == count);
+        if let Some(cells) = found.filter(|cells| !cells.iter().any(|it| number::is_number(it))) {
+            self.cells = cells;
+        }
+    }
+
     /// Whether a spreadsheet's user labelled it as a figure about the other rows.
     pub fn is_summary(&self) -> bool {
         const LABELS: &str = "total,totals,subtotal,grand total,sum,mean,average,avg,median,min,\

@@ -89,3 +89,19 @@ fn published_matlab_files_have_their_layouts() {
         }
     }
 }
+
+#[test]
+fn netcdf_attributes_unpack_their_values() {
+    use hdf5_pure::AttrValue;
+    let mut file = hdf5_pure::FileBuilder::new();
+    file.create_dataset("x").with_i16_data(&[0, 1, 2]);
+    (file.create_dataset("u").with_i16_data(&[-2, -32767, 6]))
+        .set_attr("scale_factor", AttrValue::F32Array(vec![0.25]))
+        .set_attr("add_offset", AttrValue::F64(280.0))
+        .set_attr("_FillValue", AttrValue::I16Array(vec![-32767]));
+    let read = columns(file.finish().unwrap(), &request(&["x"], &["u"]));
+    assert!(
+        matches!(read[1][..], [279.5, gap, 281.5] if gap.is_nan()),
+        "{read:?}"
+    );
+}

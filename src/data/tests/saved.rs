@@ -28,6 +28,9 @@ fn exports_read_like_a_clean_table() {
         "id,x,u\n#1,1,0.5\n#2,2,-3\n",
         "#;x;u\n#01;1;0,5\n#02;2;-3\n",
         "x,u,\n1,0.5,7\n2,-3,\n",
+        "# x, u\n1 0.5\n2 -3\n",
+        "# x u\n1,0.5\n2,-3\n",
+        "\"report\"\n(\"Time Step\" \"x\" \"u\")\n7 1 0.5\n8 2 -3\n",
         "kind,x,u\nmin,1,0.5\nmax,2,-3\n",
     ] {
         assert_eq!(columns(file, &xu()), [[1.0, 2.0], [0.5, -3.0]], "{file}");
