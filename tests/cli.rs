@@ -185,6 +185,34 @@ fn quiet_still_tells_of_data_left_out() {
 }
 
 #[test]
+fn an_integral_that_does_not_settle_is_a_warning() {
+    let folder = Folder::new();
+    let spec = "space x in [0, 1]\nfield u\nequation u = x\noutput peak = integral(exp(-s^2), s in [-1000, 1000])\n";
+    folder.write("a.pde", spec);
+    let line = "run a.pde --steps 1 --quiet --out r --force";
+    // Every node of the coarse rules misses this peak, whose area is √π.
+    let (out, err) = folder.ends(0, line);
+    assert!(out.contains("peak = 1.772") && err.is_empty(), "{out}{err}");
+    for e in [
+        "integral(sin(5000*x)^2*u^2)",
+        "integral(sin(1000*pi*s)^2, s in [0, 1])",
+    ] {
+        folder.write("a.pde", &format!("{spec}output rough = {e}"));
+        let (_, err) = folder.ends(0, line);
+        assert!(
+            err.contains("not settled") && err.contains("a.pde:5:"),
+            "{err}"
+        );
+        assert!(
+            folder
+                .ends(0, "eval r --expr rough")
+                .1
+                .contains("not settled")
+        );
+    }
+}
+
+#[test]
 fn built_in_specs_train_and_resume_anywhere() {
     let folder = Folder::new();
     for name in ["allen_cahn.pde", "burgers", "wave", "poisson100d"] {

@@ -79,7 +79,7 @@ pub fn eval(args: &Args) -> Result<Exit> {
     } else {
         print(&mut table, args.json)?;
     }
-    console::report(&Source::default(), table.warning().as_slice());
+    console::report(&Source::default(), &table.warnings());
     Ok(Exit::Done)
 }
 

@@ -140,8 +140,19 @@ impl<'a> Table<'a> {
         Ok(None)
     }
 
+    /// About the values given so far.
+    pub fn warnings(&self) -> Vec<Diagnostic> {
+        // The integral may stand in the spec or in any of the expressions.
+        let unsettled = self.values.problem().graph.unsettled();
+        let unsettled = unsettled.map(|warning| Diagnostic {
+            span: None,
+            ..warning
+        });
+        self.on_axis().into_iter().chain(unsettled).collect()
+    }
+
     /// About the quantities that have had no value on the axis.
-    pub fn warning(&self) -> Option<Diagnostic> {
+    fn on_axis(&self) -> Option<Diagnostic> {
         let names = self.layout.names[self.layout.axes.len()..].iter();
         let singular = (names.zip(&self.values.singular)).filter(|(_, singular)| **singular);
         let names: Vec<_> = singular.map(|(name, _)| format!("`{name}`")).collect();

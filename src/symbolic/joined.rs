@@ -9,7 +9,10 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::{Binary, Derivative, Evaluator, Expr, Graph, Node, Rule, Unary};
-use crate::diagnostic::Span;
+use crate::diagnostic::{Diagnostic, Span};
+
+/// The last change of an integral, against its size, that earns a warning.
+const UNSETTLED: f64 = 1e-2;
 
 /// Past every column that points may have.
 pub(super) const FIRST_VARIABLE: usize = 1 << 24;
@@ -129,6 +132,28 @@ impl Graph {
         all.sort_unstable();
         all.dedup();
         all
+    }
+
+    /// About the integral that was least settled when its refinement had to end, if any was far from it.
+    pub fn unsettled(&self) -> Option<Diagnostic> {
+        let doubts = self
+            .joins
+            .entries
+            .iter()
+            .filter_map(|entry| match &entry.joined {
+                Joined::Integral(integral) => Some((integral.rule.doubt(), entry.span)),
+                Joined::Read(_) => None,
+            });
+        let (doubt, span) = doubts.max_by(|a, b| a.0.total_cmp(&b.0))?;
+        let message = format!(
+            "an integral has not settled: its two finest sums differ by {doubt:.1e} of its size"
+        );
+        let help = "split it at its peaks and jumps, or into shorter stretches";
+        (doubt > UNSETTLED).then(|| {
+            Diagnostic::warning("unsettled-integral", message)
+                .at(span)
+                .help(help)
+        })
     }
 
     /// How deep integrals nest.

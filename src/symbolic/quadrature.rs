@@ -3,6 +3,7 @@
 use std::convert::Infallible;
 use std::fmt;
 use std::hash::{Hash, Hasher};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use rustc_hash::FxHashMap;
@@ -34,6 +35,8 @@ struct Family {
     finest: usize,
     make: Box<dyn Fn(usize) -> Nodes + Send + Sync>,
     made: Mutex<FxHashMap<usize, Arc<Nodes>>>,
+    /// The bits of [`Rule::doubt`]. Those of positive numbers are in their order.
+    doubt: AtomicU64,
 }
 
 /// A weighted sum, and that of the magnitudes.
@@ -68,6 +71,7 @@ impl Rule {
             finest,
             make: Box::new(make),
             made: Mutex::default(),
+            doubt: AtomicU64::new(0),
         }))
     }
 
@@ -113,17 +117,29 @@ impl Rule {
         // The coarsest rules may both miss a narrow peak.
         let trusted = self.usual_order(false);
         let size = |nodes: &Nodes| nodes.weights.len() * nodes.columns.len();
+        let mut change = 0.0;
         while order < self.0.finest && size(&self.nodes(order)) << self.dimension() <= MOST_VALUES {
             order *= 2;
             let coarse = std::mem::replace(&mut sums, at(order)?);
-            let moves = |(coarse, fine): (&Estimate, &Estimate)| {
-                (fine.value - coarse.value).abs() > TOLERANCE * fine.magnitude
-            };
-            if order >= trusted && !coarse.iter().zip(&sums).any(moves) {
+            let changes = coarse.iter().zip(&sums);
+            let changes =
+                changes.map(|(coarse, fine)| (fine.value - coarse.value).abs() / fine.magnitude);
+            change = changes.fold(0.0, f64::max);
+            // Along a line it is cheap to look further for what no node has met.
+            let is_unseen = self.dimension() == 1 && sums.iter().all(|sum| sum.magnitude == 0.0);
+            if order >= trusted && change <= TOLERANCE && !is_unseen {
                 break;
             }
         }
+        self.0
+            .doubt
+            .fetch_max(f64::to_bits(change), Ordering::Relaxed);
         Ok((order, sums))
+    }
+
+    /// The largest relative change with which any refinement so far has ended.
+    pub fn doubt(&self) -> f64 {
+        f64::from_bits(self.0.doubt.load(Ordering::Relaxed))
     }
 }
 

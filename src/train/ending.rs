@@ -80,6 +80,9 @@ impl Session<'_> {
             unknown_errors: Labelled(unknown_errors.collect()),
             outputs: Labelled(outputs),
         };
+        if let Some(warning) = self.plan.problem.graph.unsettled() {
+            self.warn(warning);
+        }
         if self.saving.is_done {
             return Ok(summary);
         }

@@ -14,7 +14,7 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::{Engine, fit_last_layers};
 use crate::network::Design;
 use crate::optim;
-use crate::problem::Problem;
+use crate::problem::{Problem, TermKind};
 use crate::random::Random;
 use crate::settings::{
     self, EngineKind, FourierSettings, NetworkKind, NetworkSettings, Optimizer, Precision, Sampler,
@@ -117,6 +117,11 @@ impl Plan {
         crate::compile::even_out_poles(&mut problem)?;
         let (scaling, channels) = (Scaling::choose(&problem)?, cost::channels(&problem)?);
         problem.check_settings(&settings, None)?;
+        let has_equation = (problem.terms.iter()).any(|term| term.kind == TermKind::Equation);
+        if settings.points.is_some() && !has_equation {
+            let note = "`points` has no effect: it counts for each `equation`, and there is none";
+            problem.notes.push(note.to_owned());
+        }
         let first = windows::narrowed(&problem, &[], windows::end(&problem, 0, settings.windows()));
 
         let pieces = settings.windows() as f64;
