@@ -66,7 +66,7 @@ class Bench:
     repeats: int
 
     def once(self, flags: str) -> Timing:
-        command = [str(self.pdec), "bench", str(self.spec), "--json", *flags.split()]
+        command = [str(self.pdec), "bench", str(self.spec), "--json", "--quiet", *flags.split()]
         with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
             assert process.stdout is not None
             output = process.stdout.read()
