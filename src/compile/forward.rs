@@ -156,6 +156,7 @@ fn features(
     for (row, feature) in network.features.iter().enumerate() {
         feature
             .axis()
+            .filter(|_| feature.centre().is_none())
             .map_or(&mut on_several, |axis| &mut on_axis[axis])
             .push(row);
     }

@@ -50,6 +50,22 @@ pub struct Coordinate {
     pub poles: [bool; 2],
 }
 
+/// The axis or centre of curvilinear coordinates, by the indices of those that a field depends on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Centre {
+    pub radius: usize,
+    pub colatitude: Option<usize>,
+    pub azimuth: Option<usize>,
+}
+
+impl Centre {
+    pub fn axes(self) -> impl Iterator<Item = usize> {
+        [Some(self.radius), self.colatitude, self.azimuth]
+            .into_iter()
+            .flatten()
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Kind {

@@ -4,7 +4,7 @@ use std::f64::consts::PI;
 
 use serde::{Deserialize, Serialize};
 
-use crate::geometry::Coordinate;
+use crate::geometry::{Centre, Coordinate};
 use crate::symbolic::{Expr, Graph, Unary};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -17,6 +17,8 @@ pub enum Feature {
     Radius(Apex),
     /// The offset from an apex along one of its axes, over the distance.
     Direction(Apex, usize),
+    /// In place of a feature of the radius or an angle, one that is smooth at their centre.
+    Smooth(Centre, Box<Feature>),
 }
 
 /// A point where the solution is singular. Near it the solution is a smooth function of the
@@ -30,13 +32,19 @@ pub struct Apex {
 }
 
 impl Feature {
-    pub fn of(coordinates: &[Coordinate], apexes: &[Apex]) -> Vec<Self> {
+    pub fn of(coordinates: &[Coordinate], centre: Option<Centre>, apexes: &[Apex]) -> Vec<Self> {
         let plain = coordinates
             .iter()
             .enumerate()
             .flat_map(|(axis, coordinate)| match coordinate.periodic {
                 true => vec![Self::Cos(axis), Self::Sin(axis)],
                 false => vec![Self::Scaled(axis)],
+            })
+            .map(|feature| match centre {
+                Some(centre) if centre.axes().any(|axis| feature.axis() == Some(axis)) => {
+                    Self::Smooth(centre, Box::new(feature))
+                }
+                _ => feature,
             });
         let singular = apexes.iter().flat_map(|apex| {
             let directions = apex
@@ -48,11 +56,19 @@ impl Feature {
         plain.chain(singular).collect()
     }
 
-    /// The coordinate, if it is a function of one alone.
+    /// The coordinate that it stands for. It reads no other, unless it has a centre.
     pub fn axis(&self) -> Option<usize> {
         match *self {
             Self::Scaled(axis) | Self::Cos(axis) | Self::Sin(axis) => Some(axis),
+            Self::Smooth(_, ref plain) => plain.axis(),
             Self::Radius(_) | Self::Direction(..) => None,
+        }
+    }
+
+    pub fn centre(&self) -> Option<Centre> {
+        match *self {
+            Self::Smooth(centre, _) => Some(centre),
+            _ => None,
         }
     }
 
@@ -97,6 +113,39 @@ impl Feature {
                     apex.radius(graph, coordinates),
                 );
                 graph.div(offset, radius)
+            }
+            Self::Smooth(centre, ref plain) => plain.smooth(graph, coordinates, centre),
+        }
+    }
+
+    /// A polynomial in the Cartesian coordinates: r² for the radius, the height for the colatitude,
+    /// and for an azimuth whose period is 1/k of a turn, the parts of (x + iy)^k.
+    fn smooth(&self, graph: &mut Graph, coordinates: &[Coordinate], centre: Centre) -> Expr {
+        let radius = graph.coordinate(centre.radius);
+        let radius = graph.scale(coordinates[centre.radius].hi.recip(), radius);
+        let part = |graph: &mut Graph, function| match centre.colatitude {
+            None => radius,
+            Some(axis) => {
+                let angle = graph.coordinate(axis);
+                let share = graph.unary(function, angle);
+                graph.mul(radius, share)
+            }
+        };
+        match *self {
+            Self::Cos(axis) | Self::Sin(axis) => {
+                let turns = 2.0 * PI / (coordinates[axis].hi - coordinates[axis].lo);
+                // Angles are often written with a few digits of π.
+                let is_whole = (turns / turns.round() - 1.0).abs() < 1e-4;
+                let power = graph.number(if is_whole { turns.round() } else { turns });
+                let distance = part(graph, Unary::Sin);
+                let (size, wave) = (graph.pow(distance, power), self.formula(graph, coordinates));
+                graph.mul(size, wave)
+            }
+            _ if self.axis() == centre.colatitude => part(graph, Unary::Cos),
+            _ => {
+                let (square, one) = (graph.powi(radius, 2), graph.number(1.0));
+                let square = graph.scale(2.0, square);
+                graph.sub(square, one)
             }
         }
     }

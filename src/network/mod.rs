@@ -116,6 +116,7 @@ impl Network {
     fn outline(design: &Design, coordinates: &[Coordinate], share: &Share) -> Self {
         let mut features = Feature::of(
             coordinates,
+            share.centre,
             design.sines.as_ref().map_or(&[], |sines| &sines.apexes),
         );
         if let Some(arguments) = &share.arguments {

@@ -211,6 +211,7 @@ fn check(source: &Source, options: &LoadOptions) -> Result<Problem, Vec<Diagnost
     problem.check_complete(&spec).map_err(|error| vec![error])?;
     problem.check_tables().map_err(|error| vec![error])?;
     problem.check_all_reads()?;
+    problem.smooth_centres();
     if !options.stored {
         let checked = problem.check_settings(&problem.settings, Some(&spec));
         checked.map_err(|error| vec![error])?;

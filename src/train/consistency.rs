@@ -127,7 +127,9 @@ fn network_fits(problem: &Problem, network: &Network) -> bool {
         let places = (sines.apexes.iter()).flat_map(|apex| apex.at.iter().chain(&apex.spread));
         is_sound(sines.width) && !sines.scale.is_empty() && places.into_iter().all(|it| it.0 < axes)
     });
+    let centre = network.features.iter().find_map(Feature::centre);
     if !(sines_are_sound
+        && centre.is_none_or(|centre| centre.axes().all(|axis| axis < axes))
         && is_sound(design.width)
         && !network.fields.is_empty()
         && design.depth <= network.layers.len()
@@ -140,6 +142,7 @@ fn network_fits(problem: &Problem, network: &Network) -> bool {
     let share = Share {
         name: None,
         arguments: network.features.iter().map(Feature::axis).collect(),
+        centre,
         fields: network.fields.clone(),
     };
     let built = Network::new(design, &problem.coordinates, &share, &mut Random::new(0));

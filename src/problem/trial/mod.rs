@@ -1,5 +1,6 @@
 //! The trial solution: the trained numbers, the networks, and how their outputs become the fields.
 
+mod centre;
 mod forms;
 mod hard;
 mod lifting;

@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::NET;
 use crate::diagnostic::{Diagnostic, Span};
+use crate::geometry::Centre;
 use crate::problem::expression::Lowering;
 use crate::problem::fault::{Check, Fault, fail, list};
 use crate::problem::options::{expression_of, refused, wrong_value};
@@ -23,6 +24,8 @@ pub struct Share {
     pub name: Option<String>,
     /// The coordinates that they depend on, ascending; none if that is all of them.
     pub arguments: Option<Vec<usize>>,
+    /// Where they must be smooth.
+    pub centre: Option<Centre>,
     pub fields: Vec<usize>,
 }
 
@@ -63,6 +66,7 @@ impl Checker<'_> {
                     shares.push(Share {
                         name: name.clone(),
                         arguments,
+                        centre: None,
                         fields: Vec::new(),
                     });
                 }

@@ -1,5 +1,6 @@
 //! Whole runs of small problems.
 
+mod centre;
 #[cfg(feature = "cuda")]
 mod gpu;
 mod methods;
