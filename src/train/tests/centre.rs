@@ -19,7 +19,8 @@ fn a_clamped_plate_carries_no_load_on_its_axis() {
              exact u = (1 - r^2)^2*({shape})\n"
         );
         let folder = tempfile::tempdir().unwrap();
-        let summary = train(&job(&text, "{ steps: 60, threads: 1 }"), folder.path());
+        let job = job(&text, "{ steps: 60, points: 300, depth: 2, threads: 1 }");
+        let summary = train(&job, folder.path());
         assert!(summary.errors.0[0].1.rel_l2 < 1e-3, "{text}{summary:?}");
         Model::load(folder.path()).unwrap();
     }
