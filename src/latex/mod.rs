@@ -293,7 +293,7 @@ impl Printer<'_> {
     }
 }
 
-/// Factors side by side. A lone one has brackets only if it binds more loosely than `alone`.
+/// Factors side by side, and a run of equal ones as a power. A lone one has brackets only if it binds more loosely than `alone`.
 fn row(factors: &[Factor], alone: Level) -> Vec<Piece> {
     let least = if factors.len() == 1 {
         alone
@@ -301,13 +301,17 @@ fn row(factors: &[Factor], alone: Level) -> Vec<Piece> {
         Level::Product
     };
     let mut pieces = Vec::new();
-    for (i, factor) in factors.iter().enumerate() {
-        let (between, piece) = match *factor {
+    let runs =
+        factors.chunk_by(|a, b| matches!((a, b), (Factor::Other(a), Factor::Other(b)) if a == b));
+    for (i, run) in runs.enumerate() {
+        let (between, piece) = match run[0] {
             Factor::Number(value) => (" \\cdot ", Text(number(value).0)),
+            Factor::Other(e) if run.len() > 1 => (" \\, ", Operand(e, Level::Atom)),
             Factor::Other(e) => (" \\, ", Operand(e, least)),
         };
         pieces.extend((i > 0).then(|| text(between)));
         pieces.push(piece);
+        pieces.extend((run.len() > 1).then(|| Text(format!("^{{{}}}", run.len()))));
     }
     pieces.extend(factors.is_empty().then(|| text("1")));
     pieces

@@ -48,6 +48,8 @@ fn forms() {
             r"\frac{\partial^{3} u}{\partial x^{2} \, \partial y}",
         ),
         ("u_x^2", r"\left(\frac{\partial u}{\partial x}\right)^{2}"),
+        ("u_x*u_x", r"\left(\frac{\partial u}{\partial x}\right)^{2}"),
+        ("u/x/x/x", r"\frac{u}{x^{3}}"),
         ("u_x/nu", r"\frac{1}{\nu} \, \frac{\partial u}{\partial x}"),
         ("(x + 1)/(-2*y)", r"-\frac{x + 1}{2 \, y}"),
         ("(x^2)^(y/2)", r"\left(x^{2}\right)^{\frac{y}{2}}"),
