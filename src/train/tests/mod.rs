@@ -1,6 +1,7 @@
 //! Whole runs of small problems.
 
 mod centre;
+mod formats;
 #[cfg(feature = "cuda")]
 mod gpu;
 mod methods;
@@ -261,22 +262,4 @@ fn each_time_is_answered_by_its_window() {
         answers(vec![first, untrained(2)], &[0.75, 0.125, 0.5]),
         [late[0], early[0], early[1]]
     );
-}
-
-/// The files are never made again: every later release must read them.
-#[test]
-fn a_model_of_each_format_still_solves_its_problem() {
-    for name in ["format1.safetensors", "format2.safetensors"] {
-        let path = Path::new(env!("CARGO_MANIFEST_DIR"))
-            .join("tests/fixtures")
-            .join(name);
-        let (t, x) = ([0.1, 0.5, 0.9], [0.2, 0.5, 0.7]);
-        for (i, u) in values(&mut Model::load(&path).unwrap(), &[&t, &x])
-            .into_iter()
-            .enumerate()
-        {
-            let exact = (std::f64::consts::PI * x[i]).sin() * (-2.0 * t[i]).exp();
-            assert!((u - exact).abs() < 5e-3, "{name}: {u} is not {exact}");
-        }
-    }
 }
