@@ -12,7 +12,7 @@ use crate::syntax::ast::{self, Statement, StatementKind};
 const MAX_DIMENSIONS: usize = 4096;
 
 impl Checker<'_> {
-    /// Gives each coordinate its value. There is no result unless the whole domain is known.
+    /// Gives each coordinate its value. A result is the whole domain, and never empty.
     pub(super) fn coordinates(&mut self) -> Option<Vec<Coordinate>> {
         let statements = &self.spec.statements;
         let mut coordinates = Vec::new();
@@ -46,7 +46,8 @@ impl Checker<'_> {
         self.graph.set_axes(coordinates.len());
         self.scope.coordinates.clone_from(&coordinates);
         self.scope.space = space_known.then_some(space);
-        (time_known && space_known && parameters_known).then_some(coordinates)
+        let known = time_known && space_known && parameters_known;
+        (known && !coordinates.is_empty()).then_some(coordinates)
     }
 
     /// Says whether the statement was sound. A wrong interval still leaves its names usable.

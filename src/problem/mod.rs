@@ -249,9 +249,9 @@ fn draft(mut checker: Checker) -> (Problem, Result<(), Vec<Diagnostic>>) {
         omitted,
         ..
     } = checker;
-    let verdict = match coordinates {
-        Some(_) if faults.0.is_empty() => Ok(()),
-        _ => Err(faults.sorted()),
+    let verdict = match faults.0.is_empty() {
+        true => Ok(()),
+        false => Err(faults.sorted()),
     };
     let problem = Problem {
         graph,

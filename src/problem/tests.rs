@@ -203,6 +203,23 @@ fn set() {
 }
 
 #[test]
+fn no_statement_hides_that_coordinates_are_missing() {
+    for statement in [
+        "observe u from \"truth.csv\"",
+        "observe u from \"truth.csv\" where 1 < 2",
+        "table k from \"truth.csv\"",
+        "reference u from \"truth.csv\"",
+        "reference spectral",
+        "equation u = 1",
+        "exact u = 1",
+    ] {
+        let errors = try_load(&format!("field u\n{statement}")).err().unwrap();
+        let messages: Vec<_> = errors.iter().map(|error| &error.message).collect();
+        assert_eq!(messages, ["the spec has no coordinate"], "{statement}");
+    }
+}
+
+#[test]
 fn domains() {
     assert_snapshot!(check(
         "field u\n",
