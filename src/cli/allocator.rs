@@ -2,6 +2,7 @@
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::io::{self, Write};
+use std::{fmt, panic};
 
 use super::Exit;
 
@@ -30,22 +31,33 @@ unsafe impl GlobalAlloc for Allocator {
 #[inline]
 fn checked(block: *mut u8, bytes: usize) -> *mut u8 {
     if block.is_null() {
-        give_up(bytes);
+        let megabytes = bytes.div_ceil(1_000_000);
+        give_up(format_args!("{megabytes} MB more are needed"));
     }
     block
 }
 
 /// Allocates nothing. Standard error stays locked, so only one thread speaks.
 #[cold]
-fn give_up(bytes: usize) -> ! {
+fn give_up(need: fmt::Arguments) -> ! {
     let mut error = io::stderr().lock();
     let _ = writeln!(
         error,
-        "error[memory]: out of memory: {} MB more are needed, and the system has none to give\n  \
-         help: lower `--threads`, `--width`, `--depth` or `--points`; a run keeps its last checkpoint",
-        bytes.div_ceil(1_000_000)
+        "error[memory]: out of memory: {need}, and the system has none to give\n  \
+         help: lower `--threads`, `--width`, `--depth` or `--points`; a run keeps its last checkpoint"
     );
     signal_hook::low_level::exit(Exit::Failed as i32)
+}
+
+/// Stacks are mapped past the allocator, and both `std` and `stacker` panic if that is refused.
+pub fn report_refused_stacks() {
+    const ENOMEM: i32 = 12;
+    let refusal = io::Error::from_raw_os_error(ENOMEM).to_string();
+    let usual = panic::take_hook();
+    panic::set_hook(Box::new(move |info| match info.payload_as_str() {
+        Some(message) if message.contains(&refusal) => give_up(format_args!("a stack is needed")),
+        _ => usual(info),
+    }));
 }
 
 /// glibc reserves 64 MB for each thread's heap. Under `ulimit -v` the threads share one instead.

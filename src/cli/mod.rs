@@ -95,6 +95,7 @@ type Result<T> = std::result::Result<T, Failure>;
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
     allocator::spare_address_space();
+    allocator::report_refused_stacks();
     signals::survive_long_files();
     // Under `mpirun`, rank 0 speaks for all, and its status is the job's.
     let command = match Cli::try_parse() {

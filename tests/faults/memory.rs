@@ -68,3 +68,19 @@ fn memory_that_runs_out_unforeseen_is_an_error_too() {
     model.unwrap().set_len(1 << 30).unwrap();
     (folder.ends_after("ulimit -v 300000", 1, "eval model --grid 2")).says("out of memory");
 }
+
+#[test]
+fn a_stack_that_does_not_fit_is_an_error_too() {
+    let folder = Folder::with(DECAY);
+    // The parser's stack takes 32 MB, so some of these limits leave room for the code alone.
+    let refused = (20..400).step_by(10).filter(|megabytes| {
+        let cap = format!("ulimit -v {megabytes}000");
+        let output = folder.command(&cap, "check a.pde").output().unwrap();
+        let said = String::from_utf8_lossy(&output.stderr);
+        let is_refused = said.contains("a stack is needed");
+        assert!(!said.contains("panicked"), "{cap}: {said}");
+        assert!(!is_refused || output.status.code() == Some(1), "{cap}");
+        is_refused
+    });
+    assert!(refused.count() > 0);
+}
