@@ -7,7 +7,7 @@ use miette::{
     SourceCode, SourceSpan, SpanContents,
 };
 
-use crate::input::{foreign, text};
+use crate::files::{foreign, text};
 
 pub type Result<T, E = Diagnostic> = std::result::Result<T, E>;
 

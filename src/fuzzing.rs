@@ -13,7 +13,6 @@ use crate::geometry::{Points, Shape};
 use crate::problem::{self, LoadOptions, Problem};
 use crate::settings::{Overrides, Settings};
 use crate::symbolic::Derivative;
-use crate::train::Model;
 use crate::{compile, latex, lint, syntax};
 
 macro_rules! examples {
@@ -145,7 +144,7 @@ pub fn model(bytes: &[u8]) -> bool {
     let repaired = repaired(bytes);
     let written = file.write_all(repaired.as_deref().unwrap_or(bytes));
     written.expect("room for a temporary file");
-    let Ok(mut model) = Model::load(file.path()) else {
+    let Ok(mut model) = crate::run::load_model(file.path()) else {
         return false;
     };
     let problem = &mut model.problem;

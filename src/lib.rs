@@ -8,33 +8,35 @@
 
 #![warn(missing_docs)]
 
-mod cache;
+mod analysis;
 mod cli;
 mod cluster;
 mod compile;
 mod data;
 mod device;
 mod diagnostic;
-mod draft;
 mod editor;
 mod engine;
 mod export;
+mod files;
 #[cfg(any(fuzzing, test))]
 #[doc(hidden)]
 pub mod fuzzing;
 mod geometry;
-mod input;
 mod latex;
 mod library;
 mod linalg;
 mod lint;
+mod model;
 mod network;
 mod optim;
+mod plan;
 mod problem;
 mod random;
 mod reference;
 mod report;
 mod results;
+mod run;
 mod settings;
 mod spec;
 mod study;

@@ -63,7 +63,7 @@ pub fn report_refused_stacks() {
 /// glibc reserves 64 MB for each thread's heap. Under `ulimit -v` the threads share one instead.
 pub fn spare_address_space() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    if crate::train::address_space().is_some() {
+    if crate::plan::address_space().is_some() {
         use std::ffi::c_int;
         const M_ARENA_MAX: c_int = -8;
         // SAFETY: this is glibc's signature, and the call only sets a number.

@@ -17,7 +17,8 @@ pub fn bench(args: &Args) -> Result<Exit> {
         Event::Warning(warning) => console::report(&source, &[warning]),
         _ => {}
     };
-    let timing = train::bench(&job, &mut show).map_err(Failure::within(&source))?;
+    let timing =
+        train::bench(&job.problem, &job.settings, &mut show).map_err(Failure::within(&source))?;
     if args.watch.json {
         console::json(&timing)?;
     } else {

@@ -1,6 +1,6 @@
 //! `pdec eval`: the values of a trained model.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde_json::json;
 
@@ -8,6 +8,7 @@ use super::flags::assignment;
 use super::output::{self, failure};
 use super::{Exit, Failure, Result, console, model};
 use crate::diagnostic::{Diagnostic, Source};
+use crate::files;
 use crate::problem::Problem;
 use crate::results::{self, Csv, Json, Query, Table, Writer, outside};
 use crate::symbolic::Expr;
@@ -44,8 +45,9 @@ pub struct Args {
 }
 
 pub fn eval(args: &Args) -> Result<Exit> {
-    let real = |path: Option<&Path>| path?.canonicalize().ok();
-    if real(args.at.as_deref()).is_some_and(|at| Some(at) == real(args.output.as_deref())) {
+    if let (Some(at), Some(output)) = (&args.at, &args.output)
+        && files::is_same(at, output)
+    {
         let message = "`--output` would replace the file that `--at` reads";
         return Err(usage(message.to_owned(), "choose another name"));
     }

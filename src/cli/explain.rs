@@ -71,11 +71,9 @@ pub fn explain(args: &Args) -> Result<Exit> {
         }
         return Ok(Exit::Done);
     }
-    let mut evened = problem.clone();
-    compile::even_out_poles(&mut evened).map_err(Failure::within(&source))?;
-    let scaling = compile::Scaling::choose(&evened).map_err(Failure::within(&source))?;
-    let stated: Vec<_> = problem.terms.iter().map(|term| term.weight).collect();
-    let weights = scaling.weights(&problem, &stated);
+    let facts =
+        crate::plan::analyse(&problem, &problem.settings).map_err(Failure::within(&source))?;
+    let (weights, scaling) = (crate::plan::weights(&facts), facts.scaling);
     let terms = (problem.terms.iter().zip(weights).zip(&scaling.terms))
         .map(|((term, weight), &scale)| explain_term(&problem, term, weight, scale));
     let terms: Vec<_> = terms

@@ -6,10 +6,9 @@ use serde_json::json;
 
 use super::{Exit, Failure, Result, console, model};
 use crate::diagnostic::Source;
-use crate::draft;
 use crate::export::{OPSET, onnx};
+use crate::files::{draft, unwritable};
 use crate::settings::Precision;
-use crate::train::unwritable;
 
 #[derive(clap::Args)]
 pub struct Args {

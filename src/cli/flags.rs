@@ -8,9 +8,9 @@ use serde::Serialize;
 use super::spec::{self, Loaded};
 use super::{Failure, Result};
 use crate::diagnostic::Source;
+use crate::run::Job;
 use crate::settings::{Entry, Overrides, Value};
 use crate::spec::Config;
-use crate::train::Job;
 
 #[derive(clap::Args)]
 pub struct Constants {
@@ -123,6 +123,8 @@ impl Tuning {
     ) -> Result<(Job, Source)> {
         let flags = overrides(self)?;
         let config = self.config.as_deref().map(Config::read).transpose()?;
-        crate::spec::job(flags, config.as_ref(), constants.by_name(), load)
+        let (job, source) = crate::spec::job(flags, config.as_ref(), constants.by_name(), load)?;
+        let config = self.config.clone();
+        Ok((Job { config, ..job }, source))
     }
 }

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::rewrite::rewrite;
 use super::{Exit, Failure, Result, check, console, spec};
 use crate::diagnostic::{Diagnostic, MAX_DIAGNOSTICS, MAX_SOURCE_BYTES, Source};
-use crate::input::text::encoded_like;
+use crate::files::text::encoded_like;
 use crate::syntax;
 
 #[derive(clap::Args)]

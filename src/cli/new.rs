@@ -7,8 +7,8 @@ use serde_json::json;
 
 use super::{Exit, Result, builtin, console};
 use crate::diagnostic::Diagnostic;
+use crate::files::{unwritable, write_atomically};
 use crate::syntax::{self, ast::StatementKind};
-use crate::train::{unwritable, write_atomically};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -9,9 +9,11 @@ use super::flags::Constants;
 use super::spec::{self, Loaded};
 use super::{Exit, Failure, Result, console};
 use crate::diagnostic::{self, Diagnostic};
+use crate::files;
+use crate::files::write_atomically;
 use crate::lint;
+use crate::run::{Folder, folder_name};
 use crate::study::ntk::{self, Options, Report, Sample, Study};
-use crate::train::{Folder, folder_name, unwritable, write_atomically};
 
 const NUMBERS: &str = "ntk.json";
 const PICTURE: &str = "ntk.png";
@@ -62,9 +64,17 @@ pub fn ntk(args: &Args) -> Result<Exit> {
         let error = Diagnostic::error("usage", "`--lr` does nothing with `--steps 0`");
         return Err(Failure::usage(error.help("leave out one of them")));
     }
+    let loaded = spec::load(&args.spec, args.constants.by_name())?;
+    files::spare(
+        &loaded.files(),
+        args.out
+            .iter()
+            .flat_map(|out| [NUMBERS, PICTURE].map(|name| out.join(name))),
+    )
+    .map_err(Failure::usage)?;
     let Loaded {
         source, problem, ..
-    } = spec::load(&args.spec, args.constants.by_name())?;
+    } = loaded;
     console::report(&source, &lint::warnings(&source, &problem));
     let mut widths = args.widths.clone();
     widths.sort_unstable();
@@ -100,12 +110,7 @@ impl Args {
     fn folder(&self, spec: &str) -> diagnostic::Result<Folder> {
         match &self.out {
             None => Folder::create_under(Path::new("runs"), &format!("{}-ntk", folder_name(spec))),
-            // `Folder::create` would force out the files of a run, which are not ours.
-            Some(path) if self.force => {
-                std::fs::create_dir_all(path).map_err(|error| unwritable(path, error))?;
-                Folder::open(path)
-            }
-            Some(path) => Folder::create(path, false),
+            Some(path) => Folder::create(path, self.force),
         }
     }
 }

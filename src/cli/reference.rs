@@ -9,6 +9,7 @@ use super::output::{self, failure};
 use super::spec::{self, Loaded};
 use super::{Exit, Failure, Result, console};
 use crate::diagnostic::Diagnostic;
+use crate::files;
 use crate::problem::{Truth, Wanted};
 use crate::reference::spectral::Solver;
 use crate::results::{CHUNK, Chunk, Layout, Rows};
@@ -37,9 +38,11 @@ pub struct Args {
 }
 
 pub fn reference(args: &Args) -> Result<Exit> {
+    let loaded = spec::load(&args.spec, args.constants.by_name())?;
+    files::spare(&loaded.files(), args.output.clone()).map_err(Failure::usage)?;
     let Loaded {
         source, problem, ..
-    } = spec::load(&args.spec, args.constants.by_name())?;
+    } = loaded;
     let statement = problem.truths.iter().find_map(|truth| match truth {
         Truth::Spectral(truth) => Some(truth),
         _ => None,

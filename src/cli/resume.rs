@@ -7,13 +7,17 @@ use serde::Serialize;
 use super::flags::{self, Process};
 use super::watch::{Watch, how_to_resume};
 use super::{Exit, Failure, Result, builtin, signals};
+use crate::run;
+use crate::run::{Checkpoint, Resumption};
 use crate::settings::Settings;
-use crate::train::{self, Checkpoint, Resumption};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// A run folder
     run: PathBuf,
+    /// Go on with the spec and data that the run has stored, though their files have changed
+    #[arg(long)]
+    stored_spec: bool,
     #[command(flatten)]
     changes: Changes,
     #[command(flatten)]
@@ -55,8 +59,11 @@ pub fn resume(args: &Args) -> Result<Exit> {
         embedded: builtin::DATA,
     };
     let checkpoint = Checkpoint::load(&args.run)?;
+    if !args.stored_spec {
+        checkpoint.require_unedited()?;
+    }
     let source = checkpoint.source();
     args.watch.train(&source, |control| {
-        train::resume(checkpoint, &resumption, control)
+        run::resume(checkpoint, &resumption, control)
     })
 }

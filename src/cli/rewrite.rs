@@ -4,8 +4,8 @@ use std::path::Path;
 use std::{fs, io};
 
 use crate::diagnostic::{Diagnostic, Source};
-use crate::draft;
-use crate::input::text::encoded_like;
+use crate::files::draft;
+use crate::files::text::encoded_like;
 
 /// Leaves either the old file or the whole new one, which has the old one's encoding, line ends and
 /// permissions. The lines of `text` end in LF. A file that holds this text already is not touched.

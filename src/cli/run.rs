@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::flags::{Constants, Tuning};
 use super::watch::Watch;
 use super::{Exit, Result, console, signals};
-use crate::{lint, train};
+use crate::lint;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -30,6 +30,6 @@ pub fn run(args: &Args) -> Result<Exit> {
     let (job, source) = args.tuning.job(&args.spec, &args.constants)?;
     console::report(&source, &lint::warnings(&source, &job.problem));
     args.watch.train(&source, |control| {
-        train::run(&job, args.out.as_deref(), args.force, control)
+        crate::run::run(&job, args.out.as_deref(), args.force, control)
     })
 }

@@ -12,7 +12,7 @@ use signal_hook::{flag, low_level};
 
 use super::{Exit, Result, console};
 use crate::diagnostic::Diagnostic;
-use crate::draft;
+use crate::files::draft;
 
 const POLL: Duration = Duration::from_millis(50);
 /// `timeout` and some schedulers send each signal twice, so a second one counts only after this.

@@ -7,7 +7,9 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{Exit, Failure, Result, console, signals};
 use crate::diagnostic::{self, Source};
-use crate::train::{Control, Event, Progress, Status, Summary};
+use crate::run::Control;
+use crate::run::{Status, Summary};
+use crate::train::{Event, Progress};
 
 const BAR_LENGTH: u64 = 1000;
 /// Seconds between lines of progress where there is no bar.
@@ -165,7 +167,7 @@ fn write_summary(out: &mut dyn Write, summary: &Summary) -> io::Result<()> {
         writeln!(
             out,
             "not converged: on fresh points a residual is above {:.0e} of its scale",
-            crate::train::CONVERGED
+            crate::run::CONVERGED
         )?;
     }
     for (name, value) in &summary.unknowns.0 {

@@ -2,15 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Scaling;
+use crate::analysis::{Scale, Scaling};
 use crate::network::{Block, Design, Network, Role};
-use crate::problem::{Problem, Share, Unknown};
+use crate::problem::{NetworkGroup, Problem, Unknown};
 use crate::random::Random;
 use crate::symbolic::{Evaluator, Expr, Graph, Node, Unary};
 
 /// The weights are those of each network in turn, then one for each unknown.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(from = "Stored")]
 pub struct Ansatz {
     /// Of the networks without a name. The named ones take from it what they leave open.
     pub design: Design,
@@ -21,58 +20,6 @@ pub struct Ansatz {
     pub unknowns: Vec<f64>,
     /// As in [`Trial::expand`](crate::problem::Trial::expand).
     pub onset: f64,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Scale {
-    pub offset: f64,
-    pub scale: f64,
-}
-
-#[derive(Deserialize)]
-#[serde(untagged)]
-enum Stored {
-    Format2 {
-        design: Design,
-        networks: Vec<Network>,
-        scales: Vec<Scale>,
-        unknowns: Vec<f64>,
-        onset: f64,
-    },
-    Format1 {
-        network: Network,
-        scales: Vec<Scale>,
-    },
-}
-
-impl From<Stored> for Ansatz {
-    fn from(stored: Stored) -> Self {
-        match stored {
-            Stored::Format2 {
-                design,
-                networks,
-                scales,
-                unknowns,
-                onset,
-            } => Self {
-                design,
-                networks,
-                scales,
-                unknowns,
-                onset,
-            },
-            Stored::Format1 { network, scales } => Self {
-                design: network.design.clone(),
-                networks: vec![Network {
-                    fields: (0..scales.len()).collect(),
-                    ..network
-                }],
-                scales,
-                unknowns: Vec::new(),
-                onset: 0.0,
-            },
-        }
-    }
 }
 
 impl Ansatz {
@@ -110,8 +57,8 @@ impl Ansatz {
     pub fn designs<'a>(
         problem: &'a Problem,
         design: &'a Design,
-    ) -> impl Iterator<Item = (&'a Share, Design)> {
-        problem.trial.shares.iter().map(|share| {
+    ) -> impl Iterator<Item = (&'a NetworkGroup, Design)> {
+        problem.trial.groups.iter().map(|share| {
             let stated = (share.name.as_ref()).and_then(|name| problem.settings.networks.get(name));
             let own = stated.map_or_else(|| design.clone(), |stated| design.beside(stated));
             (share, own)

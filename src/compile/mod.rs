@@ -8,7 +8,6 @@ mod jets;
 mod planner;
 mod program;
 mod reverse;
-mod scaling;
 
 use rustc_hash::FxHashMap;
 
@@ -17,10 +16,9 @@ use crate::problem::{Gathering, Problem, Term};
 use crate::symbolic::{Evaluator, Expr, Graph, Node};
 use builder::{Builder, Draft};
 
-pub use ansatz::{Ansatz, Scale};
+pub use ansatz::Ansatz;
 pub use jacobian::{Derived, Factor, FactorChannel, Reading, derive};
 pub use program::*;
-pub use scaling::{Scaling, even_out_poles, soften, stated_value};
 
 /// The residuals of every term, with reverse steps.
 pub fn training(problem: &Problem, ansatz: &Ansatz) -> Result<Program> {

@@ -9,7 +9,7 @@ use super::marks::Marks;
 use super::rows::{Row, Rows, Separator};
 use super::{Request, SAVE_AS, Table, count_values, exports, fault, grid, number};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::input::text::{decode, is_invisible};
+use crate::files::text::{decode, is_invisible};
 
 pub fn read(bytes: &[u8], request: &Request) -> Result<Table> {
     let mut text = decode(bytes).map_err(|line| match line {

@@ -20,7 +20,7 @@ mod rows;
 mod tests;
 
 use crate::diagnostic::{Diagnostic, Result};
-use crate::input::foreign::{self, SAVE_AS};
+use crate::files::foreign::{self, SAVE_AS};
 pub use blocks::Blocks;
 pub use columns::Part;
 pub use interpolation::{Interpolant, Interpolation, MAX_ARGUMENTS};

@@ -6,7 +6,8 @@ use unicode_ident::is_xid_continue;
 use super::place::{Place, bound, networks, place};
 use crate::diagnostic::Span;
 use crate::lint::{self, Rule};
-use crate::problem::{NameKind, Names, vocabulary};
+use crate::problem::vocabulary;
+use crate::problem::{NameKind, Names};
 use crate::syntax::{self, Token, TokenKind, normalise};
 
 /// Stands for the word that is being typed, so that the layout puts it in its statement.

@@ -3,7 +3,8 @@
 use candle_core::{Device, Tensor};
 
 use super::{Engine, Sampling};
-use crate::compile::{Ansatz, Scale, stated_value};
+use crate::analysis::{Scale, stated_value};
+use crate::compile::Ansatz;
 use crate::diagnostic::Result;
 use crate::geometry::Kind;
 use crate::linalg::least_squares;

@@ -18,8 +18,8 @@ use serde_json::{Map, json};
 
 use crate::diagnostic::{Diagnostic, Result};
 use crate::geometry::Coordinate;
+use crate::model::Model;
 use crate::settings::Precision;
-use crate::train::Model;
 use builder::{Builder, Kind};
 use value::{Value, partition_point};
 

@@ -9,7 +9,6 @@ use super::value::partition_point;
 use super::{MAX_BYTES, check_size, functions, onnx, proto};
 use crate::settings::Precision;
 use crate::symbolic::{Binary, Unary};
-use crate::train::Model;
 
 fn arguments() -> Vec<f64> {
     let sizes = [
@@ -99,7 +98,7 @@ fn bisection_counts_the_entries_that_pass() {
 #[test]
 fn a_stored_model_keeps_its_names_and_its_spec() {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format2.safetensors");
-    let model = Model::load(&path).unwrap();
+    let model = crate::run::load_model(&path).unwrap();
     let bytes = onnx(&model, Precision::F64).unwrap();
     let file = proto::Model::decode(&bytes[..]).unwrap();
     let (inputs, outputs) = (file.graph.input.iter(), file.graph.output.iter());

@@ -42,11 +42,9 @@ pub struct Coordinate {
     pub hi: f64,
     pub periodic: bool,
     /// Whether it is sampled, and given to the network, by its logarithm.
-    #[serde(default)]
     pub log: bool,
     /// Whether its lower and upper end lie on the axis or centre of curvilinear coordinates. Such
     /// an end is boundary only where a condition names it.
-    #[serde(default)]
     pub poles: [bool; 2],
 }
 

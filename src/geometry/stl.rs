@@ -3,7 +3,7 @@
 use super::shape::invalid;
 use crate::data::parse_number;
 use crate::diagnostic::Result;
-use crate::input::text::decode;
+use crate::files::text::decode;
 
 const HEADER: usize = 84;
 /// A normal, three vertices and two spare bytes.

@@ -4,15 +4,14 @@ use std::path::Path;
 use super::Error;
 use crate::diagnostic::{Diagnostic, Source};
 use crate::geometry::Points;
-use crate::train;
 
 /// A trained solution.
-pub struct Model(train::Model);
+pub struct Model(crate::model::Model);
 
 impl Model {
     /// Reads a run folder or a model file.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
-        let model = train::Model::load(path.as_ref());
+        let model = crate::run::load_model(path.as_ref());
         model.map(Self).map_err(Error::unplaced)
     }
 

@@ -6,9 +6,9 @@ use std::path::Path;
 use super::{Error, Progress, Summary, Warning, training};
 use crate::diagnostic::Source;
 use crate::lint;
+use crate::run::Job;
 use crate::settings::{Entry, Overrides, Value};
 use crate::spec::{self, Config, Failure, Loaded, Origin, builtin};
-use crate::train::Job;
 
 /// The text of a problem, with the constants and settings to train it under.
 ///

@@ -5,7 +5,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::{Error, Warning};
 use crate::diagnostic::{Diagnostic, Source};
-use crate::train::{self, Control, Event, Job};
+use crate::run;
+use crate::run::Control;
+use crate::run::Job;
+use crate::train::Event;
 
 /// Where a run stands.
 #[derive(Clone, Copy, Debug)]
@@ -90,13 +93,13 @@ pub(super) fn train(
         interrupt,
         observer,
     };
-    let summary = train::run(job, Some(folder), false, control).map_err(Error::within(source))?;
+    let summary = run::run(job, Some(folder), false, control).map_err(Error::within(source))?;
     let errors = summary.errors.0.into_iter();
     Ok(Summary {
         status: match summary.status {
-            train::Status::Finished => Status::Finished,
-            train::Status::Interrupted => Status::Interrupted,
-            train::Status::Diverged => Status::Diverged,
+            run::Status::Finished => Status::Finished,
+            run::Status::Interrupted => Status::Interrupted,
+            run::Status::Diverged => Status::Diverged,
         },
         folder: summary.out,
         steps: summary.steps,

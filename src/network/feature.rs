@@ -4,6 +4,7 @@ use std::f64::consts::PI;
 
 use serde::{Deserialize, Serialize};
 
+use crate::analysis::singular_point::{SingularPoint, offset, shifted};
 use crate::geometry::{Centre, Coordinate};
 use crate::symbolic::{Expr, Graph, Unary};
 
@@ -13,26 +14,20 @@ pub enum Feature {
     /// Of a periodic coordinate's angle, which runs from −π to π.
     Cos(usize),
     Sin(usize),
-    /// The distance from an apex.
-    Radius(Apex),
-    /// The offset from an apex along one of its axes, over the distance.
-    Direction(Apex, usize),
+    /// The distance from a singular point.
+    Radius(SingularPoint),
+    /// The offset from a singular point along one of its axes, over the distance.
+    Direction(SingularPoint, usize),
     /// In place of a feature of the radius or an angle, one that is smooth at their centre.
     Smooth(Centre, Box<Feature>),
 }
 
-/// A point where the solution is singular. Near it the solution is a smooth function of the
-/// distance and the direction, which no smooth function of the coordinates can imitate.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Apex {
-    /// Space axes, and its place on each.
-    pub at: Vec<(usize, f64)>,
-    /// For an apex at the start time: the time axis, and how fast the squared distance grows along it.
-    pub spread: Option<(usize, f64)>,
-}
-
 impl Feature {
-    pub fn of(coordinates: &[Coordinate], centre: Option<Centre>, apexes: &[Apex]) -> Vec<Self> {
+    pub fn of(
+        coordinates: &[Coordinate],
+        centre: Option<Centre>,
+        points: &[SingularPoint],
+    ) -> Vec<Self> {
         let plain = coordinates
             .iter()
             .enumerate()
@@ -46,12 +41,12 @@ impl Feature {
                 }
                 _ => feature,
             });
-        let singular = apexes.iter().flat_map(|apex| {
-            let directions = apex
+        let singular = points.iter().flat_map(|point| {
+            let directions = point
                 .at
                 .iter()
-                .map(|&(axis, _)| Self::Direction(apex.clone(), axis));
-            directions.chain([Self::Radius(apex.clone())])
+                .map(|&(axis, _)| Self::Direction(point.clone(), axis));
+            directions.chain([Self::Radius(point.clone())])
         });
         plain.chain(singular).collect()
     }
@@ -97,20 +92,20 @@ impl Feature {
                     angle,
                 )
             }
-            Self::Radius(ref apex) => {
-                let (radius, one) = (apex.radius(graph, coordinates), graph.number(1.0));
-                let radius = graph.scale(2.0 / apex.reach(coordinates), radius);
+            Self::Radius(ref point) => {
+                let (radius, one) = (point.radius(graph, coordinates), graph.number(1.0));
+                let radius = graph.scale(2.0 / point.reach(coordinates), radius);
                 graph.sub(radius, one)
             }
-            Self::Direction(ref apex, axis) => {
-                let at = apex
+            Self::Direction(ref point, axis) => {
+                let at = point
                     .at
                     .iter()
                     .find(|place| place.0 == axis)
                     .map_or(0.0, |place| place.1);
                 let (offset, radius) = (
                     offset(graph, coordinates, axis, at, 1.0),
-                    apex.radius(graph, coordinates),
+                    point.radius(graph, coordinates),
                 );
                 graph.div(offset, radius)
             }
@@ -149,52 +144,4 @@ impl Feature {
             }
         }
     }
-}
-
-impl Apex {
-    fn reach(&self, coordinates: &[Coordinate]) -> f64 {
-        let reach = |&(axis, _): &(usize, f64)| {
-            (coordinates[axis].hi - coordinates[axis].lo)
-                / if coordinates[axis].periodic { PI } else { 1.0 }
-        };
-        self.at.iter().map(reach).fold(0.0, f64::max)
-    }
-
-    /// Never quite 0, so that the apex itself has a value.
-    pub fn radius(&self, graph: &mut Graph, coordinates: &[Coordinate]) -> Expr {
-        let mut squares = vec![graph.number((1e-9 * self.reach(coordinates)).powi(2))];
-        for &(axis, at) in &self.at {
-            let offset = offset(graph, coordinates, axis, at, 0.5);
-            squares.push(graph.powi(offset, 2));
-        }
-        if let Some((time, rate)) = self.spread {
-            let elapsed = shifted(graph, time, coordinates[time].lo);
-            let elapsed = graph.unary(Unary::Abs, elapsed);
-            squares.push(graph.scale(rate, elapsed));
-        }
-        let square = graph.sum(squares);
-        graph.unary(Unary::Sqrt, square)
-    }
-}
-
-fn shifted(graph: &mut Graph, axis: usize, origin: f64) -> Expr {
-    let (x, origin) = (graph.coordinate(axis), graph.number(origin));
-    graph.sub(x, origin)
-}
-
-/// `x − at` near `at`; on a periodic axis, as a sine with this many turns to a period.
-fn offset(graph: &mut Graph, coordinates: &[Coordinate], axis: usize, at: f64, turns: f64) -> Expr {
-    let (
-        Coordinate {
-            lo, hi, periodic, ..
-        },
-        shifted,
-    ) = (&coordinates[axis], shifted(graph, axis, at));
-    if !periodic {
-        return shifted;
-    }
-    let rate = 2.0 * PI * turns / (hi - lo);
-    let angle = graph.scale(rate, shifted);
-    let sine = graph.unary(Unary::Sin, angle);
-    graph.scale(rate.recip(), sine)
 }

@@ -1,57 +1,27 @@
 //! The architectures, each written once as a small graph of layers.
 
 mod architectures;
+mod design;
 mod feature;
 mod layer;
 
 use serde::{Deserialize, Serialize};
 
 use crate::geometry::Coordinate;
-use crate::problem::Share;
+use crate::problem::NetworkGroup;
 use crate::random::Random;
-use crate::settings::{Activation, Init, NetworkKind, NetworkSettings};
+use crate::settings::Init;
 
-pub use feature::{Apex, Feature};
+#[cfg(test)]
+pub use design::Fourier;
+pub use design::{Defaults, Design, Sines};
+pub use feature::Feature;
 pub use layer::{Layer, Pointwise};
 
-/// The spread of the sines' first frequencies in an apex's distance and direction.
-const APEX_FREQUENCY: f64 = 0.5;
+/// The spread of the sines' first frequencies in a singular point's distance and direction.
+const SINGULAR_FREQUENCY: f64 = 0.5;
 /// Above this spread of frequencies, a solution counts as a wave.
 pub const FAST: f64 = 4.0;
-
-/// A network's settings with nothing left open.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Design {
-    pub kind: NetworkKind,
-    pub width: usize,
-    /// Hidden layers or, for `pirate`, blocks.
-    pub depth: usize,
-    pub activation: Activation,
-    /// `pirate` always has `width`/2 frequencies, rounded up, and takes only the scale from here.
-    pub fourier: Option<Fourier>,
-    #[serde(default)]
-    pub sines: Option<Sines>,
-    pub init: Init,
-    #[serde(default)]
-    pub factorize: bool,
-}
-
-/// A first layer of sines whose frequencies and phases are trained.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Sines {
-    pub width: usize,
-    /// The standard deviation of the first frequencies: one for all coordinates, or one for each.
-    pub scale: Vec<f64>,
-    /// The singular points whose distances and directions the layer reads beside the coordinates.
-    pub apexes: Vec<Apex>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Fourier {
-    /// The number of frequencies; each gives a cosine and a sine.
-    pub features: usize,
-    pub scale: f64,
-}
 
 /// What a block of weights does, which decides the norm that its updates are measured in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -90,7 +60,6 @@ pub struct Network {
     pub design: Design,
     pub features: Vec<Feature>,
     /// The field of each output.
-    #[serde(default)]
     pub fields: Vec<usize>,
     /// The first reads the features, and the last has one row for each field.
     pub layers: Vec<Layer>,
@@ -103,7 +72,7 @@ impl Network {
     pub fn new(
         design: &Design,
         coordinates: &[Coordinate],
-        share: &Share,
+        share: &NetworkGroup,
         random: &mut Random,
     ) -> Self {
         let mut network = Self::outline(design, coordinates, share);
@@ -113,11 +82,14 @@ impl Network {
         network
     }
 
-    fn outline(design: &Design, coordinates: &[Coordinate], share: &Share) -> Self {
+    fn outline(design: &Design, coordinates: &[Coordinate], share: &NetworkGroup) -> Self {
         let mut features = Feature::of(
             coordinates,
             share.centre,
-            design.sines.as_ref().map_or(&[], |sines| &sines.apexes),
+            design
+                .sines
+                .as_ref()
+                .map_or(&[], |sines| &sines.singular_points),
         );
         if let Some(arguments) = &share.arguments {
             features.retain(|feature| feature.axis().is_some_and(|axis| arguments.contains(&axis)));
@@ -159,7 +131,7 @@ impl Network {
                 for (weight, feature) in weights.iter_mut().zip(&self.features) {
                     let spread = feature
                         .axis()
-                        .map_or(APEX_FREQUENCY, |axis| scale[axis % scale.len()]);
+                        .map_or(SINGULAR_FREQUENCY, |axis| scale[axis % scale.len()]);
                     *weight = spread * random.normal();
                     // A fast wave is found only by a sine that starts near it, so every third one starts near the fastest.
                     if spread > FAST && row % 3 == 0 && matches!(feature, Feature::Scaled(_)) {
@@ -195,45 +167,8 @@ impl Network {
 }
 
 impl Design {
-    /// The design of a named network. One that could grow takes this one's width unless it states its own.
-    pub fn beside(&self, stated: &NetworkSettings) -> Self {
-        let kind = stated.kind.unwrap_or(NetworkKind::Mlp);
-        let init = stated.init.unwrap_or(Init::Xavier);
-        let follows = kind == NetworkKind::Mlp && init == Init::Xavier;
-        let width = stated
-            .width
-            .unwrap_or(if follows { self.width } else { 16 });
-        let is_pirate = kind == NetworkKind::Pirate;
-        let fourier = stated.fourier.or(is_pirate.then(Default::default));
-        Self {
-            kind,
-            width,
-            depth: stated.depth.unwrap_or(if is_pirate { 1 } else { 4 }),
-            activation: stated.activation.unwrap_or(Activation::Tanh),
-            fourier: fourier.map(|fourier| Fourier {
-                features: (fourier.features).unwrap_or(stated.width.unwrap_or(16).div_ceil(2)),
-                scale: fourier.scale.unwrap_or(2.0),
-            }),
-            sines: stated.sines.clone().map(|sines| Sines {
-                width: sines.width.unwrap_or(width),
-                scale: sines.scale.unwrap_or(vec![2.0]),
-                apexes: Vec::new(),
-            }),
-            init,
-            factorize: stated.factorize == Some(true),
-        }
-    }
-
-    /// The number of Fourier frequencies.
-    pub fn frequencies(&self) -> usize {
-        match self.kind {
-            NetworkKind::Pirate => self.width.div_ceil(2),
-            _ => self.fourier.map_or(0, |fourier| fourier.features),
-        }
-    }
-
     /// The number of trained weights, found without making them.
-    pub fn size(&self, coordinates: &[Coordinate], share: &Share) -> usize {
+    pub fn size(&self, coordinates: &[Coordinate], share: &NetworkGroup) -> usize {
         Network::outline(self, coordinates, share).size()
     }
 }

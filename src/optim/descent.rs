@@ -75,7 +75,10 @@ impl<R: Rule> Optimizer for Descent<R> {
         }
         self.rule.end()?;
         *weights = weighted_sum(1.0, weights, -rate, &direction)?;
-        Ok(Step { loss: None })
+        Ok(Step {
+            loss: None,
+            succeeded: true,
+        })
     }
 
     fn save(&self) -> Result<Vec<(String, Tensor)>> {

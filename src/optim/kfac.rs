@@ -251,11 +251,16 @@ impl Optimizer for Kfac {
         }
         self.steps += 1;
         let direction = self.direction(objective, &start)?;
-        match self.search.run(objective, &start, &direction, weights)? {
+        let moved = self.search.run(objective, &start, &direction, weights)?;
+        let step = Step {
+            loss: Some(start.loss),
+            succeeded: moved.is_some(),
+        };
+        match moved {
             Some(moved) => self.previous = moved.step,
             None => self.previous = self.previous.zeros_like()?,
         }
-        Ok(Step::from(start.loss))
+        Ok(step)
     }
 
     fn loss_changed(&mut self) {

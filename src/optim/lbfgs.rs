@@ -87,11 +87,16 @@ impl Optimizer for Lbfgs {
             return Ok(step);
         }
         let direction = self.direction(&start)?;
-        match self.search.run(objective, &start, &direction, weights)? {
+        let moved = self.search.run(objective, &start, &direction, weights)?;
+        let step = Step {
+            loss: Some(start.loss),
+            succeeded: moved.is_some(),
+        };
+        match moved {
             Some(Move { step, change, .. }) => self.remember(step, change)?,
             None => self.pairs.clear(),
         }
-        Ok(Step::from(start.loss))
+        Ok(step)
     }
 
     fn loss_changed(&mut self) {

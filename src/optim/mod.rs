@@ -45,11 +45,23 @@ pub const BETAS: [f64; 2] = [0.95, 0.999];
 pub struct Step {
     /// The loss before the weights moved. None if that is the objective's last, and nobody has looked.
     loss: Option<f64>,
+    /// False if no trial lowered the loss, so that the weights stayed where they were.
+    pub succeeded: bool,
 }
 
 impl Step {
     fn from(loss: f64) -> Self {
-        Self { loss: Some(loss) }
+        Self {
+            loss: Some(loss),
+            succeeded: true,
+        }
+    }
+
+    fn failed(loss: f64) -> Self {
+        Self {
+            loss: Some(loss),
+            succeeded: false,
+        }
     }
 
     /// The loss before the weights moved. A GPU must first finish its work.

@@ -97,14 +97,19 @@ impl Optimizer for SelfScaledBroyden {
             .change_and_multiply(&self.waiting, [&self.change, &downhill])?;
         self.waiting = (self.update(image)?).unwrap_or_else(|| RankTwo::scaling(1.0, &self.zeros));
         let direction = self.waiting.amend(&direction, &downhill)?;
-        match self.search.run(objective, &start, &direction, weights)? {
+        let moved = self.search.run(objective, &start, &direction, weights)?;
+        let step = Step {
+            loss: Some(start.loss),
+            succeeded: moved.is_some(),
+        };
+        match moved {
             Some(moved) => {
                 self.expected = moved.length * dot(&moved.step, &downhill)?;
                 (self.step, self.change) = (moved.step, moved.change);
             }
             None => self.waiting.scale = 0.0,
         }
-        Ok(Step::from(start.loss))
+        Ok(step)
     }
 
     fn loss_changed(&mut self) {

@@ -37,9 +37,9 @@ impl Point {
     /// What a step gives if no search can start here: the gradient is zero, or not finite.
     pub fn dead_end(&self) -> Option<Step> {
         if !(self.steepness + self.loss).is_finite() {
-            return Some(Step::from(f64::NAN));
+            return Some(Step::failed(f64::NAN));
         }
-        (self.steepness == 0.0).then_some(Step::from(self.loss))
+        (self.steepness == 0.0).then_some(Step::failed(self.loss))
     }
 
     /// The multiple of the gradient that would bring a single linear residual to zero.

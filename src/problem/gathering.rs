@@ -239,7 +239,11 @@ impl Problem {
             if used.contains(&true) {
                 let gathered = gathering.gather(&points, &used, ORDER)?;
                 // The nodes of a run that is not used repeat those of one that is.
-                super::coverage::check_lookups(graph, &[gathering.body], &gathered.points)?;
+                super::sources::coverage::check_lookups(
+                    graph,
+                    &[gathering.body],
+                    &gathered.points,
+                )?;
                 self.check_reads(graph, &[gathering.body], &gathered.points)?;
             }
         }

@@ -1,57 +1,21 @@
 //! From a syntax tree to a checked [`Problem`]: names, ranks, regions, and each term's Φ and R.
 //!
-//! `declarations` enters the names, `definitions` orders and evaluates what they stand for, and
-//! `domain`, `conditions`, `truth` and `options` read the other statements. Every expression is
-//! first scanned by `mentions`, then evaluated by `expression` and `calls`.
+//! `names` enters and orders the declarations, `expr` lowers expressions, and `statements` and
+//! `sources` read the other statements.
 
-mod absent;
-mod algebra;
-mod angles;
-mod applicable;
-mod arguments;
-mod builtins;
-mod calls;
-mod columns;
-mod complex;
-mod conditions;
-mod coverage;
-mod declarations;
-mod definitions;
-mod domain;
-mod elsewhere;
 mod evolution;
-mod expression;
+mod expr;
 mod fault;
-mod fields;
-mod fourier;
-mod frame;
-mod freedom;
 mod gathering;
-mod growth;
-mod inputs;
-mod integral;
-mod mentions;
 mod names;
-mod nonlocal;
-mod observations;
-mod omitted;
-mod operators;
-mod options;
-mod regions;
-mod scope;
-mod series;
-mod shapes;
+mod queries;
+mod sources;
 mod split;
+mod statements;
 mod support;
-mod survey;
-mod tables;
 #[cfg(test)]
 mod tests;
 mod trial;
-mod truth;
-mod value;
-pub mod vocabulary;
-mod written;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -62,20 +26,21 @@ use crate::geometry::{Coordinate, Region};
 use crate::settings::{Sampler, Settings};
 use crate::symbolic::{Expr, Graph};
 use crate::syntax::{self, ast};
-pub use angles::Angles;
 pub use evolution::{Evolution, Read, Resolution, Wanted};
-use expression::Lowering;
+pub use expr::angles::Angles;
+use expr::lowering::Lowering;
+pub use expr::nonlocal::Output;
 use fault::{Check, Fault, Faults, fail};
 pub use gathering::Gathering;
-pub use inputs::Inputs;
-pub use nonlocal::Output;
-pub use omitted::Omitted;
-pub use scope::Kind as NameKind;
-use scope::Scope;
+pub use names::scope::Kind as NameKind;
+use names::scope::Scope;
+pub use queries::survey::{Names, Survey};
+pub use queries::vocabulary;
+pub use sources::inputs::Inputs;
 pub use split::Class;
+pub use statements::empty_regions::Omitted;
 pub use support::Support;
-pub use survey::{Names, Survey};
-pub use trial::{Share, Trial, Unknown};
+pub use trial::{NetworkGroup, Peaks, Trial, Unknown};
 
 /// A spec with every name resolved and every rule of the language checked.
 #[derive(Clone)]
@@ -160,7 +125,8 @@ pub struct Table {
     pub request: data::Request,
     /// One for each of `request.values`.
     pub quantities: Vec<Quantity>,
-    /// The file's name in the spec.
+    /// The file's name in the spec, and where that stands.
+    pub name: String,
     pub span: Span,
 }
 
@@ -195,6 +161,8 @@ pub struct LoadOptions {
     pub stored: bool,
     /// The files that came with a stored model.
     pub inputs: Inputs,
+    /// Those of a stored model, which are then not sampled again.
+    pub peaks: Peaks,
     /// `--set NAME=VALUE`.
     pub set: Vec<(String, String)>,
 }
@@ -237,7 +205,7 @@ fn draft(mut checker: Checker) -> (Problem, Result<(), Vec<Diagnostic>>) {
     let outputs = checker.outputs();
     checker.forms(&mut trial, (&fields, &terms), coordinates.as_deref());
     let settings = checker.settings();
-    checker.refuse_idle_networks(&trial.shares);
+    checker.refuse_idle_networks(&trial.groups);
 
     checker.graph.share();
     let Checker {
@@ -329,7 +297,9 @@ impl Problem {
             _ => text.trim().to_owned(),
         };
         match lowered {
-            Ok(value) if value.rank == value::Rank::Scalar => Ok(value.components(text.trim())),
+            Ok(value) if value.rank == expr::value::Rank::Scalar => {
+                Ok(value.components(text.trim()))
+            }
             Ok(value) => Ok(value.components(&name)),
             Err(Fault::New(error)) => Err(*error),
             Err(Fault::Known) => {

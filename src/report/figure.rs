@@ -12,7 +12,7 @@ use super::axes::Frame;
 use super::heat::Heat;
 use super::lines::Lines;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::train::write_atomically;
+use crate::files::write_atomically;
 
 pub const INK: RGBColor = RGBColor(28, 32, 40);
 pub const GREY: RGBColor = RGBColor(96, 103, 115);

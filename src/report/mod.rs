@@ -8,6 +8,7 @@ mod heat;
 mod lines;
 pub mod page;
 mod slice;
+pub mod summary;
 #[cfg(test)]
 mod tests;
 

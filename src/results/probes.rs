@@ -5,8 +5,8 @@ use std::path::Path;
 use crate::data::{self, Blocks};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::geometry::{Coordinate, Points, Region};
+use crate::model::rows_inside;
 use crate::problem::Problem;
-use crate::train::rows_inside;
 
 pub struct Probes {
     name: String,

@@ -9,11 +9,11 @@ use super::probes::Probes;
 use super::{CHUNK, Chunk, Format, Layout, Rows, usage};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::geometry::{Kind, Points, Region};
+use crate::model::{Model, Values, rows_inside};
 use crate::problem::Problem;
 use crate::random::Random;
 use crate::settings::Sampler;
 use crate::symbolic::{Derivative, Expr, Node};
-use crate::train::{Model, Values, rows_inside};
 
 /// The most numbers in a chunk.
 const CHUNK_VALUES: usize = 1 << 19;

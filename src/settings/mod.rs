@@ -4,19 +4,20 @@
 //! value is checked in one place and an error points at its key. `None` always means "not
 //! stated": the defaults belong to whoever uses the setting.
 //!
-//! A new option is a field of its struct, and for a stage a name in `Optimizer::options`. A new
-//! optimizer or word is a line of its enum.
+//! A new option is a field of its struct, and for a stage a name in `optimizers.rs`. A new
+//! word is a line of its enum, and a new optimizer also a row of that table.
 
 mod device;
 mod names;
 mod network;
+mod optimizers;
 mod overrides;
 mod range;
 mod read;
-mod slips;
 mod stage;
 #[cfg(test)]
 mod tests;
+mod typos;
 mod value;
 mod vocabulary;
 mod yaml;

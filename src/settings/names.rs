@@ -40,13 +40,6 @@ words! {
     }
 }
 
-impl Optimizer {
-    /// These have no learning rate, work in f64, and keep their points for more than one step.
-    pub fn is_second_order(self) -> bool {
-        matches!(self, Self::Kfac | Self::Lbfgs | Self::Ssbroyden | Self::Lm)
-    }
-}
-
 words! {
     /// How `lm` solves its linear problems.
     Solver {

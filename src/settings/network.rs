@@ -54,6 +54,16 @@ impl NetworkSettings {
         Ok(network)
     }
 
+    /// Whether the network's form is one that can be widened without changing its function.
+    pub fn can_grow(&self) -> bool {
+        self.kind.is_none_or(|kind| kind == NetworkKind::Mlp) && self.init != Some(Init::Ntk)
+    }
+
+    /// Whether nothing is stated about its kind, its first layer or its activation.
+    pub fn leaves_form_open(&self) -> bool {
+        self.kind.is_none() && self.fourier.is_none() && self.activation.is_none()
+    }
+
     /// Changes the network by a kind alone or by a table of options. Another kind drops the
     /// options that were meant for this one.
     pub(super) fn apply(&mut self, options: &Value) -> Result<()> {

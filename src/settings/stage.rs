@@ -71,28 +71,15 @@ const COMMON: [&str; 7] = [
 ];
 
 impl Optimizer {
-    /// The options that it reads, beside the common ones.
-    fn options(self) -> &'static [&'static str] {
-        match self {
-            Self::Auto => &["lr", "schedule"],
-            Self::Lm => &["geodesic", "solver", "batch", "tolerance", "grow"],
-            Self::Kfac | Self::Lbfgs | Self::Ssbroyden => &["tolerance"],
-            Self::Soap => &["lr", "schedule", "betas", "frequency"],
-            Self::ScaledMuon => &["lr", "schedule", "momentum", "newton_schulz"],
-            Self::Muon => &["lr", "schedule", "momentum", "betas", "newton_schulz"],
-            Self::Adam => &["lr", "schedule", "betas"],
-        }
-    }
-
     pub fn takes(self, option: &str) -> bool {
-        COMMON.contains(&option) || self.options().contains(&option)
+        COMMON.contains(&option) || self.traits().options.contains(&option)
     }
 
     pub(super) fn require(self, option: &str, span: Option<Span>) -> Result<()> {
         if self.takes(option) {
             return Ok(());
         }
-        let options = quoted(&[&COMMON[1..], self.options()].concat());
+        let options = quoted(&[&COMMON[1..], self.traits().options].concat());
         let message = format!("the optimizer `{self}` does not use `{option}`");
         Err(error_at("unused-option", message, span).help(format!("its options are {options}")))
     }

@@ -6,9 +6,9 @@ use std::fmt;
 use serde::Serialize;
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 
-use super::{Entry, Kind, Value, slips};
+use super::{Entry, Kind, Value, typos};
 use crate::diagnostic::{Diagnostic, Result, Span};
-use crate::input::text::is_invisible;
+use crate::files::text::is_invisible;
 
 const MAX_BYTES: usize = 16 << 20;
 const MAX_NESTING: usize = 256;
@@ -18,7 +18,7 @@ const VALUE_BYTES: usize = 16;
 
 pub fn parse(text: &str) -> Result<Value> {
     check_brackets(text)?;
-    slips::check_lists(text)?;
+    typos::check_lists(text)?;
     let mut builder = Builder {
         text,
         cursor: 0,
@@ -31,7 +31,7 @@ pub fn parse(text: &str) -> Result<Value> {
     let mut trees = Vec::new();
     for document in serde_yaml::Deserializer::from_str(&plain) {
         let tree = builder.deserialize(document);
-        let tree = tree.map_err(|error| slips::explain(text, &error))?;
+        let tree = tree.map_err(|error| typos::explain(text, &error))?;
         trees.extend((tree.kind != Kind::Nothing).then_some(tree));
         if trees.len() > 1 {
             let error = Diagnostic::error("yaml", "the file holds more than one YAML document");
@@ -39,7 +39,7 @@ pub fn parse(text: &str) -> Result<Value> {
         }
     }
     let tree = trees.pop().unwrap_or_else(|| Value::table(Vec::new()));
-    slips::check_entries(&tree)?;
+    typos::check_entries(&tree)?;
     Ok(tree)
 }
 

@@ -11,10 +11,11 @@ use std::path::{Path, PathBuf};
 
 use crate::compile;
 use crate::diagnostic::{Diagnostic, MAX_SOURCE_BYTES, Source, nearest};
+use crate::model::SpecText;
 use crate::problem::{self, LoadOptions, Problem};
 use crate::reference::Reference;
+use crate::run::{CHECKPOINT, Job};
 use crate::settings::{Overrides, Settings};
-use crate::train::{CHECKPOINT, Job, Spec};
 pub use config::Config;
 pub use failure::Failure;
 
@@ -110,6 +111,12 @@ impl Loaded {
         Err(Failure::new(&self.source, diagnostics))
     }
 
+    /// The spec's own file and its data files.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let own = PathBuf::from(&self.source.name);
+        [self.problem.data_files(&self.options.folder), vec![own]].concat()
+    }
+
     /// The spec's settings under those of a file.
     pub fn settings(&self, config: Option<&Config>) -> Result<Settings, Failure> {
         let mut settings = self.problem.settings.clone();
@@ -129,7 +136,8 @@ impl Loaded {
         settings.set = options.set.iter().cloned().collect();
         // Some lints read the settings.
         problem.settings.clone_from(&settings);
-        let spec = Spec {
+        let spec = SpecText {
+            peaks: problem.trial.peaks.clone(),
             name: source.name.clone(),
             text: source.text.clone(),
             set: options.set,
@@ -138,6 +146,7 @@ impl Loaded {
             inputs: problem.inputs.clone(),
         };
         let job = Job {
+            config: None,
             spec,
             problem,
             settings,
@@ -174,7 +183,7 @@ pub fn read(path: &Path) -> Result<Source, Diagnostic> {
 
 fn suggest_builtin(error: Diagnostic, path: &Path) -> Diagnostic {
     let is_spec = |name: &str| name.to_lowercase().ends_with(".pde");
-    if let Some(file) = crate::input::path::similar(Path::new(""), path, is_spec) {
+    if let Some(file) = crate::files::path::similar(Path::new(""), path, is_spec) {
         return error.help(format!("did you mean `{}`?", file.display()));
     }
     let names: Vec<_> = builtin::SPECS

@@ -9,9 +9,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::diagnostic::{Diagnostic, Result};
+use crate::files::{unwritable, write_atomically};
 use crate::problem::{Problem, Truth};
+use crate::run;
 use crate::settings::Settings;
-use crate::train::{self, unwritable, write_atomically};
 
 const MANIFEST: &str = "sweep.json";
 /// Held while files that all shards share are written. It also marks the folder as a sweep's.
@@ -141,7 +142,7 @@ pub struct Outcome {
 impl Outcome {
     /// `None` for a run that has not ended yet in any way.
     pub fn read(folder: &Path) -> Option<Self> {
-        let bytes = fs::read(folder.join(train::SUMMARY)).unwrap_or_default();
+        let bytes = fs::read(folder.join(run::SUMMARY)).unwrap_or_default();
         let summary: Value = serde_json::from_slice(&bytes).unwrap_or_default();
         let (state, reason) = match (
             summary["status"].as_str(),
@@ -333,13 +334,9 @@ impl Sweep {
     }
 }
 
-/// Waits until no other process holds the file. Some network file systems have no locks, and a
-/// sweep there is better than none.
+/// Waits until no other process holds the file.
 pub fn lock(path: &Path) -> Result<File> {
-    let file = File::options().append(true).create(true).open(path);
-    let file = file.map_err(|error| unwritable(path, error))?;
-    let _ = file.lock();
-    Ok(file)
+    crate::files::lock::wait(path).map_err(|error| unwritable(path, error))
 }
 
 /// The named columns of a CSV file that a run wrote, without rows that were cut short.
@@ -364,7 +361,7 @@ pub fn columns<const N: usize>(path: &Path, names: [&str; N]) -> Vec<[String; N]
 impl Ended<'_> {
     /// Two columns of the history, wherever both have a logarithm.
     pub fn history(&self, names: [&str; 2]) -> Vec<(f64, f64)> {
-        let rows = columns(&self.folder.join(train::HISTORY), names);
+        let rows = columns(&self.folder.join(run::HISTORY), names);
         let pairs = rows
             .iter()
             .filter_map(|[x, y]| x.parse().ok().zip(y.parse().ok()));

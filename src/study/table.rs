@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::sweep::{Ended, Sweep};
 use crate::diagnostic::Result;
-use crate::train::write_atomically;
+use crate::files::write_atomically;
 
 /// The results that a terminal has room for.
 const SHOWN: [&str; 6] = ["status", "steps", "seconds", "parameters", "loss", "error"];

@@ -9,9 +9,10 @@ use candle_core::{DType, Device, Tensor};
 
 use super::sweep::columns;
 use crate::diagnostic::Result;
+use crate::files::{unwritable, write_atomically};
 use crate::network::Role;
 use crate::random::Random;
-use crate::train::{Update, unwritable, write_atomically};
+use crate::train::Update;
 
 pub const FILE: &str = "updates.csv";
 const HEADER: &str = "step,layer,role,fan_out,fan_in,rate,norm,relative\n";

@@ -4,9 +4,7 @@ use std::hash::{Hash, Hasher};
 use std::mem::discriminant;
 use std::sync::Arc;
 
-use super::Lookup;
-
-use super::special;
+use super::{Lookup, special};
 
 /// A node of a [`Graph`](super::Graph). It compares greater than all of its operands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -1,8 +1,7 @@
 //! Expressions as text in a spec's syntax, with no more brackets than they need.
 
-use super::Joined;
 use super::notation::{Factor, Level, Product, append, digits};
-use super::{Binary, Expr, Graph, Lookup, Node, Unary};
+use super::{Binary, Expr, Graph, Joined, Lookup, Node, Unary};
 
 /// Bytes after which the rest becomes an ellipsis: shared nodes can make the text exponentially long.
 const MAX_LENGTH: usize = 1 << 20;

@@ -5,7 +5,7 @@ use unicode_normalization::UnicodeNormalization;
 use super::layout::Line;
 use super::tokens::{Kind, Token};
 use crate::diagnostic::{Diagnostic, Result, Span};
-use crate::input::text::is_invisible;
+use crate::files::text::is_invisible;
 
 const SUPERSCRIPTS: &str = "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻";
 const SUBSCRIPTS: &str = "₀₁₂₃₄₅₆₇₈₉";

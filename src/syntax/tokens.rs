@@ -4,7 +4,7 @@ use unicode_ident::{is_xid_continue, is_xid_start};
 
 use super::spelling::is_harmless;
 use crate::diagnostic::Span;
-use crate::input::text::is_invisible;
+use crate::files::text::is_invisible;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {

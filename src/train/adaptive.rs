@@ -3,9 +3,6 @@
 use crate::geometry::Points;
 use crate::random::Random;
 
-/// A pool has this many times the points that are drawn from it.
-pub const POOL: usize = 8;
-
 /// Candidate points, and how likely each is to be drawn.
 pub struct Pool {
     pub points: Points,

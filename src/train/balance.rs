@@ -24,14 +24,9 @@ pub struct Balancer {
 
 impl Balancer {
     pub fn new(measure: Balance, optimizer: Optimizer, terms: usize) -> Self {
-        let period = match optimizer {
-            Optimizer::Lm => 5,
-            Optimizer::Lbfgs | Optimizer::Ssbroyden => 100,
-            _ => 1000,
-        };
         Self {
             measure,
-            period,
+            period: optimizer.traits().balance_period,
             factors: vec![1.0; terms],
             age: 0,
         }

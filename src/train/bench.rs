@@ -5,16 +5,16 @@ use std::time::Instant;
 use candle_core::{Device, Tensor};
 use serde::Serialize;
 
-use super::budget::Position;
-use super::plan::{self, Plan, in_pool};
 use super::trainer::Trainer;
-use super::{Event, Job, nonfinite};
+use super::{Event, nonfinite};
 use crate::device;
 use crate::diagnostic::Result;
 use crate::engine::Objective;
 use crate::linalg::Symmetric;
+use crate::plan::{self, Plan, Position, in_pool};
+use crate::problem::Problem;
 use crate::random::Random;
-use crate::settings::{self, EngineKind, Optimizer};
+use crate::settings::{self, EngineKind, Settings};
 
 /// A new `pirate` passes no gradient into its blocks until the last layer, and then each `alpha`,
 /// has moved. A matrix without a gradient would make the step look cheap.
@@ -42,8 +42,12 @@ pub struct Bench {
     pub algebra_ms: Option<f64>,
 }
 
-pub fn bench(job: &Job, observer: &mut dyn FnMut(Event)) -> Result<Bench> {
-    let plan = Plan::new(&job.problem, &job.settings)?;
+pub fn bench(
+    problem: &Problem,
+    settings: &Settings,
+    observer: &mut dyn FnMut(Event),
+) -> Result<Bench> {
+    let plan = Plan::new(problem, settings)?;
     plan.device
         .note()
         .map(Event::Note)
@@ -66,8 +70,8 @@ pub fn bench(job: &Job, observer: &mut dyn FnMut(Event)) -> Result<Bench> {
             step += 1;
         }
         let (size, rows) = (weights.elem_count(), trainer.loss.rows());
-        let is_lm = plan.settings.stages[0].optimizer == Optimizer::Lm;
-        let jacobian = (is_lm && size * rows <= MOST_ENTRIES)
+        let solves = plan.settings.stages[0].optimizer.takes("solver");
+        let jacobian = (solves && size * rows <= MOST_ENTRIES)
             .then(|| random_matrix(size.min(rows), size.max(rows), device))
             .transpose()?;
         // They alternate, so that a busy spell of the machine slows all alike.

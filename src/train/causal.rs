@@ -5,23 +5,11 @@ use candle_core::{DType, Tensor};
 use crate::diagnostic::Result;
 use crate::engine::Loss;
 use crate::optim;
+use crate::plan::tuning::{CAUSAL_CHUNKS, CAUSAL_TOLERANCE};
 use crate::problem::{Problem, TermKind};
 use crate::settings::{CausalSettings, Optimizer};
 
-pub const CHUNKS: usize = 32;
-pub const TOLERANCE: f64 = 1.0;
 const WEIGHTS: &str = "causal.weights";
-
-/// What a first-order stage gets where the equations amplify early errors by `exp(growth)` or more:
-/// its steps are too noisy to make the residual small everywhere, so they should go where it counts.
-pub fn against_growth(growth: f64) -> Option<CausalSettings> {
-    let decay = (2.0 * growth).min(4.0).floor();
-    (decay >= 1.0).then_some(CausalSettings {
-        chunks: None,
-        tolerance: Some(0.0),
-        decay: Some(decay),
-    })
-}
 
 pub struct Causality {
     tolerance: f64,
@@ -47,17 +35,16 @@ impl Causality {
         let groups = &loss.program().groups;
         let of_equations =
             |&group: &usize| problem.terms[groups[group].terms[0]].kind == TermKind::Equation;
-        let (chunks, decay) = (stated.chunks.unwrap_or(CHUNKS), stated.decay.unwrap_or(0.0));
+        let (chunks, decay) = (
+            stated.chunks.unwrap_or(CAUSAL_CHUNKS),
+            stated.decay.unwrap_or(0.0),
+        );
         let falling = (0..chunks).map(|chunk| libm::exp(-decay * chunk as f64 / chunks as f64));
         let mean = falling.clone().sum::<f64>() / chunks as f64;
         Self {
             standing: falling.map(|weight| weight / mean).collect(),
-            tolerance: stated.tolerance.unwrap_or(TOLERANCE),
-            period: match optimizer {
-                // These learn the curvature of one loss over many steps.
-                Optimizer::Lbfgs | Optimizer::Ssbroyden => 50,
-                _ => 1,
-            },
+            tolerance: stated.tolerance.unwrap_or(CAUSAL_TOLERANCE),
+            period: optimizer.traits().causal_period,
             times: [problem.coordinates[0].lo, problem.coordinates[0].hi],
             groups: (0..groups.len()).filter(of_equations).collect(),
             weights: vec![1.0; chunks],

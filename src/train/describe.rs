@@ -1,9 +1,8 @@
 //! One line for the user on each choice.
 
-use super::budget::Allowance;
-use super::plan::precision;
 use crate::compile::Ansatz;
 use crate::network::Design;
+use crate::plan::{Allowance, precision};
 use crate::problem::Problem;
 use crate::settings::{NetworkKind, Stage};
 

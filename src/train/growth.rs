@@ -5,27 +5,16 @@
 
 use candle_core::{DType, Device, Tensor};
 
-use super::judge::Record;
-use super::model::Window;
+use super::validation::Record;
 use crate::compile::Ansatz;
 use crate::diagnostic::Result;
+use crate::model::Window;
 use crate::network::Design;
+use crate::plan::tuning::*;
 use crate::problem::Problem;
 use crate::random::Random;
 
-/// Steps between reviews.
-pub const REVIEW: usize = 20;
-/// A network has stalled when its best loss falls by less than this factor between reviews.
-const STALLED: f64 = 1.5;
-/// The steps that the larger network must still get: after a stall, and without one.
-const FEWEST_STEPS: f64 = 80.0;
-const PLENTY_OF_STEPS: f64 = 400.0;
-/// Two matrices of this size squared fit in the solver's memory.
-const MOST_WEIGHTS: usize = 8000;
-/// A step budget does not say how long its user will wait.
-const MOST_WEIGHTS_UNTIMED: usize = 2500;
-
-pub enum Verdict {
+pub enum Decision {
     GoOn,
     Grow(Design),
     Converged,
@@ -44,7 +33,7 @@ pub struct Review<'a> {
 }
 
 impl Review<'_> {
-    pub fn verdict(&self, problem: &Problem) -> Verdict {
+    pub fn decide(&self, problem: &Problem) -> Decision {
         let Record {
             residual,
             steps,
@@ -55,36 +44,40 @@ impl Review<'_> {
             self.tolerance
                 .is_some_and(|tolerance| residual <= factor * tolerance)
         };
-        // Digits that come cheaply are worth having, and a last half digit that does not is not.
-        if (within(1.0) && self.gain < 4.0) || (within(4.0) && self.gain < STALLED) {
-            return Verdict::Converged;
+        // Stop once within the tolerance, unless the loss still falls quickly. Also stop if it
+        // stalls just outside the tolerance.
+        if (within(1.0) && self.gain < STILL_GAINING)
+            || (within(NEARLY_WITHIN) && self.gain < STALLED)
+        {
+            return Decision::Converged;
         }
         if within(1.0) {
-            return Verdict::GoOn;
+            return Decision::GoOn;
         }
         let Some(network) = self.network else {
-            return Verdict::GoOn;
+            return Decision::GoOn;
         };
         let larger = larger(&network.design);
         let size = Ansatz::size_of(problem, &larger);
-        let step_seconds = seconds / steps as f64 * (size as f64 / network.size() as f64).powf(2.5);
+        let step_seconds =
+            seconds / steps as f64 * (size as f64 / network.size() as f64).powf(STEP_COST_POWER);
         let (most, steps_left) = match self.seconds_left {
-            Some(seconds) => (MOST_WEIGHTS, seconds / step_seconds),
+            Some(seconds) => (MANY_WEIGHTS, seconds / step_seconds),
             None => (MOST_WEIGHTS_UNTIMED, f64::INFINITY),
         };
-        let affordable = self.gain < STALLED && steps >= 2 * REVIEW && steps_left >= FEWEST_STEPS;
-        let cheap = steps >= 6 * REVIEW && steps_left >= PLENTY_OF_STEPS;
+        let affordable =
+            self.gain < STALLED && steps >= STEPS_BEFORE_STALL && steps_left >= FEWEST_STEPS_LEFT;
+        let cheap = steps >= STEPS_BEFORE_GROWTH && steps_left >= PLENTY_OF_STEPS_LEFT;
         if size <= most && size > network.size() && (affordable || cheap) {
-            Verdict::Grow(larger)
+            Decision::Grow(larger)
         } else {
-            Verdict::GoOn
+            Decision::GoOn
         }
     }
 }
 
-/// About 1.6 times the weights.
 fn larger(design: &Design) -> Design {
-    let wider = |width: usize| (width as f64 * 1.27).ceil() as usize;
+    let wider = |width: usize| (width as f64 * WIDENING).ceil() as usize;
     let mut design = design.clone();
     design.width = wider(design.width);
     if let Some(sines) = &mut design.sines {

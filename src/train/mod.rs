@@ -1,142 +1,46 @@
-//! From a checked problem to a trained model in a run folder.
-//!
-//! Nothing here prints, and no choice that shapes the weights reads the truth.
+//! The training loop. It reports to an observer, and knows no folder, no report and no truth.
 
 mod adaptive;
 mod balance;
 mod bench;
-mod budget;
 mod causal;
-mod consistency;
-mod container;
-mod cost;
-mod describe;
-mod ending;
-mod folder;
-mod growth;
-mod guess;
-mod judge;
-mod memory;
-mod model;
+pub mod describe;
+pub mod growth;
 mod nonfinite;
-mod nonlocal;
-mod plan;
 mod points;
-mod recorder;
+mod ranks;
 mod recovery;
-mod run;
-mod saving;
-mod schedule;
-mod second_order;
-mod self_check;
 mod session;
-mod sizing;
-mod storage;
-mod summary;
-mod supply;
-mod team;
-#[cfg(test)]
-mod tests;
-mod trainer;
+pub mod trainer;
+mod validation;
 mod windows;
 
-use std::path::PathBuf;
-use std::sync::atomic::AtomicBool;
-
-use serde::{Deserialize, Serialize};
-
-use crate::diagnostic::{Diagnostic, Result, Source};
-use crate::problem::{self, Inputs, LoadOptions, Problem};
-use crate::settings::{Device, Settings};
+use crate::diagnostic::{Diagnostic, Result, Severity};
 
 pub use bench::bench;
-pub use cost::{Size, channels};
 pub use describe::steps;
-pub use folder::{
-    CHECKPOINT, Folder, HISTORY, MODEL, SUMMARY, own_files, unwritable, write_atomically,
-};
-pub use memory::Need;
-pub use model::Model;
-pub use model::values::{Values, rows_inside};
-pub use run::{folder_name, resume, run};
-pub use storage::Checkpoint;
-pub use summary::{CONVERGED, Status, Summary};
-pub use supply::address_space;
-pub use team::assist;
+pub use ranks::{assist, brief};
+pub use recovery::{RETRIES, Recovery, Tally};
+pub use session::{Outcome, Session, State};
 
-/// Data files that are part of the binary, as in [`LoadOptions`].
-type Embedded = &'static [(&'static str, &'static [u8])];
+/// Watches a session. Nothing that it does changes the weights.
+pub trait Observer {
+    fn tell(&mut self, event: Event);
+    /// Once true, the session ends after its current step.
+    fn is_interrupted(&self) -> bool;
+    /// Whether it wants this step's loss, even if a GPU must be waited for.
+    fn wants_step(&self, step: usize) -> bool;
+    /// Sees the loss of the session's weights, before a step replaces them.
+    fn before_update(&mut self, session: &Session, loss: f64) -> Result<()>;
+    /// Sees a session that could be saved, and how long its last step took.
+    fn between_steps(&mut self, session: &Session, step_seconds: f64);
 
-/// All that is needed to build a problem again, on any machine.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Spec {
-    pub name: String,
-    pub text: String,
-    /// The values of `--set`.
-    pub set: Vec<(String, String)>,
-    /// Whether the spec, and so its data, came with the binary.
-    pub built_in: bool,
-    /// Where data files are looked for, as in `LoadOptions`.
-    #[serde(skip)]
-    pub folder: PathBuf,
-    /// A model file holds these as tensors of bytes.
-    #[serde(skip)]
-    pub inputs: Inputs,
-}
-
-impl Spec {
-    fn source(&self) -> Source {
-        Source::new(&self.name, &self.text)
+    fn warn(&mut self, diagnostic: Diagnostic) {
+        self.tell(Event::Warning(Diagnostic {
+            severity: Severity::Warning,
+            ..diagnostic
+        }));
     }
-
-    /// The problem of a stored spec, whose truth may be missing.
-    fn load(&self, embedded: Embedded) -> Result<Problem> {
-        let options = LoadOptions {
-            folder: self.folder.clone(),
-            embedded: if self.built_in { embedded } else { &[] },
-            stored: true,
-            inputs: self.inputs.clone(),
-            set: self.set.clone(),
-        };
-        let source = self.source();
-        problem::load(&source, &options).map_err(|errors| {
-            let first = errors.first().map_or("", |error| &error.message);
-            Diagnostic::error(
-                "stored-spec",
-                format!("the stored spec `{}` cannot be read: {first}", self.name),
-            )
-        })
-    }
-}
-
-/// What to train.
-pub struct Job {
-    pub spec: Spec,
-    pub problem: Problem,
-    /// The spec's settings under those of `--config` and the flags.
-    pub settings: Settings,
-}
-
-/// What may change when a run goes on.
-#[derive(Clone, Debug, Default)]
-pub struct Resumption {
-    /// Steps to take from now on. This and `seconds` replace what is left of the budget.
-    pub steps: Option<u64>,
-    /// Seconds to train from now on.
-    pub seconds: Option<f64>,
-    pub threads: Option<usize>,
-    pub device: Option<Device>,
-    /// Seconds between checkpoints.
-    pub checkpoint_every: Option<f64>,
-    /// The data files of the built-in specs. Other specs do not see them.
-    pub embedded: Embedded,
-}
-
-/// The caller's hold on a run.
-pub struct Control<'a> {
-    /// Once set, the run saves its last whole step and ends as interrupted.
-    pub interrupt: &'a AtomicBool,
-    pub observer: &'a mut (dyn FnMut(Event) + Send),
 }
 
 /// What a run tells its caller on the way.

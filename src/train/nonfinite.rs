@@ -2,12 +2,12 @@
 
 use candle_core::{DType, Tensor};
 
-use super::model::{Evaluation, Window};
-use super::plan::Plan;
 use super::trainer::Trainer;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::Objective;
 use crate::geometry::Points;
+use crate::model::{Evaluation, Window};
+use crate::plan::Plan;
 use crate::problem::{Problem, Term, TermKind};
 use crate::settings::Precision;
 use crate::symbolic::{Evaluator, Expr, Node};

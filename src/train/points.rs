@@ -2,15 +2,16 @@
 
 use candle_core::Tensor;
 
-use super::adaptive::{POOL, Pool};
-use super::plan::Stream;
+use super::adaptive::Pool;
 use crate::compile::Program;
 use crate::diagnostic::Result;
 use crate::engine::Loss;
 use crate::geometry::Points;
 use crate::optim;
+use crate::plan::Stream;
+use crate::plan::tuning::POOL;
 use crate::problem::{Problem, Term};
-use crate::settings::{Optimizer, Sampler, Stage};
+use crate::settings::{Sampler, Stage};
 
 const SCORED: &str = "points.scored";
 const ROUND: &str = "points.round";
@@ -46,12 +47,12 @@ impl PointSource {
             .map(|group| problem.terms[group.terms[0]].clone())
             .collect();
         let most = leaders.iter().map(count).max().unwrap_or(1);
-        let (hold, pool_steps) = match stage.optimizer {
-            // Points that never change are overfitted, but each draw spoils some learnt curvature.
-            Optimizer::Lbfgs | Optimizer::Ssbroyden => (500, 500),
-            Optimizer::Lm => (if stage.batch.is_some() { 1 } else { 2 }, 2),
-            Optimizer::Kfac => (10, 100),
-            _ => (1, 100),
+        let traits = stage.optimizer.traits();
+        // Each step draws its own batch.
+        let hold = if stage.batch.is_some() {
+            1
+        } else {
+            traits.points_period
         };
         Self {
             seed,
@@ -59,7 +60,7 @@ impl PointSource {
             leaders,
             groups,
             hold,
-            pool_steps,
+            pool_steps: traits.pool_period,
             share: stage
                 .batch
                 .map_or(1.0, |batch| (batch as f64 / most as f64).min(1.0)),

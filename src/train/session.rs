@@ -1,72 +1,109 @@
 //! The training loop: windows, their stages, and their steps.
 
-use std::sync::atomic::Ordering;
 use std::time::Instant;
 
 use candle_core::Tensor;
 
-use super::budget::{Allowance, Position};
-use super::folder::Folder;
-use super::growth::{self, Review, Verdict};
-use super::model::{Evaluation, Window};
-use super::plan::{self, Plan, Stream};
-use super::recorder::{Recorder, Row};
+use super::growth::{self, Decision, Review};
 use super::recovery::{RETRIES, Recovery};
-use super::saving::Saving;
-use super::summary::{Stop, Summary};
 use super::trainer::Trainer;
-use super::{Control, Event, Progress, Spec, Update, describe, nonfinite, windows};
-use crate::device;
-use crate::diagnostic::{Diagnostic, Result, Severity};
+use super::validation::relative_residuals;
+use super::{Event, Observer, Update, describe, nonfinite};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::model::{Window, window_end};
 use crate::network::Design;
-use crate::optim;
-use crate::reference::Reference;
-use crate::settings::{Optimizer, Stage};
+use crate::plan::tuning::VALIDATIONS_PER_REVIEW;
+use crate::plan::{self, Allowance, Plan, Position, Stop, Stream};
+use crate::settings::Stage;
+use crate::{device, engine, optim};
 
 /// A first-order stage on a GPU waits for its loss only this often, and for the rows of the history.
 const LOOK_EVERY: usize = 16;
 
-pub struct Session<'a> {
-    pub spec: Spec,
+pub struct Session {
     pub plan: Plan,
-    /// The windows that are done, and the one that is trained.
-    pub earlier: Vec<Window>,
-    pub window: Window,
-    pub trainer: Trainer,
     pub position: Position,
-    pub recovery: Recovery,
-    pub folder: Folder,
-    pub recorder: Recorder,
-    /// Only ever measured against and reported.
-    pub reference: Reference,
-    pub evaluation: Evaluation,
-    pub control: Control<'a>,
-    pub saving: Saving,
+    /// The windows that are done, and the one that is trained.
+    earlier: Vec<Window>,
+    window: Window,
+    trainer: Trainer,
+    recovery: Recovery,
     /// Whether the network has once had no memory to grow into.
-    pub stunted: bool,
+    stunted: bool,
 }
 
-impl Session<'_> {
-    pub fn run(mut self) -> Result<Summary> {
-        self.prepare_folder()?;
-        if let Some(note) = self.plan.device.note() {
-            self.tell(Event::Note(note));
+/// All that a session needs beside its plan to go on with the same bits.
+pub struct State {
+    /// At least one, in order of time.
+    pub windows: Vec<Window>,
+    pub position: Position,
+    pub recovery: Recovery,
+    /// Empty for a stage that starts afresh.
+    pub optimizer: Vec<(String, Tensor)>,
+}
+
+/// What a session leaves.
+pub struct Outcome {
+    pub stop: Stop,
+    /// The weights that did best on the validation points.
+    pub model: Vec<Window>,
+    /// Goes on from the last weights.
+    pub state: State,
+}
+
+impl Session {
+    /// Fails if the first step could not be taken.
+    pub fn new(plan: Plan) -> Result<Self> {
+        let mut window = plan.untrained()?;
+        let mut trainer = Trainer::new(&plan, &plan.settings.stages[0], &[], &mut window)?;
+        nonfinite::check_start(&plan, &mut trainer, &window)?;
+        Ok(Self {
+            recovery: Recovery::new(&window.weights),
+            position: Position::default(),
+            earlier: Vec::new(),
+            stunted: false,
+            plan,
+            window,
+            trainer,
+        })
+    }
+
+    pub fn resume(plan: Plan, state: State) -> Result<Self> {
+        let (mut earlier, stages) = (state.windows, &plan.settings.stages);
+        let mut window = earlier.swap_remove(earlier.len() - 1);
+        // The finished windows were read in f64, and are stored again as their last stage left them.
+        let dtype = engine::dtype(plan::precision(&stages[stages.len() - 1]));
+        for window in &mut earlier {
+            window.weights = window.weights.to_dtype(dtype)?;
         }
-        if let Some(warning) = self.plan.warning.take() {
-            self.warn(warning);
+        let mut trainer =
+            Trainer::new(&plan, &stages[state.position.stage], &earlier, &mut window)?;
+        if !state.optimizer.is_empty() {
+            trainer.load(&state.optimizer, &window.weights)?;
         }
-        if let Some(warning) = self.reference.warning.take() {
-            self.warn(warning);
-        }
-        self.describe_network();
-        if let Some(note) = self.reference.method.take() {
-            self.tell(Event::Note(note));
-        }
-        for note in [&self.plan.problem.notes[..], &self.reference.notes].concat() {
-            self.tell(Event::Notice(note));
-        }
+        Ok(Self {
+            recovery: state.recovery,
+            position: state.position,
+            stunted: false,
+            plan,
+            earlier,
+            window,
+            trainer,
+        })
+    }
+
+    pub fn state(&self) -> Result<State> {
+        Ok(State {
+            windows: self.windows(),
+            position: self.position,
+            recovery: self.recovery.clone(),
+            optimizer: self.trainer.save()?,
+        })
+    }
+
+    pub fn train(&mut self, observer: &mut dyn Observer) -> Result<Outcome> {
         let stop = loop {
-            let stop = self.train_stage()?;
+            let stop = self.train_stage(observer)?;
             let is_last = self.position.stage + 1 == self.plan.settings.stages.len();
             if (is_last && self.window.until.is_none())
                 || matches!(stop, Stop::Interrupt | Stop::Nan)
@@ -75,29 +112,74 @@ impl Session<'_> {
             }
             self.window.weights = self.best_weights();
             if is_last {
-                self.next_window()?;
+                self.next_window(observer)?;
             } else {
                 self.position.next_stage();
             }
             let stage = &self.plan.settings.stages[self.position.stage];
             self.trainer = Trainer::new(&self.plan, stage, &self.earlier, &mut self.window)?;
         };
-        self.finish(stop)
+        self.finish(stop, observer)
+    }
+
+    /// Ends a session that has no step left to take.
+    pub fn finish(&mut self, mut stop: Stop, observer: &mut dyn Observer) -> Result<Outcome> {
+        let loss = self.trainer.measure(&self.window.weights)?;
+        let is_validated = self.trainer.validation.is_some();
+        if !loss.is_finite() && matches!(stop, Stop::Steps | Stop::Time) && !is_validated {
+            // No step has yet seen what the last one did.
+            self.recovery.tally.setbacks = RETRIES;
+            self.fall_back(observer)?;
+            stop = Stop::Nan;
+            self.trainer.measure(&self.window.weights)?;
+        }
+        let state = self.state()?;
+        if let Some(validation) = &mut self.trainer.validation {
+            validation.consider(&self.window.weights, &self.plan.scaling.terms)?;
+            self.window.weights = self.best_weights();
+            self.trainer.measure(&self.window.weights)?;
+        }
+        Ok(Outcome {
+            stop,
+            model: self.windows(),
+            state,
+        })
+    }
+
+    /// Of a finished session, on points that it has not seen: each term's loss as a mean over the
+    /// windows, and its relative residual in the worst one.
+    pub fn measure(&self) -> Result<(Vec<f64>, Vec<f64>)> {
+        let scales = &self.plan.scaling.terms;
+        let mut losses = self.term_losses().to_vec();
+        let mut residuals = relative_residuals(&self.trainer.loss, scales);
+        for (index, window) in self.earlier.iter().enumerate() {
+            let (earlier, mut window) = (&self.earlier[..index], window.clone());
+            let mut trainer = Trainer::new(&self.plan, self.stage(), earlier, &mut window)?;
+            trainer.measure(&window.weights)?;
+            for (term, &residual) in relative_residuals(&trainer.loss, scales).iter().enumerate() {
+                losses[term] += trainer.loss.term_losses()[term];
+                if residual > residuals[term] || residual.is_nan() {
+                    residuals[term] = residual;
+                }
+            }
+        }
+        let count = (self.earlier.len() + 1) as f64;
+        Ok((losses.iter().map(|sum| sum / count).collect(), residuals))
     }
 
     /// A window starts from the weights of the last, unless that has grown: growth starts small.
-    fn next_window(&mut self) -> Result<()> {
+    fn next_window(&mut self, observer: &mut dyn Observer) -> Result<()> {
         self.earlier.push(self.window.clone());
         self.position.next_window();
-        if self.window.ansatz.design != self.plan.design {
+        if self.has_grown() {
             self.window = self.plan.untrained()?;
         }
         self.window.ansatz.onset = 0.0;
         (self.window.ansatz.scales).clone_from(&self.plan.scaling.later_outputs);
         let (index, count) = (self.position.window, self.plan.settings.windows());
-        self.window.until = windows::end(&self.plan.problem, index, count);
+        self.window.until = window_end(&self.plan.problem, index, count);
         self.recovery = Recovery::new(&self.window.weights);
-        self.tell(Event::Note(format!("window {} of {count}", index + 1)));
+        observer.tell(Event::Note(format!("window {} of {count}", index + 1)));
         Ok(())
     }
 
@@ -105,10 +187,10 @@ impl Session<'_> {
         self.earlier.iter().chain([&self.window]).cloned().collect()
     }
 
-    fn train_stage(&mut self) -> Result<Stop> {
+    fn train_stage(&mut self, observer: &mut dyn Observer) -> Result<Stop> {
         let allowance = self.position.allowance(&self.plan.settings);
         if allowance.exhausted(self.position.in_stage()).is_none() {
-            self.tell(Event::Note(describe::stage(self.stage(), allowance)));
+            observer.tell(Event::Note(describe::stage(self.stage(), allowance)));
         }
         let (clock, earlier) = (Instant::now(), self.position.now.seconds);
         loop {
@@ -118,28 +200,29 @@ impl Session<'_> {
             if let Some(stop) = allowance.exhausted(self.position.in_stage()) {
                 return Ok(stop);
             }
-            if self.control.interrupt.load(Ordering::Relaxed) {
+            if observer.is_interrupted() {
                 return Ok(Stop::Interrupt);
             }
             let began = self.position.now.seconds;
-            self.step()?;
+            self.step(observer)?;
             let now = earlier + clock.elapsed().as_secs_f64();
             self.position.now.steps += 1;
             self.position.now.seconds = now;
-            if self.review(now - began, allowance)? {
+            if self.review(now - began, allowance, observer)? {
                 return Ok(Stop::Converged);
             }
-            self.save_if_due(now - began);
+            observer.between_steps(self, now - began);
         }
     }
 
-    fn step(&mut self) -> Result<()> {
+    fn step(&mut self, observer: &mut dyn Observer) -> Result<()> {
         let now = self.position.now;
         let (mut weights, rate) = (self.window.weights.clone(), self.rate());
         let step = self.trainer.step(&mut weights, now.steps, rate)?;
+        let is_wanted = observer.wants_step(now.steps);
         let looks = self.plan.engine.device.is_cpu()
             || self.stage().optimizer.is_second_order()
-            || self.recorder.wants_row(now.steps)
+            || is_wanted
             || now.steps.is_multiple_of(LOOK_EVERY);
         if !looks {
             self.window.weights = weights;
@@ -147,12 +230,11 @@ impl Session<'_> {
         }
         let loss = step.loss(&mut self.trainer.loss)?;
         if let Some(warning) = device::take_warning(&self.plan.engine.device) {
-            self.warn(warning);
+            observer.warn(warning);
         }
-        if self.recorder.wants_row(now.steps) {
-            let error = self.estimate_error()?;
-            self.record(loss, error);
-            self.tell(Event::Update(Update {
+        observer.before_update(self, loss)?;
+        if is_wanted {
+            observer.tell(Event::Update(Update {
                 step: now.steps,
                 rate,
                 blocks: self.trainer.loss.program().blocks.to_vec(),
@@ -161,61 +243,52 @@ impl Session<'_> {
             }));
         }
         if !loss.is_finite() {
-            return self.fall_back();
+            return self.fall_back(observer);
         }
         self.recovery
             .accept(std::mem::replace(&mut self.window.weights, weights), loss);
-        if self.recorder.tick(now.seconds) {
-            self.tell(Event::Progress(Progress {
-                step: now.steps as u64,
-                seconds: now.seconds,
-                fraction: self.position.fraction(&self.plan.settings),
-                loss,
-                error: self.recorder.error,
-            }));
-        }
         Ok(())
     }
 
-    /// Lets the judge see a step that took `seconds`, and says whether the stage has converged.
-    fn review(&mut self, seconds: f64, allowance: Allowance) -> Result<bool> {
+    /// Validates after a step that took `seconds`, and says whether the stage has converged.
+    fn review(
+        &mut self,
+        seconds: f64,
+        allowance: Allowance,
+        observer: &mut dyn Observer,
+    ) -> Result<bool> {
         let stage = &self.plan.settings.stages[self.position.stage];
-        let Some(judge) = &mut self.trainer.judge else {
+        let Some(validation) = &mut self.trainer.validation else {
             return Ok(false);
         };
-        judge.record.steps += 1;
-        judge.record.seconds += seconds;
-        // A quasi-Newton step costs less than judging it would.
-        let pace = if stage.optimizer == Optimizer::Lm {
-            2
-        } else {
-            50
-        };
-        if judge.record.steps % pace == 0 {
-            judge.consider(&self.window.weights, &self.plan.scaling.terms)?;
+        validation.record.steps += 1;
+        validation.record.seconds += seconds;
+        let pace = stage.optimizer.traits().validation_period;
+        if validation.record.steps % pace == 0 {
+            validation.consider(&self.window.weights, &self.plan.scaling.terms)?;
         }
-        if judge.record.steps % (growth::REVIEW / 2 * pace) != 0 {
+        if validation.record.steps % (VALIDATIONS_PER_REVIEW * pace) != 0 {
             return Ok(false);
         }
         let timed = allowance.seconds.filter(|_| allowance.steps.is_none());
         let review = Review {
-            gain: judge.review(),
-            record: judge.record,
+            gain: validation.review(),
+            record: validation.record,
             tolerance: stage.tolerance,
             network: (stage.grow == Some(true)).then_some(&self.window.ansatz),
             seconds_left: timed.map(|seconds| seconds - self.position.in_stage().seconds),
         };
-        match review.verdict(&self.plan.problem) {
-            Verdict::Grow(design) => self.grow(&design).map(|()| false),
-            verdict => Ok(matches!(verdict, Verdict::Converged)),
+        match review.decide(&self.plan.problem) {
+            Decision::Grow(design) => self.grow(&design, observer).map(|()| false),
+            decision => Ok(matches!(decision, Decision::Converged)),
         }
     }
 
-    fn grow(&mut self, design: &Design) -> Result<()> {
-        if let Err(error) = self.plan.check_growth(design, self.stage()) {
+    fn grow(&mut self, design: &Design, observer: &mut dyn Observer) -> Result<()> {
+        if let Err(error) = self.plan.check_memory(design, self.stage()) {
             if !std::mem::replace(&mut self.stunted, true) {
                 let message = format!("the network cannot grow: {}", error.message);
-                self.warn(
+                observer.warn(
                     Diagnostic::warning("memory", message)
                         .help("training goes on at the present size"),
                 );
@@ -234,37 +307,36 @@ impl Session<'_> {
         )?;
         self.trainer.optimizer.load(&damping)?;
         self.trainer.balancer = balancer;
-        if let Some(judge) = &mut self.trainer.judge {
-            judge.consider(&self.window.weights, &self.plan.scaling.terms)?;
-            judge.review();
+        if let Some(validation) = &mut self.trainer.validation {
+            validation.consider(&self.window.weights, &self.plan.scaling.terms)?;
+            validation.review();
         }
         self.recovery = Recovery::new(&self.window.weights);
-        self.evaluation = Evaluation::new(&self.plan.engine);
-        self.describe_network();
+        observer.tell(Event::Note(self.describe_network()));
         Ok(())
     }
 
-    /// The weights that did best on fresh points, or the last if nothing judges them.
-    pub fn best_weights(&self) -> Tensor {
-        let judged = self
+    /// The weights that did best on the validation points, or the last if there are none.
+    fn best_weights(&self) -> Tensor {
+        let validated = self
             .trainer
-            .judge
+            .validation
             .as_ref()
-            .filter(|judge| judge.record.loss.is_finite());
-        judged
-            .map_or(&self.window.weights, |judge| &judge.best)
+            .filter(|validation| validation.record.loss.is_finite());
+        validated
+            .map_or(&self.window.weights, |validation| &validation.best)
             .clone()
     }
 
-    fn describe_network(&mut self) {
-        self.tell(Event::Note(describe::network(
+    pub fn describe_network(&self) -> String {
+        describe::network(
             &self.plan.problem,
             &self.window.ansatz,
             self.trainer.point_count,
-        )));
+        )
     }
 
-    pub fn fall_back(&mut self) -> Result<()> {
+    fn fall_back(&mut self, observer: &mut dyn Observer) -> Result<()> {
         let step = self.position.now.steps;
         let weights = self
             .recovery
@@ -272,14 +344,14 @@ impl Session<'_> {
             .to_dtype(self.window.weights.dtype())?
             .to_device(&self.plan.engine.device)?;
         if self.recovery.has_diverged() {
-            self.explain_divergence()?;
+            self.explain_divergence(observer)?;
         } else {
             let message = format!(
                 "the loss is not finite at step {}: going back with half the rate ({} of {RETRIES})",
                 step + 1,
                 self.recovery.tally.setbacks
             );
-            self.warn(Diagnostic::warning("not-finite", message));
+            observer.warn(Diagnostic::warning("not-finite", message));
         }
         // The optimizer's running means have taken in the bad gradient.
         let blocks = &self.trainer.loss.program().blocks;
@@ -288,7 +360,7 @@ impl Session<'_> {
         Ok(())
     }
 
-    fn explain_divergence(&mut self) -> Result<()> {
+    fn explain_divergence(&mut self, observer: &mut dyn Observer) -> Result<()> {
         let step = self.position.now.steps;
         let cause = if nonfinite::all_finite(&self.window.weights)? {
             nonfinite::explain(&self.plan, &self.trainer, &self.window, step)?
@@ -298,52 +370,30 @@ impl Session<'_> {
                 format!("the weights are not finite after step {step}"),
             )
         };
-        self.warn(cause.help("the best model so far is kept; if the spec is sound, lower `--lr`"));
+        observer
+            .warn(cause.help("the best model so far is kept; if the spec is sound, lower `--lr`"));
         Ok(())
     }
 
-    fn estimate_error(&mut self) -> Result<Option<f64>> {
-        let (problem, windows) = (&self.plan.problem, &self.windows());
-        self.reference.estimate(&mut |expressions, points| {
-            self.evaluation
-                .evaluate(problem, windows, expressions, points)
-        })
+    /// Each term's unweighted loss at the last evaluation.
+    pub fn term_losses(&self) -> &[f64] {
+        self.trainer.loss.term_losses()
     }
 
-    pub fn record(&mut self, loss: f64, error: Option<f64>) {
-        let losses = self.trainer.loss.term_losses();
-        let row = Row {
-            spent: self.position.now,
-            rate: self
-                .trainer
-                .optimizer
-                .damping()
-                .unwrap_or_else(|| self.rate()),
-            loss,
-            losses,
-            error,
-        };
-        if let Err(error) = self.recorder.write(&row) {
-            self.warn(error.help("training goes on without its history"));
-        }
+    /// The damping of an optimizer that has one, or else the learning rate.
+    pub fn pace(&self) -> f64 {
+        (self.trainer.optimizer.damping()).unwrap_or_else(|| self.rate())
     }
 
-    pub fn stage(&self) -> &Stage {
+    pub fn has_grown(&self) -> bool {
+        self.window.ansatz.design != self.plan.design
+    }
+
+    fn stage(&self) -> &Stage {
         &self.plan.settings.stages[self.position.stage]
     }
 
     fn rate(&self) -> f64 {
         plan::rate(&self.plan.settings, self.position) * self.recovery.rate_factor()
-    }
-
-    pub fn tell(&mut self, event: Event) {
-        (self.control.observer)(event);
-    }
-
-    pub fn warn(&mut self, diagnostic: Diagnostic) {
-        self.tell(Event::Warning(Diagnostic {
-            severity: Severity::Warning,
-            ..diagnostic
-        }));
     }
 }

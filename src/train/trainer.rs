@@ -4,29 +4,28 @@ use candle_core::Tensor;
 
 use super::balance::Balancer;
 use super::causal::Causality;
-use super::judge::Judge;
-use super::model::Window;
-use super::plan::{self, Plan, Stream};
 use super::points::PointSource;
-use super::team::Recipe;
-use super::windows::{self, Piece};
+use super::ranks::Recipe;
+use super::validation::Validation;
+use super::windows::WindowProblem;
 use crate::compile;
 use crate::diagnostic::Result;
 use crate::engine::{self, Given, Loss, Objective, Sampling};
+use crate::model::Window;
+use crate::model::narrowed;
 use crate::optim::{self, Optimizer, Step};
+use crate::plan::tuning::VALIDATION_POINTS;
+use crate::plan::{self, Plan, Stream};
 use crate::problem::TermKind;
 use crate::settings::{Precision, Stage};
 
-/// A judge has this many times the points of a step.
-const JUDGE_POINTS: usize = 4;
-
 pub struct Trainer {
     /// The problem of the window that is trained.
-    pub piece: Piece,
+    pub piece: WindowProblem,
     pub loss: Loss,
     pub points: PointSource,
     pub optimizer: Box<dyn Optimizer>,
-    pub judge: Option<Judge>,
+    pub validation: Option<Validation>,
     pub balancer: Option<Balancer>,
     causality: Option<Causality>,
     /// The terms' weights as planned.
@@ -47,7 +46,7 @@ impl Trainer {
         window: &mut Window,
     ) -> Result<Self> {
         let whole = plan.sized_for(window.weights.elem_count());
-        let piece = Piece::new(&whole, &plan.scaling, earlier, window.until);
+        let piece = WindowProblem::new(&whole, &plan.scaling, earlier, window.until);
         let (problem, precision) = (&piece.problem, plan::precision(stage));
         window.weights =
             (window.weights.to_dtype(engine::dtype(precision))?).to_device(&plan.engine.device)?;
@@ -59,11 +58,7 @@ impl Trainer {
             count(group) as f64 * program.passes[group.pass].product_flops() as f64
         };
         let product_flops = program.groups.iter().map(flops).sum();
-        let weights: Vec<f64> = problem
-            .terms
-            .iter()
-            .map(|term| term.weight.unwrap_or(1.0))
-            .collect();
+        let weights = plan.term_weights.clone();
         let recipe = Recipe {
             ansatz: window.ansatz.clone(),
             weights: window.weights.elem_count(),
@@ -76,7 +71,7 @@ impl Trainer {
             loss.split(&recipe)?;
             loss.set_weights(&weights);
             if let [before @ .., last] = earlier {
-                let mut problem = windows::narrowed(&whole, before, last.until);
+                let mut problem = narrowed(&whole, before.last(), last.until);
                 problem.graph = piece.problem.graph.clone();
                 let groups = &program.groups;
                 let is_initial = |&group: &usize| {
@@ -96,11 +91,11 @@ impl Trainer {
             }
             Ok(loss)
         };
-        let mut judge = None;
+        let mut validation = None;
         if stage.optimizer.is_second_order() {
             let mut loss = new_loss()?;
-            points.fill_fresh(&mut loss, Stream::Judge, JUDGE_POINTS)?;
-            judge = Some(Judge::new(loss, &window.weights));
+            points.fill_fresh(&mut loss, Stream::Validation, VALIDATION_POINTS)?;
+            validation = Some(Validation::new(loss, &window.weights));
         }
         let optimizer = optim::build(stage, &program.blocks, &window.weights)?;
         let loss = new_loss()?;
@@ -116,7 +111,7 @@ impl Trainer {
             loss,
             points,
             optimizer,
-            judge,
+            validation,
             precision,
             point_count,
             product_flops,
@@ -140,11 +135,11 @@ impl Trainer {
         self.optimizer.step(&mut self.loss, weights, rate)
     }
 
-    /// The loss on points that neither a step nor the judge has seen. No step may follow.
+    /// The loss on points that neither a step nor a validation has seen. No step may follow.
     pub fn measure(&mut self, weights: &Tensor) -> Result<f64> {
         self.loss.set_weights(&self.term_weights);
         self.points
-            .fill_fresh(&mut self.loss, Stream::Summary, JUDGE_POINTS)?;
+            .fill_fresh(&mut self.loss, Stream::Summary, VALIDATION_POINTS)?;
         self.loss.value(weights)
     }
 
@@ -154,7 +149,7 @@ impl Trainer {
         state.extend(self.balancer.iter().flat_map(Balancer::save));
         state.extend(self.causality.iter().flat_map(Causality::save));
         state.extend(self.points.save());
-        state.extend(self.judge.iter().flat_map(Judge::save));
+        state.extend(self.validation.iter().flat_map(Validation::save));
         Ok(state)
     }
 
@@ -167,8 +162,8 @@ impl Trainer {
             causality.load(state)?;
         }
         self.points.load(state, weights)?;
-        self.judge
+        self.validation
             .as_mut()
-            .map_or(Ok(()), |judge| judge.load(state))
+            .map_or(Ok(()), |validation| validation.load(state))
     }
 }

@@ -5,42 +5,25 @@
 use std::collections::BTreeSet;
 use std::f64::consts::PI;
 
-use super::model::Window;
-use crate::compile::Scaling;
+use crate::analysis::Scaling;
 use crate::geometry::Region;
+use crate::model::Window;
+use crate::model::narrowed;
 use crate::problem::{Problem, Support, Term, TermKind};
 use crate::symbolic::{Binary, Derivative, Expr, Node};
 
 /// The problem of one window. It has the terms of the whole, in their order.
-pub struct Piece {
+pub struct WindowProblem {
     pub problem: Problem,
     /// What the window before gives the initial terms. They read it as coordinates past the
     /// problem's own.
     pub carried: Vec<Expr>,
 }
 
-/// The last time of a window, unless it is the last one.
-pub fn end(problem: &Problem, index: usize, count: usize) -> Option<f64> {
-    let time = &problem.coordinates[0];
-    (index + 1 < count).then(|| time.lo + (time.hi - time.lo) * (index + 1) as f64 / count as f64)
-}
-
-/// The problem with the time interval that a window's network scales its input by.
-pub fn narrowed(problem: &Problem, earlier: &[Window], until: Option<f64>) -> Problem {
-    let mut problem = problem.clone();
-    let time = &mut problem.coordinates[0];
-    time.lo = earlier
-        .last()
-        .and_then(|last| last.until)
-        .unwrap_or(time.lo);
-    time.hi = until.unwrap_or(time.hi);
-    problem
-}
-
-impl Piece {
+impl WindowProblem {
     pub fn new(whole: &Problem, scaling: &Scaling, earlier: &[Window], until: Option<f64>) -> Self {
         let mut piece = Self {
-            problem: narrowed(whole, earlier, until),
+            problem: narrowed(whole, earlier.last(), until),
             carried: Vec::new(),
         };
         if piece.problem.coordinates != whole.coordinates {

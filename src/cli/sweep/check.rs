@@ -10,7 +10,7 @@ use crate::cli::flags::{Constants, Tuning};
 use crate::cli::spec::{self, Loaded};
 use crate::cli::{Failure, Result, builtin, console};
 use crate::diagnostic::{Diagnostic, Source, Span};
-use crate::input::path::resolve;
+use crate::files::path::resolve;
 use crate::lint;
 use crate::settings::{Entry, Overrides, Settings, Value};
 use crate::spec::Config;

@@ -12,9 +12,12 @@ use super::check::Checked;
 use crate::cli::{Exit, Result, builtin, run, signals, spec};
 use crate::cluster;
 use crate::diagnostic::{self, Diagnostic};
+use crate::files::{unwritable, write_atomically};
+use crate::run::Control;
+use crate::run::{Checkpoint, Resumption};
 use crate::study::sweep::{self, FAILURE, Fingerprint, Outcome, Run};
 use crate::study::updates;
-use crate::train::{self, Checkpoint, Control, Event, Resumption, unwritable, write_atomically};
+use crate::train::Event;
 
 /// All that the run prints.
 const LOG: &str = "log.txt";
@@ -152,7 +155,7 @@ fn train(args: &Args, folder: &Path) -> Result<Exit> {
     job.settings.threads.get_or_insert(args.share);
     if *force {
         // Or a run that now fails to start would keep its old result.
-        for name in [train::SUMMARY, train::CHECKPOINT] {
+        for name in [crate::run::SUMMARY, crate::run::CHECKPOINT] {
             let _ = fs::remove_file(folder.join(name));
         }
     }
@@ -173,13 +176,13 @@ fn train(args: &Args, folder: &Path) -> Result<Exit> {
             interrupt: control.interrupt,
             observer,
         };
-        if !folder.join(train::CHECKPOINT).exists() {
-            return train::run(&job, Some(folder), true, control);
+        if !folder.join(crate::run::CHECKPOINT).exists() {
+            return crate::run::run(&job, Some(folder), true, control);
         }
         let resumption = Resumption {
             embedded: builtin::DATA,
             ..Resumption::default()
         };
-        train::resume(Checkpoint::load(folder)?, &resumption, control)
+        crate::run::resume(Checkpoint::load(folder)?, &resumption, control)
     })
 }

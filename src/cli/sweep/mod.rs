@@ -12,9 +12,8 @@ use std::thread;
 use serde_json::json;
 
 use super::flags::Constants;
-use super::signals;
 use super::watch::Watch;
-use super::{Exit, Result, console};
+use super::{Exit, Result, console, signals};
 use crate::cluster;
 use crate::diagnostic;
 use crate::study::plots;

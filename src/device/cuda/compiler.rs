@@ -6,8 +6,8 @@
 use cudarc::nvrtc::{CompileError, compile_ptx, sys};
 
 use super::failure;
-use crate::cache;
 use crate::diagnostic::{Diagnostic, Result};
+use crate::files::cache;
 
 pub fn compile(source: &str) -> Result<String> {
     match compile_ptx(source) {

@@ -25,7 +25,7 @@ impl Case {
     pub fn new(spec: &str, design: Design, seed: u64) -> Self {
         let problem = super::load(spec);
         let mut random = Random::new(seed);
-        let scaling = compile::Scaling::choose(&problem).unwrap();
+        let scaling = crate::analysis::Scaling::choose(&problem).unwrap();
         let ansatz = Ansatz::new(&problem, &design, &scaling, &mut random);
         let mut weights = ansatz.initial_weights(&mut random);
         // These start at zero, which would hide whole layers.

@@ -60,7 +60,7 @@ pub fn design(seed: u64) -> Design {
         sines: (n % 13 > 9).then(|| Sines {
             width: 4,
             scale: vec![0.8],
-            apexes: Vec::new(),
+            singular_points: Vec::new(),
         }),
         factorize: n % 4 == 1,
         init: if n % 11 < 3 { Init::Ntk } else { Init::Xavier },

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::f64::consts::{FRAC_1_SQRT_2, PI};
 
 use super::taylor::{Basis, Series};
-use crate::compile::Scale;
+use crate::analysis::Scale;
 use crate::geometry::Points;
 use crate::network::Network;
 use crate::problem::Problem;

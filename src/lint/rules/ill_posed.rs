@@ -29,12 +29,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::diagnostic::Diagnostic;
 use crate::geometry::{Kind, Points};
-use crate::lint::Subject;
 use crate::lint::blocks::{Block, Groups};
 use crate::lint::given::Given;
 use crate::lint::orders::{self, Read, Row, Slopes};
-use crate::lint::phrases;
 use crate::lint::symbol::Polynomial;
+use crate::lint::{Subject, phrases};
 use crate::problem::{Problem, TermKind};
 use crate::random::Random;
 use crate::settings::Sampler;

@@ -34,7 +34,7 @@ const MAX_NETWORKS: usize = 16;
 
 pub fn check(subject: &mut Subject) -> Vec<Diagnostic> {
     let (settings, mut rough) = (&subject.problem.settings, BTreeMap::<_, Vec<usize>>::new());
-    for share in &subject.problem.trial.shares {
+    for share in &subject.problem.trial.groups {
         let network = match &share.name {
             Some(name) => settings.networks.get(name),
             None => Some(&settings.network),

@@ -28,9 +28,8 @@ use crate::diagnostic::{Diagnostic, Fix, Span};
 use crate::geometry::Kind;
 use crate::lint::blocks::Groups;
 use crate::lint::orders::{self, Place, Read, Row, Slopes};
-use crate::lint::phrases;
 use crate::lint::symbol::CANCELLED;
-use crate::lint::{Subject, given};
+use crate::lint::{Subject, given, phrases};
 use crate::problem::{Problem, TermKind, Truth};
 use crate::symbolic::Expr;
 

@@ -49,7 +49,7 @@ pub fn check(subject: &mut Subject) -> Vec<Diagnostic> {
 }
 
 fn idle_networks(subject: &Subject) -> Vec<Diagnostic> {
-    let shares = subject.problem.trial.shares.iter();
+    let shares = subject.problem.trial.groups.iter();
     let used: FxHashSet<_> = shares.filter_map(|share| share.name.as_ref()).collect();
     let warning = |statement: &Statement| match &statement.kind {
         StatementKind::Network {

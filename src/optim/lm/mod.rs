@@ -124,10 +124,10 @@ impl Optimizer for LevenbergMarquardt {
         };
         let steepness = dot(&start.slope, &start.slope)?;
         if !steepness.is_finite() {
-            return Ok(Step::from(f64::NAN));
+            return Ok(Step::failed(f64::NAN));
         }
         if steepness == 0.0 {
-            return Ok(Step::from(loss));
+            return Ok(Step::failed(loss));
         }
         if self.damping == 0.0 {
             self.damping = steepness / loss;
@@ -154,7 +154,7 @@ impl Optimizer for LevenbergMarquardt {
         }
         // No step helps on these points, which says nothing of the damping that the next need.
         self.damping = before;
-        Ok(Step::from(loss))
+        Ok(Step::failed(loss))
     }
 
     fn damping(&self) -> Option<f64> {

@@ -57,7 +57,7 @@ fn exact_solutions_of_the_examples_meet_their_conditions() {
     for name in names.chain(["parameter_2", "random_start"].map(String::from)) {
         let path = format!("{}/examples/{name}.pde", env!("CARGO_MANIFEST_DIR"));
         let problem = problem(&std::fs::read_to_string(path).unwrap());
-        let scales = crate::compile::Scaling::choose(&problem).unwrap().terms;
+        let scales = crate::analysis::Scaling::choose(&problem).unwrap().terms;
         let mut graph = problem.graph.clone();
         for (term, scale) in problem.terms.iter().zip(scales) {
             let residuals = graph.substitute(&term.residuals, |graph, e| {
@@ -316,7 +316,7 @@ fn a_logarithmic_parameter_is_spread_by_its_logarithm() {
     let wavy = problem(&format!(
         "parameter k in [1e-4, 1] {{ log }}\n{LINE}equation u = sin(log(k))"
     ));
-    let radians = crate::compile::Scaling::choose(&wavy).unwrap().wavenumbers[1] * (1.0 - 1e-4);
+    let radians = crate::analysis::Scaling::choose(&wavy).unwrap().wavenumbers[1] * (1.0 - 1e-4);
     assert_close(&[radians], &[1e4f64.ln()], "radians over the interval");
 }
 

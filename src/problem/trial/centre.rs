@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::Share;
+use super::NetworkGroup;
 use crate::geometry::{Centre, Coordinate};
 use crate::problem::{Problem, TermKind};
 use crate::symbolic::{Derivative, Evaluator, Expr, Node};
@@ -19,7 +19,7 @@ impl Problem {
             return;
         };
         let smooth = self.smooth_fields(centre.radius);
-        for share in std::mem::take(&mut self.trial.shares) {
+        for share in std::mem::take(&mut self.trial.groups) {
             let reads = |axis: &usize| share.arguments.as_ref().is_none_or(|it| it.contains(axis));
             let centre = Centre {
                 colatitude: centre.colatitude.filter(reads),
@@ -32,7 +32,7 @@ impl Problem {
                 .partition::<Vec<usize>, _>(|field| is_inside && smooth.contains(field));
             for (fields, centre) in [(near, Some(centre)), (others, None)] {
                 if !fields.is_empty() {
-                    self.trial.shares.push(Share {
+                    self.trial.groups.push(NetworkGroup {
                         fields,
                         centre,
                         ..share.clone()

@@ -8,7 +8,7 @@ use super::{Form, NET, Trial};
 use crate::diagnostic::{Diagnostic, Span, nearest};
 use crate::geometry::Coordinate;
 use crate::problem::fault::{Check, Fault, fail};
-use crate::problem::options::flag;
+use crate::problem::statements::options::flag;
 use crate::problem::{Checker, Field, Term, TermKind};
 use crate::symbolic::{Derivative, Expr, Graph, Node, Unary};
 use crate::syntax::ast::{Entry, StatementKind};
@@ -79,7 +79,7 @@ impl Checker<'_> {
 
     fn built_in(
         &mut self,
-        trial: &Trial,
+        trial: &mut Trial,
         field: usize,
         data: &[Datum],
         coordinates: &[Coordinate],
@@ -89,8 +89,10 @@ impl Checker<'_> {
             self.scope.shapes.domain()?,
             self.scope.shapes.homes([field]),
         );
-        let lifting = Lifting::new(&mut self.graph, trial, coordinates, (domain, &homes))?;
-        lifting.form(data, output)
+        let lifting = Lifting::new(&mut self.graph, trial, field, coordinates, (domain, &homes))?;
+        let (form, peaks) = lifting.form(data, output)?;
+        trial.peaks = peaks;
+        Ok(form)
     }
 }
 

@@ -3,9 +3,9 @@
 //!
 //! The data are checked at sample points, so a fault that no sample meets goes unseen.
 
-use super::Trial;
 use super::hard::{SOFTEN, obstacle};
 use super::sampled::Sampled;
+use super::{Peaks, Trial};
 use crate::diagnostic::Span;
 use crate::geometry::{Coordinate, Domain, Kind, Points, Region, Shape, Wall};
 use crate::problem::Term;
@@ -46,8 +46,12 @@ pub struct Lifting<'a> {
     homes: &'a [Shape],
     home: Region,
     inside: Points,
+    field: usize,
+    peaks: Peaks,
 }
 
+/// Files of format 2 lack their peaks, and get them from these points: the fixtures of that format
+/// fail if the points change.
 fn sample(region: &Region) -> Check<Points> {
     Ok(region.sample(POINTS, Sampler::Lhs, &mut Random::new(0))?)
 }
@@ -60,6 +64,7 @@ impl<'a> Lifting<'a> {
     pub fn new(
         graph: &'a mut Graph,
         trial: &'a Trial,
+        field: usize,
         coordinates: &'a [Coordinate],
         (domain, homes): (&'a Domain, &'a [Shape]),
     ) -> Check<Self> {
@@ -71,10 +76,13 @@ impl<'a> Lifting<'a> {
             homes,
             inside: sample(&home)?,
             home,
+            field,
+            peaks: trial.peaks.clone(),
         })
     }
 
-    pub fn form(mut self, data: &[Datum], output: Expr) -> Check<Expr> {
+    /// The field, and the trial's peaks with its own added.
+    pub fn form(mut self, data: &[Datum], output: Expr) -> Check<(Expr, Peaks)> {
         let (mut initial, boundary): (Vec<Datum>, Vec<Datum>) =
             data.iter().partition(|datum| datum.order.is_some());
         let mut size: f64 = 0.0;
@@ -100,12 +108,14 @@ impl<'a> Lifting<'a> {
 
         let one = self.at.graph.number(1.0);
         let envelope = (walls.iter()).fold(one, |all, fixed| self.at.graph.mul(all, fixed.level));
-        let peak = largest(&self.at.values(envelope, &self.inside));
+        let sampled = largest(&self.at.values(envelope, &self.inside));
+        let name = format!("field{}.envelope", self.field + 1);
+        let peak = *self.peaks.entry(name).or_insert(sampled);
         let envelope = self.at.graph.scale(peak.recip(), envelope);
         let free = self.at.graph.mul(envelope, output);
         let later = self.at.graph.add(lifting, free);
         if initial.is_empty() {
-            return Ok(later);
+            return Ok((later, self.peaks));
         }
 
         initial.sort_by_key(|datum| datum.order);
@@ -118,7 +128,7 @@ impl<'a> Lifting<'a> {
         let envelope = graph.mul(onset, envelope);
         let free = graph.mul(envelope, output);
         let first = graph.add(started, free);
-        Ok(graph.select(rate, first, later))
+        Ok((graph.select(rate, first, later), self.peaks))
     }
 
     fn duration(&self) -> f64 {
@@ -232,7 +242,7 @@ impl<'a> Lifting<'a> {
         let (done, rest): (Vec<_>, Vec<_>) =
             (walls.iter()).partition(|fixed| transfinite && side(fixed).is_some());
         let mut earlier = done.iter().fold(one, |all, it| graph.mul(all, it.level));
-        for fixed in rest {
+        for (index, fixed) in rest.into_iter().enumerate() {
             let mut gap = graph.sub(fixed.datum.value, lifting);
             if earlier != one {
                 // The tiny number keeps a corner itself finite.
@@ -244,7 +254,9 @@ impl<'a> Lifting<'a> {
             }
             lifting = graph.add(lifting, gap);
             earlier = graph.mul(earlier, fixed.level);
-            let peak = largest(&self.inside.evaluate(&Evaluator::new(graph, &[earlier]))[0]);
+            let sampled = largest(&self.inside.evaluate(&Evaluator::new(graph, &[earlier]))[0]);
+            let name = format!("field{}.wall{}.{}", self.field + 1, done.len(), index + 1);
+            let peak = *self.peaks.entry(name).or_insert(sampled);
             earlier = graph.scale(peak.recip(), earlier);
         }
         lifting

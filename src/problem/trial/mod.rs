@@ -2,19 +2,21 @@
 
 mod centre;
 mod forms;
+mod groups;
 mod hard;
 mod lifting;
 mod sampled;
-mod shares;
 mod unknowns;
+
+use std::collections::BTreeMap;
 
 use super::{Checker, Field, Problem, Support, Term, TermKind};
 use crate::diagnostic::Span;
 use crate::symbolic::{Derivative, Expr, Graph, Node};
 
 pub(super) use forms::net_argument;
+pub use groups::NetworkGroup;
 pub(super) use hard::without_hard;
-pub use shares::Share;
 pub use unknowns::Unknown;
 
 /// While a spec is read, `net(u)` is the field `NET + u`.
@@ -24,13 +26,18 @@ const NET: usize = usize::MAX / 2;
 pub struct Trial {
     pub unknowns: Vec<Unknown>,
     /// One for each network. Every field is in exactly one.
-    pub shares: Vec<Share>,
+    pub groups: Vec<NetworkGroup>,
     /// One for each field; none where the field is its network's output.
     pub forms: Vec<Option<Form>>,
     pub guesses: Vec<Guess>,
     /// The terms that the forms meet by construction.
     pub hard: Vec<usize>,
+    pub peaks: Peaks,
 }
+
+/// The sampled maxima that scale the envelopes of hard conditions, by name. The weights mean
+/// nothing without them, so a model file holds them.
+pub type Peaks = BTreeMap<String, f64>;
 
 /// A field in terms of the networks' outputs.
 #[derive(Clone, Copy)]
@@ -54,8 +61,9 @@ impl Checker<'_> {
     pub(super) fn trial(&mut self, fields: &[Field]) -> Trial {
         Trial {
             unknowns: self.unknowns(),
-            shares: self.shares(fields),
+            groups: self.groups(fields),
             forms: vec![None; fields.len()],
+            peaks: self.options.peaks.clone(),
             ..Trial::default()
         }
     }

@@ -2,10 +2,10 @@
 
 use crate::diagnostic::Span;
 use crate::problem::Checker;
+use crate::problem::expr::value::Value;
 use crate::problem::fault::{Check, Fault, fail};
-use crate::problem::options::{check_keys, expression_of, wrong_value};
-use crate::problem::scope::{Kind, exact_key};
-use crate::problem::value::Value;
+use crate::problem::names::scope::{Kind, exact_key};
+use crate::problem::statements::options::{check_keys, expression_of, wrong_value};
 use crate::symbolic::{Expr, Node};
 use crate::syntax::ast::{self, Name, Statement, StatementKind};
 

@@ -11,8 +11,8 @@ mod transform;
 use std::path::Path;
 
 use super::measure::worse;
-use crate::cache;
 use crate::diagnostic::{Diagnostic, Result};
+use crate::files::cache;
 use crate::geometry::Points;
 use crate::problem::{Evolution, Problem, Resolution, TermKind, Wanted};
 use crate::random::Random;

@@ -16,12 +16,14 @@ use serde_json::{Value, json};
 
 use super::axes::rounded;
 use super::heat::{BLUE_TO_RED, VIRIDIS};
+use super::summary::{CONVERGED, Status, Summary};
 use crate::diagnostic::Result;
 use crate::geometry::Points;
+use crate::model::SpecText;
 use crate::problem::Problem;
 use crate::reference::Reference;
 use crate::symbolic::Expr;
-use crate::train::{CONVERGED, Spec, Status, Summary, steps};
+use crate::train::steps;
 
 const MAX_TABLE_ROWS: usize = 100;
 /// Characters of the spec, and of the settings.
@@ -36,7 +38,7 @@ pub type Model<'a> = dyn FnMut(&Problem, &[Expr], &Points) -> Result<Vec<Vec<f64
 
 /// A run that has ended.
 pub struct Run<'a> {
-    pub spec: &'a Spec,
+    pub spec: &'a SpecText,
     pub problem: &'a Problem,
     /// Each term's residuals as the spec states them.
     pub stated: &'a [Vec<Expr>],

@@ -14,8 +14,8 @@ use std::path::{Path, PathBuf};
 
 use super::{Chunk, Layout, Rows, usage};
 use crate::diagnostic::Result;
-use crate::draft::{self, Draft};
-use crate::train::unwritable;
+use crate::files::draft::{self, Draft};
+use crate::files::unwritable;
 pub use csv::Csv;
 use embedding::Embedding;
 pub use json::Json;

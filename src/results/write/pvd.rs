@@ -8,10 +8,10 @@ use super::embedding::Embedding;
 use super::vtu::{Vtu, escape};
 use super::{Chunk, Layout, Writer};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::draft::{Draft, replaceable};
+use crate::files::draft::{Draft, replaceable};
+use crate::files::unwritable;
 use crate::geometry::Kind;
 use crate::results::usage;
-use crate::train::unwritable;
 
 const MAX_TIMES: usize = 10_000;
 

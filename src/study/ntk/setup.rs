@@ -3,17 +3,18 @@
 use candle_core::{Device, Tensor};
 
 use super::spectral;
-use crate::compile::{self, Ansatz, Scale, Scaling};
+use crate::analysis::{Scale, Scaling};
+use crate::compile::{self, Ansatz};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::{Engine, Loss, Objective};
 use crate::geometry::Points;
 use crate::network::Design;
+use crate::plan::{Need, Size, channels};
 use crate::problem::{Problem, Term, TermKind};
 use crate::random::Random;
 use crate::settings::{
     Activation, Init, NetworkKind, NetworkSettings, Optimizer, Precision, Sampler, Solver, Stage,
 };
-use crate::train::{Need, Size, channels};
 
 /// K is dense, and all its eigenvalues are found.
 const MOST_ROWS: usize = 4096;

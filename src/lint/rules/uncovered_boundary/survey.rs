@@ -3,12 +3,11 @@
 use rustc_hash::FxHashSet;
 
 use crate::geometry::{Kind, Piece, Points, Region};
-use crate::lint::Subject;
 use crate::lint::blocks::Block;
 use crate::lint::demand::{Demand, Edge};
 use crate::lint::given::{self, Given, PLENTY, STEP};
 use crate::lint::orders::{self, Place, Read, Row, Slopes};
-use crate::lint::phrases;
+use crate::lint::{Subject, phrases};
 use crate::problem::{Problem, TermKind};
 use crate::random::Random;
 use crate::settings::Sampler;

@@ -1,0 +1,93 @@
+//! Values of a model's expressions, window by window.
+
+use std::collections::HashMap;
+
+use super::nonlocal::Nonlocal;
+use super::{Window, narrowed};
+use crate::compile::Ansatz;
+use crate::diagnostic::Result;
+use crate::engine::{Engine, Sampling};
+use crate::geometry::{Kind, Points};
+use crate::problem::Problem;
+use crate::settings::Precision;
+use crate::symbolic::Expr;
+
+/// Evaluates expressions of a model in f64, and compiles each list of them only once. It serves
+/// one problem; the networks and their weights may change.
+pub struct Evaluation {
+    pub(super) engine: Engine,
+    /// By the window, and the expressions.
+    compiled: HashMap<(usize, Vec<Expr>), (Ansatz, Sampling)>,
+    /// By the points' number of columns, and the expressions.
+    nonlocal: HashMap<(usize, Vec<Expr>), Nonlocal>,
+}
+
+impl Evaluation {
+    pub fn new(engine: &Engine) -> Self {
+        Self {
+            engine: engine.clone(),
+            compiled: HashMap::new(),
+            nonlocal: HashMap::new(),
+        }
+    }
+
+    pub fn evaluate(
+        &mut self,
+        problem: &Problem,
+        windows: &[Window],
+        expressions: &[Expr],
+        points: &Points,
+    ) -> Result<Vec<Vec<f64>>> {
+        if !problem.graph.joined_leaves(expressions).is_empty() {
+            let width = points.coordinates.len();
+            let new = || Nonlocal::new(problem, expressions, width, Self::new(&self.engine));
+            let nonlocal = self.nonlocal.entry((width, expressions.to_vec()));
+            return nonlocal.or_insert_with(new).evaluate(windows, points);
+        }
+        let mut evaluate = |index: usize, points: &Points| {
+            let Window {
+                ansatz,
+                weights,
+                until,
+            } = &windows[index];
+            let key = (index, expressions.to_vec());
+            let sampling = match self.compiled.remove(&key) {
+                Some(compiled) if compiled.0 == *ansatz => compiled,
+                _ => {
+                    let problem = &narrowed(problem, windows[..index].last(), *until);
+                    let sampling =
+                        Sampling::new(problem, ansatz, expressions, &self.engine, Precision::F64)?;
+                    (ansatz.clone(), sampling)
+                }
+            };
+            let (_, sampling) = self.compiled.entry(key).or_insert(sampling);
+            sampling.at(weights, points)
+        };
+        let time = problem
+            .coordinates
+            .iter()
+            .position(|coordinate| coordinate.kind == Kind::Time);
+        let Some(time) = time.filter(|_| windows.len() > 1) else {
+            return evaluate(0, points);
+        };
+
+        let mut members = vec![Vec::new(); windows.len()];
+        for (point, &t) in points.coordinates[time].iter().enumerate() {
+            let passed = |window: &Window| window.until.is_some_and(|until| t > until);
+            members[windows[..windows.len() - 1].partition_point(passed)].push(point);
+        }
+        let mut columns = vec![vec![0.0; points.count]; expressions.len()];
+        for (index, members) in members.iter().enumerate() {
+            for (column, values) in columns
+                .iter_mut()
+                .zip(evaluate(index, &points.select(members))?)
+            {
+                members
+                    .iter()
+                    .zip(values)
+                    .for_each(|(&point, value)| column[point] = value);
+            }
+        }
+        Ok(columns)
+    }
+}

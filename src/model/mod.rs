@@ -1,0 +1,81 @@
+//! A trained model, and its values at points.
+
+mod evaluation;
+mod nonlocal;
+mod spec;
+mod values;
+
+use candle_core::Tensor;
+
+use crate::compile::Ansatz;
+use crate::diagnostic::Result;
+use crate::engine::Engine;
+use crate::geometry::Points;
+use crate::problem::Problem;
+use crate::symbolic::Expr;
+
+pub use evaluation::Evaluation;
+pub use spec::{Embedded, SpecText};
+pub use values::{Values, rows_inside};
+
+/// The network that holds for one stretch of time, which it scales to [−1, 1].
+#[derive(Clone)]
+pub struct Window {
+    pub ansatz: Ansatz,
+    pub weights: Tensor,
+    /// The last time that belongs to it. The last window of a finished run has no end.
+    pub until: Option<f64>,
+}
+
+pub struct Model {
+    pub problem: Problem,
+    pub spec: SpecText,
+    windows: Vec<Window>,
+    evaluation: Evaluation,
+}
+
+impl Model {
+    pub fn new(problem: Problem, spec: SpecText, windows: Vec<Window>, engine: &Engine) -> Self {
+        Self {
+            problem,
+            spec,
+            windows,
+            evaluation: Evaluation::new(engine),
+        }
+    }
+
+    /// At least one, in order of time.
+    pub fn windows(&self) -> &[Window] {
+        &self.windows
+    }
+
+    /// The problem as one window's network sees it.
+    pub fn problem_of(&self, window: usize) -> Problem {
+        narrowed(
+            &self.problem,
+            self.windows[..window].last(),
+            self.windows[window].until,
+        )
+    }
+
+    /// One column for each expression of the problem's graph.
+    pub fn evaluate(&mut self, expressions: &[Expr], points: &Points) -> Result<Vec<Vec<f64>>> {
+        self.problem.check_tables_at(expressions, points)?;
+        (self.evaluation).evaluate(&self.problem, &self.windows, expressions, points)
+    }
+}
+
+/// The last time of one of `count` equal windows, unless it is the last one. Time is the first coordinate.
+pub fn window_end(problem: &Problem, index: usize, count: usize) -> Option<f64> {
+    let time = &problem.coordinates[0];
+    (index + 1 < count).then(|| time.lo + (time.hi - time.lo) * (index + 1) as f64 / count as f64)
+}
+
+/// The problem with the time interval of the window that follows `before`.
+pub fn narrowed(problem: &Problem, before: Option<&Window>, until: Option<f64>) -> Problem {
+    let mut problem = problem.clone();
+    let time = &mut problem.coordinates[0];
+    time.lo = before.and_then(|window| window.until).unwrap_or(time.lo);
+    time.hi = until.unwrap_or(time.hi);
+    problem
+}

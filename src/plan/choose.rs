@@ -1,0 +1,160 @@
+//! The second step of planning: the optimizer, network, weights and points that the settings leave open.
+
+use super::analyse::Facts;
+use super::cost::{Processor, Size};
+use super::tuning::*;
+use super::{budget, design, points, precision, sizing};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::model::{narrowed, window_end};
+use crate::network::Design;
+use crate::optim;
+use crate::problem::{Problem, TermKind};
+use crate::settings::{
+    CausalSettings, Optimizer, Precision, Sampler, Schedule, Settings, Stage, TermSettings,
+};
+
+pub struct Choices {
+    /// The stated settings, with the stages, the network and the terms filled in.
+    pub settings: Settings,
+    pub design: Design,
+    pub terms: Vec<TermChoice>,
+}
+
+#[derive(Clone, Copy)]
+pub struct TermChoice {
+    pub weight: f64,
+    /// `None` where the points grow with the network.
+    pub points: Option<usize>,
+    pub sampler: Sampler,
+}
+
+pub fn choose(facts: &Facts, stated: &Settings, processor: Processor) -> Result<Choices> {
+    let (problem, network) = (&facts.problem, &stated.network);
+    let first = narrowed(problem, None, window_end(problem, 0, stated.windows()));
+    let for_second_order = |grows| design::second_order(&first, network, &facts.scaling, grows);
+
+    let mut settings = budget::filled_in(stated);
+    let size = Size::of(&for_second_order(false), problem)?.weights as usize;
+    let stages = settings.stages.iter();
+    let stages: Vec<Stage> = (stages.map(|it| stage(it, facts, &settings, size))).collect();
+    settings.stages = stages;
+    let grows = settings.stages.iter().any(|stage| stage.grow == Some(true));
+    if grows && !network.can_grow() {
+        let message = "only an `mlp` with `init = xavier` can `grow`";
+        return Err(Diagnostic::error("unused-option", message));
+    }
+
+    // A second-order stage sets the sizes, since the others can do with any.
+    let second_order = (settings.stages.iter()).any(|stage| stage.optimizer.is_second_order());
+    let sizing = sizing::choose(facts, &settings, processor, |rung| match second_order {
+        true => for_second_order(grows),
+        false => design::first_order(&first, &settings, &facts.scaling, rung),
+    })?;
+    settings.network = sizing.design.settings();
+    for (stage, &steps) in settings.stages.iter_mut().zip(&sizing.steps) {
+        let rate = || sizing::learning_rate(steps, problem.coordinates.len());
+        stage.lr = stage.lr.or(stage.optimizer.takes("lr").then(rate));
+    }
+
+    let (mut terms, weights) = (Vec::new(), weights(facts));
+    for (index, (term, stated)) in problem.terms.iter().zip(&facts.options).enumerate() {
+        // A hard condition is only measured, unless later windows start from it.
+        let points = if problem.trial.hard.contains(&index) && settings.windows() == 1 {
+            Some(HARD_POINTS)
+        } else if second_order {
+            (!grows).then(|| points::second_order(problem, term, sizing.size.weights as usize))
+        } else {
+            Some(sizing.points[index])
+        };
+        let adapts = second_order || (stated.points.is_none() && !has_many_coordinates(problem));
+        // Drawn by their residual, observations would favour their outliers.
+        let sampler = match adapts && term.listed().is_none() {
+            true => Sampler::Adaptive,
+            false => Sampler::Uniform,
+        };
+        let choice = TermChoice {
+            weight: weights[index],
+            points: stated.points.or(points),
+            sampler: stated.sampler.unwrap_or(sampler),
+        };
+        let resolved = TermSettings {
+            weight: Some(choice.weight),
+            points: choice.points,
+            sampler: Some(choice.sampler),
+            quadrature: stated.quadrature,
+        };
+        settings.terms.insert(term.label.clone(), resolved);
+        terms.push(choice);
+    }
+    Ok(Choices {
+        settings,
+        design: sizing.design,
+        terms,
+    })
+}
+
+pub fn has_many_coordinates(problem: &Problem) -> bool {
+    problem.coordinates.len() >= MANY_COORDINATES
+}
+
+/// Each term's weight. If any term states one, automatic weighting is turned off and the others get 1.
+pub fn weights(facts: &Facts) -> Vec<f64> {
+    let some_stated = facts.options.iter().any(|term| term.weight.is_some());
+    let weight = |(index, stated): (usize, &TermSettings)| {
+        stated
+            .weight
+            .unwrap_or(match facts.problem.terms[index].kind {
+                _ if some_stated => 1.0,
+                TermKind::Equation => facts.scaling.terms[index].powi(-2),
+                _ => CONDITION_WEIGHT * facts.scaling.terms[index].powi(-2),
+            })
+    };
+    facts.options.iter().enumerate().map(weight).collect()
+}
+
+/// A stage with a real optimizer and its defaults. `weights` is the size of the network that `lm` would get.
+fn stage(stated: &Stage, facts: &Facts, settings: &Settings, weights: usize) -> Stage {
+    let mut stage = stated.clone();
+    if stated.optimizer == Optimizer::Auto {
+        let first_order = stated.lr.is_some()
+            || stated.schedule.is_some()
+            || stated.precision == Some(Precision::F32);
+        if first_order || weights > MANY_WEIGHTS || has_many_coordinates(&facts.problem) {
+            stage.optimizer = Optimizer::ScaledMuon;
+        } else {
+            let long = (stated.time.or(settings.time)).is_some_and(|it| it > DEFAULT_SECONDS);
+            stage.optimizer = Optimizer::Lm;
+            stage.tolerance = Some(if long { LONG_TOLERANCE } else { TOLERANCE });
+        }
+    }
+    let takes = |option| stage.optimizer.takes(option);
+    let growth = facts.scaling.growth / settings.windows() as f64;
+    let causal = (stage.causal).or(against_growth(growth).filter(|_| takes("lr")));
+    let size_is_open = settings.network.width.is_none() && settings.network.can_grow();
+    Stage {
+        precision: Some(precision(&stage)),
+        schedule: (stage.schedule).or(takes("schedule").then_some(Schedule::Piecewise)),
+        momentum: (stage.momentum).or(takes("momentum").then_some(optim::MOMENTUM)),
+        betas: stage.betas.or(takes("betas").then_some(optim::BETAS)),
+        frequency: (stage.frequency).or(takes("frequency").then_some(optim::FREQUENCY)),
+        geodesic: stage.geodesic.or(takes("geodesic").then_some(true)),
+        grow: stage.grow.or(takes("grow").then_some(size_is_open)),
+        causal: causal.map(|causal| CausalSettings {
+            chunks: causal.chunks.or(Some(CAUSAL_CHUNKS)),
+            tolerance: causal.tolerance.or(Some(CAUSAL_TOLERANCE)),
+            ..causal
+        }),
+        ..stage
+    }
+}
+
+/// Weights early times more where the equations amplify an early error by `exp(growth)`. First-order
+/// steps are too noisy to make the residual small everywhere.
+fn against_growth(growth: f64) -> Option<CausalSettings> {
+    let decay = (2.0 * growth).min(MOST_DECAY).floor();
+    (decay >= 1.0).then_some(CausalSettings {
+        chunks: None,
+        tolerance: Some(0.0),
+        decay: Some(decay),
+    })
+}

@@ -1,0 +1,213 @@
+//! Decides what to compile and how to train it, in three steps that change none of their inputs:
+//! [`analyse`] finds the facts, [`choose`] settles every open setting, and [`rewrite`] gives the
+//! problem that is trained. [`tuning`] holds the constants.
+
+mod analyse;
+mod budget;
+mod choose;
+mod cost;
+mod design;
+mod guess;
+mod host_memory;
+mod memory;
+mod points;
+mod rewrite;
+mod schedule;
+mod self_check;
+mod sizing;
+mod streams;
+pub mod tuning;
+
+use candle_core::{Device, Tensor};
+
+use crate::analysis::Scaling;
+use crate::cluster;
+use crate::compile::Ansatz;
+use crate::device::{self, Chosen};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::engine::{Engine, fit_last_layers};
+use crate::model::{Window, narrowed, window_end};
+use crate::network::Design;
+use crate::problem::Problem;
+use crate::settings::{self, EngineKind, Precision, Schedule, Settings, Solver, Stage};
+use crate::symbolic::Expr;
+use cost::Processor;
+
+pub use analyse::analyse;
+pub use budget::{Allowance, Position, Spent, Stop};
+pub use choose::weights;
+pub use cost::{Size, channels};
+pub use host_memory::address_space;
+pub use memory::Need;
+pub use streams::Stream;
+
+pub struct Plan {
+    /// Every term has its weight and sampler, and its points unless they grow with the network.
+    pub problem: Problem,
+    /// Each term's residuals before they were damped near poles and singular points.
+    pub stated: Vec<Vec<Expr>>,
+    /// What `config.yaml` holds. Planning these again changes nothing.
+    pub settings: Settings,
+    /// The network at the start.
+    pub design: Design,
+    pub scaling: Scaling,
+    pub term_weights: Vec<f64>,
+    pub seed: u64,
+    pub threads: usize,
+    pub engine: Engine,
+    /// The settings keep `auto`, since they may go to another machine.
+    pub device: Chosen,
+    /// Why the engine is not the one that the settings name.
+    pub warning: Option<Diagnostic>,
+    pub checkpoint_every: f64,
+    /// The derivative channels of each term.
+    channels: Vec<usize>,
+}
+
+impl Plan {
+    pub fn new(problem: &Problem, stated: &Settings) -> Result<Self> {
+        problem.check_trainable()?;
+        let threads = stated.threads.unwrap_or_else(cluster::cores);
+        let wanted_device = stated.device.unwrap_or(settings::Device::Auto);
+        let device = device::choose(wanted_device)?;
+        let processor = Processor::of(&device.device, threads * cluster::team());
+
+        let facts = analyse(problem, stated)?;
+        let choices = choose::choose(&facts, stated, processor)?;
+        let problem = rewrite::rewrite(&facts, &choices);
+
+        let seed = stated.seed.unwrap_or(0);
+        let kind = stated.engine.unwrap_or(EngineKind::Fused);
+        let checkpoint_every = (stated.checkpoint_every).unwrap_or(tuning::CHECKPOINT_SECONDS);
+        let mut plan = Self {
+            problem,
+            stated: facts.stated,
+            settings: Settings {
+                seed: Some(seed),
+                device: Some(wanted_device),
+                // One rank's share of the cores says nothing of another's, or of a later launch.
+                threads: (cluster::ranks() == 1)
+                    .then_some(threads)
+                    .or(stated.threads),
+                engine: Some(kind),
+                checkpoint_every: Some(checkpoint_every),
+                ..choices.settings
+            },
+            design: choices.design,
+            scaling: facts.scaling,
+            term_weights: choices.terms.iter().map(|term| term.weight).collect(),
+            seed,
+            threads,
+            engine: Engine {
+                kind,
+                device: device.device.clone(),
+            },
+            device,
+            warning: None,
+            checkpoint_every,
+            channels: facts.channels,
+        };
+        plan.fit_in_memory()?;
+        plan.warning = self_check::check(&mut plan)?;
+        Ok(plan)
+    }
+
+    /// A stage whose linear solver is left open gives up its matrices where they do not fit.
+    fn fit_in_memory(&mut self) -> Result<()> {
+        for index in 0..self.settings.stages.len() {
+            let Err(error) = self.check_memory(&self.design, &self.settings.stages[index]) else {
+                continue;
+            };
+            let stage = &mut self.settings.stages[index];
+            if !stage.optimizer.takes("solver") || stage.solver.is_some() {
+                return Err(error);
+            }
+            stage.solver = Some(Solver::Lsmr);
+            self.check_memory(&self.design, &self.settings.stages[index])?;
+            let note = format!(
+                "`lm` uses `solver = lsmr`: with its matrices, {}",
+                error.message
+            );
+            self.problem.notes.push(note);
+        }
+        Ok(())
+    }
+
+    /// Fails if the stage has no memory for a network of this design.
+    pub fn check_memory(&self, design: &Design, stage: &Stage) -> Result<()> {
+        let size = Size::of(design, &self.problem)?;
+        let sized = self.sized_for(size.weights as usize);
+        Need::estimate(&sized, &self.channels, size, stage, self.threads).check(&self.engine.device)
+    }
+
+    /// The problem with the points of every term, for a network of this many weights.
+    pub fn sized_for(&self, weights: usize) -> Problem {
+        let mut problem = self.problem.clone();
+        for term in &mut problem.terms {
+            let sized = || Some(points::second_order(&self.problem, term, weights));
+            term.points = term.points.or_else(sized);
+        }
+        problem
+    }
+
+    /// The first window.
+    pub fn untrained(&self) -> Result<Window> {
+        let until = window_end(&self.problem, 0, self.settings.windows());
+        let problem = &narrowed(&self.problem, None, until);
+        let mut frequencies = Stream::Frequencies.open(self.seed);
+        let ansatz = Ansatz::new(problem, &self.design, &self.scaling, &mut frequencies);
+        let mut weights = ansatz.initial_weights(&mut Stream::Weights.open(self.seed));
+        let mut fitted = weights.clone();
+        fit_last_layers(
+            problem,
+            &ansatz,
+            &mut fitted,
+            &mut Stream::Fit.open(self.seed),
+        )?;
+        // Initial data that are not finite must be blamed on their own term, not on every one.
+        if fitted.iter().all(|weight| weight.is_finite()) {
+            weights = fitted;
+        }
+        guess::fit(self, problem, &ansatz, &mut weights)?;
+        Ok(Window {
+            ansatz,
+            weights: Tensor::new(weights, &Device::Cpu)?,
+            until,
+        })
+    }
+}
+
+/// Runs `work` with a pool of its own as the current one.
+pub fn in_pool<T: Send>(threads: usize, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(threads)
+        .build()
+        .map_err(|error| {
+            Diagnostic::error(
+                "threads",
+                format!("cannot start {threads} threads: {error}"),
+            )
+            .help("lower `--threads`")
+        })?;
+    pool.install(work)
+}
+
+/// The precision that a stage states, or that suits its optimizer.
+pub fn precision(stage: &Stage) -> Precision {
+    stage
+        .precision
+        .unwrap_or(match stage.optimizer.is_second_order() {
+            true => Precision::F64,
+            false => Precision::F32,
+        })
+}
+
+/// The rate that planned settings give the step at `position`; 0 for an optimizer that has none.
+pub fn rate(settings: &Settings, position: Position) -> f64 {
+    let stage = &settings.stages[position.stage];
+    let spent = position.allowance(settings).fraction(position.in_stage());
+    let schedule = stage.schedule.unwrap_or(Schedule::Piecewise);
+    stage
+        .lr
+        .map_or(0.0, |peak| schedule::rate(schedule, peak, spent))
+}

@@ -1,0 +1,17 @@
+//! Lowers expressions to the graph.
+
+pub mod algebra;
+pub mod angles;
+pub mod arguments;
+pub mod calls;
+pub mod complex;
+pub mod fourier;
+pub mod frame;
+pub mod integral;
+pub mod lowering;
+pub mod nonlocal;
+pub mod operators;
+pub mod point_values;
+pub mod series;
+pub mod size_limit;
+pub mod value;

@@ -1,0 +1,195 @@
+//! `observe`: a term at the points of a file.
+
+use std::sync::Arc;
+
+use crate::diagnostic::{Diagnostic, Result};
+use crate::geometry::{Coordinate, Points, Region};
+use crate::problem::fault::{Check, Fault, fail};
+use crate::problem::statements::options::{keys, refused};
+use crate::problem::statements::shapes::fields_in;
+use crate::problem::{Checker, Support, Table, Term, TermKind};
+use crate::settings::TermSettings;
+use crate::symbolic::{Binary, Evaluator};
+use crate::syntax::ast::{Statement, StatementKind};
+
+impl Checker<'_> {
+    /// Each quantity has two columns past the coordinates: its value, and whether the file gives one.
+    pub fn observation(
+        &mut self,
+        statement: &Statement,
+        label: String,
+        coordinates: Option<&[Coordinate]>,
+    ) -> Check<Term> {
+        let StatementKind::Observe {
+            names,
+            file,
+            filter,
+            ..
+        } = &statement.kind
+        else {
+            return Err(Fault::Known);
+        };
+        let (layout, own): (Vec<_>, Vec<_>) = (statement.options.iter().cloned())
+            .partition(|entry| keys("observe").contains(&entry.key.text.as_str()));
+        let options = TermSettings::from_spec(self.entries(&own)?).map_err(refused)?;
+        let layout = Statement {
+            options: layout,
+            ..statement.clone()
+        };
+        let mut table = self.table(&layout, names, file, coordinates)?;
+        table.request.file = self.input(file)?;
+        let coordinates = coordinates.ok_or(Fault::Known)?;
+        let filter = match filter {
+            Some(clause) => {
+                let test = crate::problem::statements::conditions::filter(
+                    self.lowering()?,
+                    &clause.value,
+                    TermKind::Observation,
+                )?;
+                let unread =
+                    super::missing_coordinates::lacked(&mut self.graph, test, coordinates.len());
+                for lacks in &mut table.request.lacks {
+                    lacks.retain(|axis| unread.contains(axis));
+                }
+                Some(Evaluator::new(&self.graph, &[test]))
+            }
+            None => None,
+        };
+
+        let mut residuals = Vec::new();
+        for (quantity, column) in table
+            .quantities
+            .iter()
+            .zip((coordinates.len()..).step_by(2))
+        {
+            let graph = &mut self.graph;
+            if !graph.holds_field(quantity.expr) {
+                let message = format!(
+                    "`{}` is known, so observing it trains nothing",
+                    quantity.name
+                );
+                return fail(
+                    "known",
+                    statement.span,
+                    message,
+                    "observe a field, or a `let` that holds one",
+                );
+            }
+            let (value, given, zero) = (
+                graph.coordinate(column),
+                graph.coordinate(column + 1),
+                graph.number(0.0),
+            );
+            let (given, difference) = (
+                graph.binary(Binary::Less, zero, given),
+                graph.sub(quantity.expr, value),
+            );
+            residuals.push(graph.select(given, difference, zero));
+        }
+        let shapes = &self.scope.shapes;
+        let mut homes = Vec::new();
+        for quantity in &table.quantities {
+            let (domain, own) = (
+                shapes.domain()?,
+                shapes.homes(fields_in(&self.graph, &[quantity.expr])),
+            );
+            homes.push(domain.interior(&own).or_else(|_| domain.interior(&[]))?);
+        }
+        let list = self.read_observations(&table, filter.as_ref(), coordinates, &homes);
+        let list = list.map_err(|mut error| {
+            error.help.get_or_insert_with(|| {
+                "correct the file, or say how to read it with `columns`".to_owned()
+            });
+            error.at(file.span)
+        })?;
+        if options.points.is_some_and(|points| points > list.count) {
+            let message = format!("`points` is more than the {} that are observed", list.count);
+            return fail("bad-option", statement.span, message, "remove the option");
+        }
+        let mut term = Term {
+            label,
+            span: statement.span,
+            kind: TermKind::Observation,
+            residuals,
+            region: self.scope.shapes.domain()?.interior(&[])?,
+            support: Support::Listed(Arc::new(list)),
+            weight: options.weight,
+            points: options.points,
+            sampler: options.sampler,
+        };
+        term.fix_quadrature(&mut self.graph, options.quadrature)?;
+        Ok(term)
+    }
+
+    fn read_observations(
+        &mut self,
+        table: &Table,
+        filter: Option<&Evaluator>,
+        coordinates: &[Coordinate],
+        homes: &[Region],
+    ) -> Result<Points> {
+        let file = table.request.file.name();
+        let mut read = table.read(coordinates, |quantity| homes[quantity].clone())?;
+        self.notes.append(&mut read.notes);
+        let mut points = Points::new(std::mem::take(&mut read.coordinates));
+        let passes = filter.map_or(vec![1.0; read.count], |filter| {
+            points.evaluate(filter).concat()
+        });
+        let mut rows: Vec<usize> = (0..read.count).filter(|&row| passes[row] != 0.0).collect();
+        if rows.is_empty() {
+            let error = Diagnostic::error("data", format!("`{file}`: no point passes the `where`"));
+            return Err(error.help("compare it with the file's coordinates"));
+        }
+        let values: Vec<Vec<f64>> = read.values.drain(..).flatten().collect();
+        for ((name, column), home) in table.request.values.iter().zip(&values).zip(homes) {
+            let inside = home.contains(&points);
+            let is_outside = |&&row: &&usize| {
+                let mut axes = coordinates.iter().zip(&points.coordinates);
+                let beyond = axes.any(|(axis, at)| {
+                    !(axis.lo - axis.tolerance()..=axis.hi + axis.tolerance()).contains(&at[row])
+                });
+                !column[row].is_nan() && (beyond || !inside[row])
+            };
+            if let Some(&row) = rows.iter().find(is_outside) {
+                let axes = coordinates.iter().zip(&points.coordinates).take(6);
+                let place: Vec<String> = axes
+                    .map(|(axis, at)| format!("{} = {:?}", axis.name, at[row]))
+                    .collect();
+                let message = format!(
+                    "`{file}`: {} is outside the domain of `{name}`: {}",
+                    read.place(row),
+                    place.join(", ")
+                );
+                let help = format!(
+                    "{} of {} points are outside; check the units and columns, or leave them out with `where`",
+                    rows.iter().filter(is_outside).count(),
+                    rows.len()
+                );
+                return Err(Diagnostic::error("data", message).help(help));
+            }
+            let (count, dropped) = (
+                rows.len(),
+                rows.iter().filter(|&&row| column[row].is_nan()).count(),
+            );
+            if dropped == count {
+                let message = format!("`{file}`: every value of `{name}` is empty or NaN");
+                return Err(Diagnostic::error("data", message));
+            }
+            if dropped > 0 {
+                self.notes.push(format!(
+                    "`{file}`: dropped {dropped} of {count} values of `{name}` as empty or NaN"
+                ));
+            }
+            let given = column
+                .iter()
+                .map(|value| f64::from(!value.is_nan()))
+                .collect();
+            let filled = column
+                .iter()
+                .map(|&value| if value.is_nan() { 0.0 } else { value });
+            points.coordinates.extend([filled.collect(), given]);
+        }
+        rows.retain(|&row| values.iter().any(|column| !column[row].is_nan()));
+        Ok(points.select(&rows))
+    }
+}

@@ -1,0 +1,117 @@
+//! Refuses options of `network` and `train` that mean nothing for the problem at hand.
+
+use crate::diagnostic::{Diagnostic, Result};
+use crate::geometry::Kind;
+use crate::problem::{Problem, TermKind};
+use crate::settings::{Settings, Stage};
+use crate::syntax::ast::Spec;
+
+/// The option's key, what is wrong with it, and the way out.
+type Misfit = (&'static str, String, &'static str);
+
+const REMOVE: &str = "remove the option";
+
+impl Problem {
+    /// An error points into `spec`, if the settings are those of one.
+    pub fn check_settings(&self, settings: &Settings, spec: Option<&Spec>) -> Result<()> {
+        let (stages, windows) = (settings.stages.iter(), settings.windows());
+        let misfit = (self.misfit_sines(settings))
+            .or_else(|| self.misfit_windows(windows))
+            .or_else(|| {
+                stages
+                    .filter_map(|stage| self.misfit_stage(stage, windows))
+                    .next()
+            });
+        let Some((key, message, help)) = misfit else {
+            return Ok(());
+        };
+        let statements = spec.iter().flat_map(|spec| &spec.statements);
+        let mut keys = statements
+            .flat_map(|statement| &statement.options)
+            .map(|entry| &entry.key);
+        let code = if key == "sines" {
+            "option"
+        } else {
+            "unused-option"
+        };
+        Err(Diagnostic {
+            span: keys.find(|name| name.text == key).map(|name| name.span),
+            ..Diagnostic::error(code, message).help(help)
+        })
+    }
+
+    fn misfit_sines(&self, settings: &Settings) -> Option<Misfit> {
+        let (networks, axes) = (
+            settings.networks.values().chain([&settings.network]),
+            self.coordinates.len(),
+        );
+        let mut counts =
+            networks.filter_map(|network| Some(network.sines.as_ref()?.scale.as_ref()?.len()));
+        let scales = counts.find(|&scales| scales != 1 && scales != axes)?;
+        let help = "give one number, or one for each coordinate with time first";
+        Some((
+            "sines",
+            format!("`sines` has {scales} scales for {axes} coordinates"),
+            help,
+        ))
+    }
+
+    fn misfit_windows(&self, count: usize) -> Option<Misfit> {
+        if count == 1 {
+            return None;
+        }
+        let mut graph = self.graph.clone();
+        if let Some(term) = self.terms.iter().find(|term| term.spans_times(&mut graph)) {
+            let label = &term.label;
+            let message = format!(
+                "`{label}` reads other times than its own, so it cannot be cut into `windows`"
+            );
+            return Some(("windows", message, REMOVE));
+        }
+        let timeless = (0..self.fields.len()).find(|&field| graph.lacks(field, 0));
+        let unknown = self.trial.unknowns.first().map(|unknown| &unknown.name);
+        let name = unknown.or(timeless.map(|field| &self.fields[field].name))?;
+        Some((
+            "windows",
+            format!("each of the `windows` would find another `{name}`"),
+            REMOVE,
+        ))
+    }
+
+    fn misfit_stage(&self, stage: &Stage, count: usize) -> Option<Misfit> {
+        let has = |kind| self.terms.iter().any(|term| term.kind == kind);
+        let time = &self.coordinates[0];
+        let evolves = time.kind == Kind::Time
+            && !time.periodic
+            && has(TermKind::Initial)
+            && has(TermKind::Equation);
+        for (key, stated) in [
+            ("causal", stage.causal.is_some()),
+            ("windows", stage.windows.is_some()),
+        ] {
+            if stated && !evolves {
+                let message =
+                    format!("`{key}` needs an equation in time with an `initial` condition");
+                return Some((key, message, REMOVE));
+            }
+        }
+        if stage.balance.is_some() && self.terms.len() < 2 {
+            return Some((
+                "balance",
+                "`balance` needs two terms or more".to_owned(),
+                REMOVE,
+            ));
+        }
+        if let Some(own) = stage.windows.filter(|&own| own != count) {
+            let message = format!("the stages ask for {count} and for {own} `windows`");
+            return Some((
+                "windows",
+                message,
+                "all stages run in each window, so state the number once",
+            ));
+        }
+        let steps = stage.steps.filter(|&steps| count > 1 && steps < count)?;
+        let message = format!("{count} `windows` cannot share a stage's {steps} steps");
+        Some(("windows", message, "raise `steps`, or lower `windows`"))
+    }
+}

@@ -1,0 +1,143 @@
+//! What a run leaves when it ends: its model, its summary, its picture and its report.
+
+use candle_core::DType;
+
+use super::folder;
+use super::recorder::Recorder;
+use super::storage::Stored;
+use crate::diagnostic::Result;
+use crate::engine::Engine;
+use crate::files::unwritable;
+use crate::model::{Evaluation, Window};
+use crate::plan::Stop;
+use crate::report::summary::{CONVERGED, Labelled, Summary};
+use crate::report::{self, page};
+use crate::train::{Observer, Outcome, Session};
+
+impl Recorder<'_> {
+    /// Saves the model before anything that only describes it.
+    pub fn finish(mut self, session: &Session, outcome: Outcome) -> Result<Summary> {
+        let Outcome { stop, model, state } = outcome;
+        let stored = Stored {
+            spec: self.spec.clone(),
+            settings: session.plan.settings.clone(),
+            windows: model,
+        };
+        let ended = (stop != Stop::Interrupt).then_some(stop);
+        let save = || {
+            (stored.draft(&self.folder.file(folder::MODEL), None)?).publish()?;
+            self.checkpoint(session, &state, ended)?.publish()
+        };
+        save().map_err(|error| error.help("`pdec resume` goes on from the last checkpoint"))?;
+        drop(state);
+        let mut config = stored.settings.to_yaml()?;
+        if session.has_grown() {
+            config += &format!("# grown to: {}\n", session.describe_network());
+            self.folder.write_text(folder::CONFIG, &config)?;
+        }
+
+        let summary = self.summarise(session, stop, &stored.windows)?;
+        let errors = summary.errors.0.iter().map(|(_, errors)| errors.rel_l2);
+        self.record(session, summary.loss, errors.reduce(f64::max));
+        let json = serde_json::to_string_pretty(&summary)
+            .map_err(|error| unwritable(self.folder.path(), error))?;
+        self.folder.write_text(folder::SUMMARY, &(json + "\n"))?;
+        if let Err(error) = self.draw(session, &stored.windows) {
+            self.warn(error);
+        }
+        if let Err(error) = self.write_report(session, &stored.windows, &summary, &config) {
+            self.warn(error);
+        }
+        Ok(summary)
+    }
+
+    pub fn summarise(
+        &mut self,
+        session: &Session,
+        stop: Stop,
+        model: &[Window],
+    ) -> Result<Summary> {
+        let (plan, last) = (&session.plan, &model[model.len() - 1]);
+        let (problem, (losses, residuals)) = (&plan.problem, session.measure()?);
+        let weighted = losses.iter().zip(&plan.term_weights);
+        let loss = weighted.map(|(loss, weight)| loss * weight).sum();
+        let errors = self.reference.errors(&mut |expressions, points| {
+            (self.evaluation).evaluate(problem, model, expressions, points)
+        })?;
+        let outputs = self.evaluation.numbers(problem, model)?;
+        let weights = last.weights.to_dtype(DType::F64)?.to_vec1()?;
+        let values = last.ansatz.unknown_values(problem, &weights);
+        let unknowns = || problem.trial.unknowns.iter().zip(values.iter().copied());
+        let unknown_errors = unknowns().filter_map(|(unknown, value)| {
+            let exact = unknown.exact?;
+            let size = if exact == 0.0 { 1.0 } else { exact };
+            Some((unknown.name.clone(), ((value - exact) / size).abs()))
+        });
+        let labels = problem.terms.iter().map(|term| term.label.clone());
+        if let Some(warning) = problem.graph.unsettled() {
+            self.warn(warning);
+        }
+        Ok(Summary {
+            status: stop.into(),
+            stopped_by: stop,
+            out: self.folder.path().to_owned(),
+            steps: session.position.now.steps as u64,
+            seconds: session.position.now.seconds,
+            parameters: weights.len(),
+            device: plan.device.setting,
+            loss,
+            converged: residuals.iter().all(|&residual| residual <= CONVERGED),
+            residuals: Labelled(labels.clone().zip(residuals).collect()),
+            losses: Labelled(labels.zip(losses).collect()),
+            errors: Labelled(errors),
+            unknowns: Labelled(
+                unknowns()
+                    .map(|(it, value)| (it.name.clone(), value))
+                    .collect(),
+            ),
+            unknown_errors: Labelled(unknown_errors.collect()),
+            outputs: Labelled(outputs),
+        })
+    }
+
+    fn write_report(
+        &self,
+        session: &Session,
+        model: &[Window],
+        summary: &Summary,
+        config: &str,
+    ) -> Result<()> {
+        let plan = &session.plan;
+        let run = page::Run {
+            spec: &self.spec,
+            problem: &plan.problem,
+            stated: &plan.stated,
+            reference: &self.reference,
+            summary,
+            until: model[model.len() - 1].until,
+            settings: config,
+            history: &self.history.text,
+        };
+        // A GPU would take longer to compile these kernels than the CPU takes to run them.
+        let mut evaluation = Evaluation::new(&Engine {
+            kind: plan.engine.kind,
+            ..Engine::on_cpu()
+        });
+        let html = page::html(&run, &mut |problem, expressions, points| {
+            evaluation.evaluate(problem, model, expressions, points)
+        });
+        self.folder.write_text(folder::REPORT, &html)
+    }
+
+    fn draw(&mut self, session: &Session, model: &[Window]) -> Result<()> {
+        let (problem, path) = (&session.plan.problem, self.folder.file(folder::PICTURE));
+        report::solution(
+            &path,
+            problem,
+            &self.reference,
+            &mut |expressions, points| {
+                (self.evaluation).evaluate(problem, model, expressions, points)
+            },
+        )
+    }
+}

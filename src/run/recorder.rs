@@ -1,0 +1,184 @@
+//! Keeps the run folder up to date while a session trains.
+//!
+//! A kill between any two writes leaves a folder that `resume` completes.
+
+use std::sync::atomic::Ordering;
+
+use super::Control;
+use super::folder::{self, Folder};
+use super::history::{History, Row};
+use super::storage::{Mark, Stored};
+use crate::diagnostic::Result;
+use crate::files::draft::Draft;
+use crate::model::{Evaluation, SpecText};
+use crate::plan::Stop;
+use crate::reference::Reference;
+use crate::train::{Event, Observer, Progress, Session, State};
+
+const PROGRESS_SECONDS: f64 = 0.1;
+
+pub struct Recorder<'a> {
+    pub spec: SpecText,
+    pub folder: Folder,
+    pub history: History,
+    /// Only ever measured against and reported.
+    pub reference: Reference,
+    pub evaluation: Evaluation,
+    control: Control<'a>,
+    /// The run's age in seconds at its last checkpoint, and at its next report of progress.
+    saved: f64,
+    next_progress: f64,
+    /// Whether the last checkpoint failed. Only the first failure in a row is reported.
+    failed: bool,
+    /// That of the last row.
+    error: Option<f64>,
+}
+
+impl<'a> Recorder<'a> {
+    /// For a session whose history so far is `history_bytes` long.
+    pub fn new(
+        session: &Session,
+        spec: SpecText,
+        (folder, history_bytes): (Folder, u64),
+        reference: Reference,
+        control: Control<'a>,
+    ) -> Self {
+        Self {
+            history: History::new(&folder, session.position.now.steps, history_bytes),
+            evaluation: Evaluation::new(&session.plan.engine),
+            saved: session.position.now.seconds,
+            next_progress: 0.0,
+            failed: false,
+            error: None,
+            spec: SpecText {
+                peaks: session.plan.problem.trial.peaks.clone(),
+                ..spec
+            },
+            folder,
+            reference,
+            control,
+        }
+    }
+
+    /// Comes before the first step, so that a full disk costs no training. An earlier run in the
+    /// folder stays whole until this one has a checkpoint, and room for its final save.
+    pub fn start(&mut self, session: &Session) -> Result<()> {
+        let (plan, state) = (&session.plan, session.state()?);
+        let checkpoint = self.checkpoint(session, &state, None)?;
+        // The last checkpoint is written beside the model and the checkpoint before it.
+        let weights = &state.windows[state.windows.len() - 1].weights;
+        let model = weights.elem_count() * weights.dtype().size_in_bytes();
+        let room = self.folder.check_room(&[checkpoint.bytes(), model as u64]);
+        room.map_err(|error| error.help("there is no room for the final save; free some"))?;
+        checkpoint.publish()?;
+        self.folder.remove_results()?;
+        (self.folder).write_text(folder::CONFIG, &plan.settings.to_yaml()?)?;
+        if state.position.now.steps == 0 {
+            self.folder.remove(folder::HISTORY)?;
+        }
+        self.history.open(&plan.problem)?;
+
+        plan.device
+            .note()
+            .into_iter()
+            .for_each(|note| self.tell(Event::Note(note)));
+        for warning in [plan.warning.clone(), self.reference.warning.take()]
+            .into_iter()
+            .flatten()
+        {
+            self.warn(warning);
+        }
+        self.tell(Event::Note(session.describe_network()));
+        if let Some(note) = self.reference.method.take() {
+            self.tell(Event::Note(note));
+        }
+        for note in [&plan.problem.notes[..], &self.reference.notes].concat() {
+            self.tell(Event::Notice(note));
+        }
+        Ok(())
+    }
+
+    /// `ended` is what ended the run, if it has no step left to take.
+    pub fn checkpoint(
+        &self,
+        session: &Session,
+        state: &State,
+        ended: Option<Stop>,
+    ) -> Result<Draft> {
+        let mark = Mark {
+            history_bytes: self.history.sync(),
+            ended,
+        };
+        let stored = Stored {
+            spec: self.spec.clone(),
+            settings: session.plan.settings.clone(),
+            windows: state.windows.clone(),
+        };
+        stored.draft(&self.folder.file(folder::CHECKPOINT), Some((state, mark)))
+    }
+
+    pub fn record(&mut self, session: &Session, loss: f64, error: Option<f64>) {
+        self.error = error;
+        let row = Row {
+            spent: session.position.now,
+            rate: session.pace(),
+            loss,
+            losses: session.term_losses(),
+            error,
+        };
+        if let Err(error) = self.history.write(&row) {
+            self.warn(error.help("training goes on without its history"));
+        }
+    }
+}
+
+impl Observer for Recorder<'_> {
+    fn tell(&mut self, event: Event) {
+        (self.control.observer)(event);
+    }
+
+    fn is_interrupted(&self) -> bool {
+        self.control.interrupt.load(Ordering::Relaxed)
+    }
+
+    fn wants_step(&self, step: usize) -> bool {
+        self.history.wants_row(step)
+    }
+
+    fn before_update(&mut self, session: &Session, loss: f64) -> Result<()> {
+        let now = session.position.now;
+        if self.wants_step(now.steps) {
+            let (problem, windows) = (&session.plan.problem, &session.windows());
+            let error = self.reference.estimate(&mut |expressions, points| {
+                (self.evaluation).evaluate(problem, windows, expressions, points)
+            })?;
+            self.record(session, loss, error);
+        }
+        if loss.is_finite() && now.seconds >= self.next_progress {
+            self.next_progress = now.seconds + PROGRESS_SECONDS;
+            self.tell(Event::Progress(Progress {
+                step: now.steps as u64,
+                seconds: now.seconds,
+                fraction: session.position.fraction(&session.plan.settings),
+                loss,
+                error: self.error,
+            }));
+        }
+        Ok(())
+    }
+
+    /// Saves a checkpoint if one more step would make it late.
+    fn between_steps(&mut self, session: &Session, step_seconds: f64) {
+        let now = session.position.now.seconds;
+        if now + step_seconds < self.saved + session.plan.checkpoint_every {
+            return;
+        }
+        self.saved = now;
+        let save = |state: State| self.checkpoint(session, &state, None)?.publish();
+        let error = session.state().and_then(save).err();
+        let failed_before = std::mem::replace(&mut self.failed, error.is_some());
+        if let Some(error) = error.filter(|_| !failed_before) {
+            self.warn(error.help("training goes on, and the last checkpoint is kept"));
+        }
+    }
+}

@@ -1,0 +1,294 @@
+//! What model files and checkpoints hold. A checkpoint is a model file with more in it.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use candle_core::{DType, Device, Tensor};
+use candle_nn::VarBuilder;
+use serde::{Deserialize, Serialize};
+
+use super::{consistency, container, folder};
+use crate::compile::Ansatz;
+use crate::diagnostic::{Diagnostic, Result, Source};
+use crate::engine::Engine;
+use crate::files::draft::Draft;
+use crate::model::{Model, SpecText, Window};
+use crate::network::{Block, Role};
+use crate::plan::{Position, Stop};
+use crate::settings::{EngineKind, Settings};
+use crate::train::{Recovery, State, Tally};
+
+const OPTIMIZER: &str = "optimizer.";
+const INPUT: &str = "input.";
+const LAST: &str = "recovery.last";
+const BEST: &str = "recovery.best";
+
+pub struct Stored {
+    pub spec: SpecText,
+    pub settings: Settings,
+    /// At least one, in order of time.
+    pub windows: Vec<Window>,
+}
+
+/// Where the run folder stood at a checkpoint.
+#[derive(Clone, Copy)]
+pub struct Mark {
+    /// The length of `history.csv` up to this step.
+    pub history_bytes: u64,
+    /// What ended the run, if it has no step left to take.
+    pub ended: Option<Stop>,
+}
+
+/// The JSON in the file's header.
+#[derive(Serialize, Deserialize)]
+struct Description {
+    spec: SpecText,
+    settings: Settings,
+    windows: Vec<WindowDescription>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    state: Option<StateDescription>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct WindowDescription {
+    ansatz: Ansatz,
+    until: Option<f64>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StateDescription {
+    position: Position,
+    recovery: Tally,
+    history_bytes: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    ended: Option<Stop>,
+    /// Where the spec's data files are. A model that is passed on says nothing of its machine.
+    #[serde(serialize_with = "crate::report::summary::as_text")]
+    data_folder: PathBuf,
+}
+
+impl Stored {
+    pub fn draft(&self, path: &Path, state: Option<(&State, Mark)>) -> Result<Draft> {
+        let mut tensors = Vec::new();
+        for (index, window) in self.windows.iter().enumerate() {
+            let weights = window.weights.to_device(&Device::Cpu)?;
+            for block in &window.ansatz.blocks() {
+                let view = weights
+                    .narrow(0, block.offset, block.size())?
+                    .reshape(shape(block))?;
+                tensors.push((format!("{}.{}", window_name(index), block.name), view));
+            }
+        }
+        for (name, bytes) in &self.spec.inputs {
+            let bytes = Tensor::from_slice(bytes, bytes.len(), &Device::Cpu)?;
+            tensors.push((format!("{INPUT}{name}"), bytes));
+        }
+        if let Some((
+            State {
+                optimizer,
+                recovery,
+                ..
+            },
+            _,
+        )) = state
+        {
+            tensors.extend(
+                optimizer
+                    .iter()
+                    .map(|(name, tensor)| (format!("{OPTIMIZER}{name}"), tensor.clone())),
+            );
+            tensors.extend([
+                (LAST.to_owned(), recovery.last.clone()),
+                (BEST.to_owned(), recovery.best.clone()),
+            ]);
+        }
+        for (_, tensor) in &mut tensors {
+            *tensor = tensor.to_device(&Device::Cpu)?;
+        }
+        let describe = |window: &Window| WindowDescription {
+            ansatz: window.ansatz.clone(),
+            until: window.until,
+        };
+        let description = Description {
+            spec: self.spec.clone(),
+            settings: self.settings.clone(),
+            windows: self.windows.iter().map(describe).collect(),
+            state: state.map(|(state, mark)| StateDescription {
+                position: state.position,
+                recovery: state.recovery.tally,
+                history_bytes: mark.history_bytes,
+                ended: mark.ended,
+                // An empty path, which `absolute` refuses, is the current folder.
+                data_folder: std::path::absolute(Path::new(".").join(&self.spec.folder))
+                    .unwrap_or_default(),
+            }),
+        };
+        container::draft(path, &description, &tensors)
+    }
+
+    /// The weights come back in f64, which holds those of any precision exactly.
+    pub fn read(path: &Path) -> Result<(Self, Option<(State, Mark)>)> {
+        let (description, tensors): (Description, HashMap<_, _>) = container::read(path)?;
+        let Description {
+            mut spec,
+            settings,
+            windows,
+            state,
+        } = description;
+        let numbers = tensors.values().map(Tensor::elem_count).sum();
+        consistency::check_sizes(windows.iter().map(|window| &window.ansatz), numbers)
+            .and_then(|()| match &state {
+                Some(state) => consistency::check_state(
+                    &settings,
+                    state.position,
+                    state.recovery,
+                    windows.len(),
+                ),
+                None => Ok(()),
+            })
+            .map_err(|why| container::damaged(path, why))?;
+        let misfit = |_| container::damaged(path, consistency::MISFIT);
+        let optimizer = (tensors.iter())
+            .filter_map(|(name, tensor)| {
+                Some((name.strip_prefix(OPTIMIZER)?.to_owned(), tensor.clone()))
+            })
+            .collect();
+        for (name, tensor) in &tensors {
+            if let Some(name) = name.strip_prefix(INPUT) {
+                spec.inputs
+                    .insert(name.to_owned(), tensor.to_vec1().map_err(misfit)?.into());
+            }
+        }
+        let named = VarBuilder::from_tensors(tensors, DType::F64, &Device::Cpu);
+
+        let windows =
+            windows
+                .into_iter()
+                .enumerate()
+                .map(|(index, WindowDescription { ansatz, until })| {
+                    let weights =
+                        flatten(&named.pp(window_name(index)), &ansatz.blocks()).map_err(misfit)?;
+                    Ok(Window {
+                        ansatz,
+                        weights,
+                        until,
+                    })
+                });
+        let windows = windows.collect::<Result<Vec<_>>>()?;
+        let size = windows
+            .last()
+            .map_or(0, |window| window.weights.elem_count());
+        let state = state.map(|state| -> Result<_> {
+            spec.folder = state.data_folder;
+            let flat = |name| named.get(size, name).map_err(misfit);
+            let recovery = Recovery {
+                tally: state.recovery,
+                last: flat(LAST)?,
+                best: flat(BEST)?,
+            };
+            let mark = Mark {
+                history_bytes: state.history_bytes,
+                ended: state.ended,
+            };
+            Ok((
+                State {
+                    windows: windows.clone(),
+                    position: state.position,
+                    recovery,
+                    optimizer,
+                },
+                mark,
+            ))
+        });
+        let state = state.transpose()?;
+        Ok((
+            Self {
+                spec,
+                settings,
+                windows,
+            },
+            state,
+        ))
+    }
+}
+
+fn window_name(index: usize) -> String {
+    format!("window{}", index + 1)
+}
+
+/// As `candle_nn::Linear` has them: matrices are outputs × inputs, the rest vectors.
+fn shape(block: &Block) -> Vec<usize> {
+    match block.role {
+        Role::Bias | Role::Scalar => vec![block.size()],
+        Role::Input | Role::Embedded | Role::Hidden | Role::Output => {
+            vec![block.rows, block.columns]
+        }
+    }
+}
+
+fn flatten(named: &VarBuilder, blocks: &[Block]) -> candle_core::Result<Tensor> {
+    let pieces = blocks
+        .iter()
+        .map(|block| named.get(shape(block), &block.name)?.flatten_all());
+    Tensor::cat(&pieces.collect::<candle_core::Result<Vec<_>>>()?, 0)
+}
+
+/// Reads a model file or a run folder. A run that has not ended has only its checkpoint.
+pub fn load_model(path: &Path) -> Result<Model> {
+    let file = match path.is_dir() {
+        true => folder::find(path, &[folder::MODEL, folder::CHECKPOINT])?,
+        false => path.to_owned(),
+    };
+    let (stored, _) = Stored::read(&file)?;
+    let problem = stored.spec.load(&[])?;
+    consistency::check_windows(&file, &problem, &stored.windows)?;
+    let kind = stored.settings.engine.unwrap_or(EngineKind::Fused);
+    let engine = Engine {
+        kind,
+        ..Engine::on_cpu()
+    };
+    Ok(Model::new(problem, stored.spec, stored.windows, &engine))
+}
+
+/// A run that can go on. Its folder is locked from before the file is read.
+pub struct Checkpoint {
+    pub(super) folder: folder::Folder,
+    pub(super) spec: SpecText,
+    pub(super) settings: Settings,
+    pub(super) state: State,
+    pub(super) mark: Mark,
+}
+
+impl Checkpoint {
+    /// Reads a run folder, given by its own path or by that of a file of the run.
+    pub fn load(path: &Path) -> Result<Self> {
+        let of_run =
+            path.is_file() && (path.ends_with(folder::CHECKPOINT) || path.ends_with(folder::MODEL));
+        let path = match path.parent().filter(|_| of_run) {
+            Some(parent) if parent.as_os_str().is_empty() => Path::new("."),
+            Some(parent) => parent,
+            None => path,
+        };
+        folder::require_unlocked(path)?;
+        let file = folder::find(path, &[folder::CHECKPOINT])?;
+        let folder = folder::Folder::open(path)?;
+        let (stored, state) = Stored::read(&file)?;
+        let (state, mark) = state.ok_or_else(|| {
+            Diagnostic::error(
+                "damaged-model",
+                format!("`{}` holds a model but no training state", file.display()),
+            )
+        })?;
+        Ok(Self {
+            folder,
+            spec: stored.spec,
+            settings: stored.settings,
+            state,
+            mark,
+        })
+    }
+
+    pub fn source(&self) -> Source {
+        self.spec.source()
+    }
+}
