@@ -19,7 +19,8 @@ fn pages() -> Vec<(PathBuf, String)> {
     let files = files.map(|entry| entry.unwrap().path());
     let files = files.filter(|path| path.extension().is_some_and(|it| it == "md"));
     let read = |path: PathBuf| (path.clone(), fs::read_to_string(path).unwrap());
-    files.chain([root().join("README.md")]).map(read).collect()
+    let top = ["README.md", "CHANGELOG.md"].map(|name| root().join(name));
+    files.chain(top).map(read).collect()
 }
 
 /// The language and the text of each fenced block.
@@ -140,7 +141,7 @@ fn every_link_leads_somewhere_and_the_readme_lists_every_page() {
     for (page, text) in pages() {
         let name = page.file_name().unwrap().to_str().unwrap();
         assert!(
-            name == "README.md" || readme.contains(&format!("(docs/{name})")),
+            page.parent() == Some(root()) || readme.contains(&format!("(docs/{name})")),
             "{name}"
         );
         let prose: String = text.split("```").step_by(2).collect();

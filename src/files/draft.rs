@@ -31,7 +31,10 @@ pub fn abandon_drafts(end: impl FnOnce()) {
 /// Dropping it removes the file.
 pub struct Draft {
     path: TempPath,
+    /// Absolute, in case the current folder changes.
     target: PathBuf,
+    /// The target as messages name it.
+    name: PathBuf,
 }
 
 impl Draft {
@@ -53,8 +56,8 @@ impl Draft {
         Ok((draft, file))
     }
 
-    fn beside(target: &Path) -> io::Result<(Self, File)> {
-        let target = std::path::absolute(target)?;
+    fn beside(name: &Path) -> io::Result<(Self, File)> {
+        let (target, name) = (std::path::absolute(name)?, name.to_owned());
         let folder = target.parent().unwrap_or(&target);
         let (prefix, mut drafts) = (prefix(&target), drafts());
         let mut builder = tempfile::Builder::new();
@@ -63,7 +66,7 @@ impl Draft {
         let (file, path) = made.into_parts();
         drafts.retain(|earlier| earlier.exists());
         drafts.push(path.to_path_buf());
-        Ok((Self { path, target }, file))
+        Ok((Self { path, target, name }, file))
     }
 
     /// A whole draft of a file that `pdec` owns. It replaces a link, and not the link's target.
@@ -84,8 +87,8 @@ impl Draft {
     }
 
     pub fn publish(self) -> Result<()> {
-        let target = self.target.clone();
-        publish(vec![self]).map_err(|error| unwritable(&target, error))
+        let name = self.name.clone();
+        publish(vec![self]).map_err(|error| unwritable(&name, error))
     }
 
     pub fn folder(&self) -> &Path {
@@ -114,7 +117,7 @@ pub fn publish(whole: Vec<Draft>) -> io::Result<()> {
         File::options().write(true).open(&draft.path)?.sync_all()?;
     }
     let _held = drafts();
-    for Draft { path, target } in whole {
+    for Draft { path, target, .. } in whole {
         path.persist(&target)?;
         // Makes the rename durable. Not every system can sync a folder.
         if let Some(folder) = target.parent().and_then(|it| File::open(it).ok()) {

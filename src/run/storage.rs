@@ -136,6 +136,9 @@ impl Stored {
             state,
         } = description;
         let numbers = tensors.values().map(Tensor::elem_count).sum();
+        if !spec.peaks.values().all(|&peak| peak > 0.0) {
+            return Err(container::damaged(path, consistency::MISFIT));
+        }
         consistency::check_sizes(windows.iter().map(|window| &window.ansatz), numbers)
             .and_then(|()| match &state {
                 Some(state) => consistency::check_state(

@@ -11,7 +11,7 @@ const EVAL: &str = "eval run/checkpoint.safetensors --grid 2";
 #[track_caller]
 fn refused(folder: &Folder, bytes: &[u8], words: &str) {
     folder.write(CHECKPOINT, bytes);
-    for line in [EVAL, "resume run"] {
+    for line in [EVAL, "resume run --stored-spec"] {
         folder.ends(1, line).says(CHECKPOINT).says(words);
     }
     assert!(folder.read(CHECKPOINT) == bytes);
@@ -84,6 +84,8 @@ fn the_message_says_what_is_wrong_with_a_file() {
     // A later format may have tensors that this one cannot even list.
     header["__metadata__"]["format_version"] = "99".into();
     refused(&folder, &join(&header, b""), "format version 99");
+    header["__metadata__"]["format_version"] = "1".into();
+    refused(&folder, &join(&header, data), "format version is not");
     header["__metadata__"] = json!({"format": "pt"});
     refused(&folder, &join(&header, data), "not a model file");
     refused(&folder, DECAY.as_bytes(), "not a model file");
@@ -140,5 +142,39 @@ fn a_file_that_contradicts_itself_is_refused() {
         ("/settings/threads", huge, "out of range"),
     ] {
         refused(&folder, &forged(&good, pointer, value), words);
+    }
+}
+
+#[test]
+fn a_hard_condition_is_scaled_by_its_stored_peak() {
+    let folder =
+        Folder::with("space x in [0, 1]\nfield u\nequation u_xx = 2\nboundary u = 0 { hard }");
+    folder.ends(0, &format!("{TINY} --steps 1 --out run"));
+    let good = folder.read(MODEL);
+    let metadata = &split(&good).0["__metadata__"];
+    assert_eq!(metadata["format_version"], "3");
+    let description: Value = serde_json::from_str(metadata["pdec"].as_str().unwrap()).unwrap();
+    let pointer = "/spec/peaks/field1.envelope";
+    let peak = description.pointer(pointer).unwrap().as_f64().unwrap();
+    let value = |run: &str| {
+        let said = folder.ends(0, &format!("eval {run} --fix x=0.3 --json"));
+        said.json()["columns"]["u"][0].as_f64().unwrap()
+    };
+
+    // With data of zero, the field is the network times the envelope, divided by its peak.
+    let whole = value("run");
+    for file in [MODEL, CHECKPOINT] {
+        folder.write(file, forged(&folder.read(file), pointer, json!(2.0 * peak)));
+    }
+    let is_halved = |run| (value(run) / whole - 0.5).abs() < 1e-12;
+    assert!(is_halved(MODEL));
+    // `resume` writes a damaged model again from the checkpoint.
+    folder.write(MODEL, "");
+    folder.ends(0, "resume run");
+    assert!(is_halved(MODEL));
+
+    for wrong in [0.0, -peak] {
+        let forged = forged(&folder.read(CHECKPOINT), pointer, json!(wrong));
+        refused(&folder, &forged, "not fit");
     }
 }

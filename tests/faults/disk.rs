@@ -1,23 +1,9 @@
 //! Full disks and folders that take no files.
 
 use std::fs::{self, Permissions};
-use std::os::unix::fs::{PermissionsExt, symlink};
-use std::path::Path;
+use std::os::unix::fs::PermissionsExt;
 
 use crate::support::*;
-
-fn has_full_device() -> bool {
-    let found = Path::new("/dev/full").exists();
-    if !found {
-        eprintln!("skipped: there is no /dev/full");
-    }
-    found
-}
-
-/// Makes the next write of a file find a full disk. False while that file is being written.
-fn fill(folder: &Folder, name: &str) -> bool {
-    symlink("/dev/full", folder.path(&format!("{name}.partial"))).is_ok()
-}
 
 #[test]
 fn a_folder_that_cannot_be_written_is_found_before_training() {
@@ -44,16 +30,15 @@ fn a_folder_that_cannot_be_written_is_found_before_training() {
 
 #[test]
 fn a_failed_checkpoint_warns_and_a_failed_final_save_fails() {
-    if !has_full_device() {
-        return;
-    }
     let folder = Folder::with(DECAY);
     let mut process = folder.training("");
-    process.reaches(|| fill(&folder, CHECKPOINT));
-    process.reaches(|| folder.text("err.txt").contains("warning[write]"));
+    // Room for its messages, but for no model.
+    if !process.limit_files(2000) {
+        return eprintln!("skipped: there is no `prlimit`");
+    }
+    process.reaches(|| folder.text("err.txt").contains(CHECKPOINT));
     folder.ends(0, "eval run --grid 2");
 
-    assert!(fill(&folder, MODEL));
     process.signal("TERM");
     (process.ends(1))
         .says("the last checkpoint is kept")
@@ -64,14 +49,28 @@ fn a_failed_checkpoint_warns_and_a_failed_final_save_fails() {
 
 #[test]
 fn failed_plots_cost_no_result() {
-    if !has_full_device() {
-        return;
-    }
     let folder = Folder::with(DECAY);
     let process = folder.training("");
-    assert!(fill(&folder, "run/solution.png"));
+    fs::create_dir(folder.path("run/solution.png")).unwrap();
     process.signal("TERM");
     process.ends(130).says("cannot write `run/solution.png`");
-    assert!(folder.has(SUMMARY) && !folder.has("run/solution.png"));
+    assert!(folder.has(SUMMARY) && folder.has("run/report.html"));
     folder.ends(0, &format!("eval {MODEL} --grid 2"));
+}
+
+#[test]
+fn the_old_run_stays_whole_until_the_new_one_has_a_checkpoint() {
+    let folder = Folder::trained();
+    let files = folder.files();
+    let forced = format!("{TINY} --optimizer adam --steps 5 --out run --force --json");
+    for line in [&forced, "resume run --steps 1"] {
+        (folder.ends_after("ulimit -f 4", 1, line))
+            .says("cannot write `run/checkpoint.safetensors`");
+        assert!(folder.files() == files, "{line}");
+    }
+
+    folder.write("run/notes.txt", "mine");
+    assert_eq!(folder.ends(0, &forced).json()["steps"], 5);
+    assert_eq!(folder.rows(), 1 + 6);
+    assert_eq!(folder.text("run/notes.txt"), "mine");
 }

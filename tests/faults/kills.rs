@@ -147,9 +147,12 @@ fn a_run_killed_before_its_first_checkpoint_starts_again() {
     let folder = Folder::with(DECAY);
     fs::create_dir(folder.path("run")).unwrap();
     folder.write("run/.lock", "");
-    folder.write("run/checkpoint.safetensors.partial", "half");
+    let hash = crc32fast::hash(b"checkpoint.safetensors");
+    let draft = format!("run/.pdec-{hash:08x}-abcdef.partial");
+    folder.write(&draft, "half");
     folder
         .ends(1, "resume run")
         .says("before its first checkpoint");
     folder.ends(0, &format!("{TINY} --steps 1 --out run"));
+    assert!(!folder.has(&draft));
 }

@@ -5,6 +5,7 @@
 
 mod damage;
 mod disk;
+mod inputs;
 mod kills;
 mod memory;
 mod not_finite;

@@ -133,6 +133,13 @@ impl Process<'_> {
         assert!(status.unwrap().success());
     }
 
+    /// Lets it write no file past this size from now on. False on a system without `prlimit`.
+    pub fn limit_files(&self, bytes: usize) -> bool {
+        let flags = [format!("--pid={}", self.0.id()), format!("--fsize={bytes}")];
+        let status = Command::new("prlimit").args(flags).status();
+        status.map(|status| assert!(status.success())).is_ok()
+    }
+
     #[track_caller]
     pub fn ends(mut self, status: i32) -> Said {
         let output = Output {
