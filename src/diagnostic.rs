@@ -7,8 +7,6 @@ use miette::{
     SourceCode, SourceSpan, SpanContents,
 };
 
-use crate::files::{foreign, text};
-
 pub type Result<T, E = Diagnostic> = std::result::Result<T, E>;
 
 /// The largest spec that is read, in bytes.
@@ -48,28 +46,6 @@ impl Source {
             name: name.into(),
             text: text.into(),
         }
-    }
-
-    /// The text has no byte-order mark, and its lines end in LF.
-    pub fn decode(name: impl Into<String>, bytes: &[u8]) -> Result<Self> {
-        let name = name.into();
-        if bytes.len() > MAX_SOURCE_BYTES {
-            let message = format!(
-                "`{name}` has {} bytes; the limit for a spec is 16 MiB",
-                bytes.len()
-            );
-            return Err(Diagnostic::error("limit", message));
-        }
-        if let Some((kind, help)) = foreign::kind(bytes) {
-            let message = format!("`{name}` is {kind}, not plain text");
-            return Err(Diagnostic::error("encoding", message).help(help));
-        }
-        let text = text::decode(bytes).map_err(|line| {
-            let message =
-                format!("`{name}` is not UTF-8 or UTF-16 text: line {line} cannot be read");
-            Diagnostic::error("encoding", message).help("save the file as UTF-8")
-        })?;
-        Ok(Self::new(name, text))
     }
 
     /// The line and the column, in characters, of a byte offset. Both count from 1.

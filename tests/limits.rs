@@ -126,8 +126,9 @@ fn yaml_aliases_and_nesting() {
     let long = format!("seed: [{}]", "1,".repeat(4_000_000));
     for (yaml, limit) in [
         (bomb, "16 MiB"),
-        (deep, "256"),
-        (hidden, "256"),
+        (deep, "20000"),
+        (hidden, "20000"),
+        (format!("width: {}", "[".repeat(200)), "128"),
         (long, "16 MiB"),
     ] {
         let files = [("a.pde", spec.as_bytes()), ("a.yaml", yaml.as_bytes())];

@@ -215,3 +215,46 @@ fn an_interrupted_and_killed_sweep_ends_on_the_bits_of_a_plain_run() {
     let relative: f64 = last[0].rsplit(',').next().unwrap().parse().unwrap();
     assert!((relative - 4.0).abs() < 0.01, "{relative}");
 }
+
+#[test]
+fn text_in_the_table_is_no_formula() {
+    let grid = "grid: {set: {k: ['-1+2', -1.5]}, config: ['=2+3.yaml']}";
+    let folder = study("steps: 1, width: 2", grid);
+    fs::write(folder.path().join("in/=2+3.yaml"), "seed: 1").unwrap();
+    end(start(&folder, "sweep in/a.yaml --out out"), 1);
+    let table = fs::read_to_string(folder.path().join("out/results.csv")).unwrap();
+    let cells: Vec<_> = table.split([',', '\n']).collect();
+    for cell in ["'-1+2", "-1.5", "'=2+3.yaml"] {
+        assert!(cells.contains(&cell), "{table}");
+    }
+}
+
+#[test]
+fn a_sweep_replaces_no_file_that_it_reads() {
+    for (name, content, statement, grid) in [
+        (
+            "results.csv",
+            "x,u\n0,0\n",
+            "observe u from \"results.csv\"",
+            "seed: [1]",
+        ),
+        (
+            "scaling.png",
+            "x,u\n0,0\n",
+            "reference from \"scaling.png\"",
+            "seed: [1]",
+        ),
+        ("sweep.json", "{\"seed\": 1}", "", "config: [sweep.json]"),
+    ] {
+        let folder = study("steps: 1", &format!("grid: {{{grid}}}"));
+        let inside = folder.path().join("in");
+        fs::write(inside.join("a.pde"), format!("{SPEC}{statement}")).unwrap();
+        fs::write(inside.join(name), content).unwrap();
+        let (_, notes) = end(start(&folder, "sweep in/a.yaml --out in --force"), 1);
+        assert!(
+            notes.contains("error[overwrite]") && notes.contains(name),
+            "{notes}"
+        );
+        assert_eq!(fs::read_to_string(inside.join(name)).unwrap(), content);
+    }
+}

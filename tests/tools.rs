@@ -110,6 +110,29 @@ fn fmt_keeps_encoding_and_line_ends() {
     }
 }
 
+#[test]
+fn rewriting_keeps_the_bytes_of_any_encoding() {
+    let folder = folder_with(&[]);
+    let path = folder.path().join("a.pde");
+    let spec = b"space x in [0, 1]\nfield u\nequation u = x\n";
+    let every_byte = Vec::from_iter((0x80..=0xff).flat_map(|byte| [b'#', b' ', 0x82, byte, b'\n']));
+    // The second is UTF-8 with one byte of Latin-1.
+    for comments in [&every_byte[..], b"# \xb5m\n# voil\xc3\xa0\n"] {
+        for (line, extra) in [
+            ("fmt a.pde", &b"\n\n"[..]),
+            ("check --fix a.pde", b"const k = 1\n"),
+        ] {
+            fs::write(&path, [comments, spec, extra].concat()).unwrap();
+            pdec(&folder, line, 0);
+            assert_eq!(fs::read(&path).unwrap(), [comments, spec].concat());
+        }
+    }
+    let in_a_name = b"# \xb5m\nconst \xc3\xa0 = 1\n";
+    fs::write(&path, in_a_name).unwrap();
+    assert!(pdec(&folder, "fmt a.pde", 1).contains("save the file as UTF-8"));
+    assert_eq!(fs::read(&path).unwrap(), in_a_name);
+}
+
 #[cfg(unix)]
 #[test]
 fn fmt_keeps_links_and_permissions() {

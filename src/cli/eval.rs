@@ -10,7 +10,7 @@ use super::{Exit, Failure, Result, console, model};
 use crate::diagnostic::{Diagnostic, Source};
 use crate::files;
 use crate::problem::Problem;
-use crate::results::{self, Csv, Json, Query, Table, Writer, outside};
+use crate::results::{self, Csv, Json, Query, Tabulation, Writer, outside};
 use crate::symbolic::Expr;
 
 #[derive(clap::Args)]
@@ -66,7 +66,7 @@ pub fn eval(args: &Args) -> Result<Exit> {
         shaped: args.shaped,
         format: target.as_ref().map(|target| target.format),
     };
-    let mut table = Table::new(&mut model, &query).map_err(failure)?;
+    let mut table = Tabulation::new(&mut model, &query).map_err(failure)?;
     table.notes.iter().for_each(|note| console::note(note));
 
     if let Some((target, path)) = target.zip(args.output.as_ref()) {
@@ -85,7 +85,7 @@ pub fn eval(args: &Args) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-fn print(table: &mut Table, json: bool) -> Result<()> {
+fn print(table: &mut Tabulation, json: bool) -> Result<()> {
     let mut outcome = Ok(());
     console::output(|out| {
         let mut writer: Box<dyn Writer + '_> = match json {

@@ -1,5 +1,6 @@
 //! `pdec fmt`: specs in the house style.
 
+use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
@@ -8,7 +9,7 @@ use serde_json::json;
 use super::rewrite::rewrite;
 use super::{Exit, Failure, Result, check, console, spec};
 use crate::diagnostic::{Diagnostic, MAX_DIAGNOSTICS, MAX_SOURCE_BYTES, Source};
-use crate::files::text::encoded_like;
+use crate::files::text::{encoded_like, loses_bytes};
 use crate::syntax;
 
 #[derive(clap::Args)]
@@ -85,9 +86,22 @@ fn format(path: &Path, args: &Args) -> Result<(String, bool)> {
         }
         Source::decode("<stdin>", &input)?
     } else {
-        spec::read(path)?
+        let source = spec::read(path)?;
+        if path.is_file() {
+            input = fs::read(path).unwrap_or_default();
+        }
+        source
     };
     let text = syntax::format(&source.text).map_err(|errors| Failure::new(&source, errors))?;
+    if loses_bytes(&input, &text) {
+        let message = format!(
+            "`{}` is not UTF-8, and has a byte outside its comments that may be a space or part of a letter",
+            source.name
+        );
+        return Err(Diagnostic::error("encoding", message)
+            .help("save the file as UTF-8")
+            .into());
+    }
     let changed = text != source.text;
     match is_input(path) {
         _ if args.check => {}

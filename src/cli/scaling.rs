@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use super::sweep::default_folder;
 use super::{Exit, Failure, Result, console, spec};
 use crate::diagnostic::{Diagnostic, Severity, Source};
+use crate::files;
 use crate::study::scaling::Scaling;
-use crate::study::sweep::Sweep;
+use crate::study::sweep::{SCALING, Sweep};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -23,6 +24,8 @@ pub struct Args {
 
 pub fn scaling(args: &Args) -> Result<Exit> {
     let sweep = find(&args.sweep)?;
+    let picture = sweep.folder.join(SCALING);
+    files::spare(std::slice::from_ref(&args.sweep), [picture.clone()])?;
     let scaling = Scaling::new(&sweep, args.fit_up_to);
     let mut remarks = Vec::new();
     if scaling.unfinished > 0 {
@@ -56,7 +59,6 @@ pub fn scaling(args: &Args) -> Result<Exit> {
                 .help("train for more steps, or fit more widths"),
         )
     }));
-    let picture = sweep.folder.join("scaling.png");
     console::report(&Source::default(), &remarks);
     if args.json {
         console::json(&scaling)?;

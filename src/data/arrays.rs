@@ -3,7 +3,7 @@
 use super::columns::{self, Origin, Part};
 use super::grid::{self, Array};
 use super::heading::Heading;
-use super::{Column, Request, Table, count_values, fault};
+use super::{Column, Records, Request, count_values, fault};
 use crate::diagnostic::Result;
 
 /// An array that a file holds, not yet read.
@@ -49,7 +49,7 @@ pub fn read(
     request: &Request,
     entries: &[Entry],
     mut load: impl FnMut(usize) -> Result<Numbers>,
-) -> Result<Table> {
+) -> Result<Records> {
     let mut total = 0;
     let mut load = |index: usize| {
         total += count_values(entries[index].shape.iter().copied())?;
@@ -72,7 +72,7 @@ pub fn read(
 }
 
 /// Reads an array whose rows are points and whose columns have no names.
-pub fn read_matrix(matrix: Numbers, request: &Request) -> Result<Table> {
+pub fn read_matrix(matrix: Numbers, request: &Request) -> Result<Records> {
     let width = match matrix.shape[..] {
         [_] => 1,
         [_, width] => width,
@@ -112,7 +112,7 @@ fn tabulate(
     noun: &str,
     shapes: &[Vec<usize>],
     mut load: impl FnMut(usize) -> Result<Numbers>,
-) -> Result<Table> {
+) -> Result<Records> {
     let matches = columns::assign(request, headings, noun)?;
     let mut array = |index: usize, name: &str, part: Part| -> Result<Array> {
         let numbers = load(index)?;
@@ -137,7 +137,7 @@ fn tabulate(
         values.push(array.transpose()?);
     }
     let table = grid::tabulate(request, coordinates, values, shapes)?;
-    Ok(Table {
+    Ok(Records {
         absent: matches.absent,
         notes: matches.notes,
         ..table

@@ -9,7 +9,7 @@ use std::io::Read;
 
 use rayon::prelude::*;
 
-use super::{File, Request, Table, fault, read};
+use super::{File, Records, Request, fault, read};
 use crate::diagnostic::Result;
 
 const BLOCK: usize = 1 << 20;
@@ -19,7 +19,7 @@ const AT_ONCE: usize = 8;
 const HEAD_POINTS: usize = 256;
 
 pub struct Blocks {
-    ready: VecDeque<Table>,
+    ready: VecDeque<Records>,
     /// None if the file has been read whole.
     rest: Option<Rest>,
 }
@@ -54,7 +54,7 @@ impl Blocks {
         self.rest.is_none()
     }
 
-    pub fn next_block(&mut self) -> Result<Option<Table>> {
+    pub fn next_block(&mut self) -> Result<Option<Records>> {
         if let (true, Some(rest)) = (self.ready.is_empty(), &mut self.rest) {
             let mut blocks = Vec::new();
             while blocks.len() < AT_ONCE.min(rayon::current_num_threads())
@@ -72,7 +72,7 @@ impl Blocks {
 
 impl Rest {
     /// The points of the first lines too. None for a file that is small, binary, UTF-16 or faulty.
-    fn open(request: &Request) -> Option<(Table, Self)> {
+    fn open(request: &Request) -> Option<(Records, Self)> {
         let File::Path(path) = &request.file else {
             return None;
         };
@@ -130,7 +130,7 @@ impl Rest {
         Ok(Some((passed, block)))
     }
 
-    fn parse(&self, block: &[u8], passed: usize) -> Result<Table> {
+    fn parse(&self, block: &[u8], passed: usize) -> Result<Records> {
         // Blank lines in place of those passed give an error its true row.
         let placed = |error| {
             let again = self.read(&[&self.head, &vec![b'\n'; passed], block]);
@@ -147,7 +147,7 @@ impl Rest {
         Ok(table)
     }
 
-    fn read(&self, parts: &[&[u8]]) -> Result<Table> {
+    fn read(&self, parts: &[&[u8]]) -> Result<Records> {
         let file = File::Embedded {
             name: self.request.file.name(),
             bytes: parts.concat().into(),

@@ -4,14 +4,15 @@ use std::borrow::Cow;
 
 use super::columns::{self, Matches, Origin, Part};
 use super::heading::Heading;
+use super::labels::{AMBIGUOUS, Labels, is_summary};
 use super::layout::{self, Layout};
 use super::marks::Marks;
-use super::rows::{Row, Rows, Separator};
-use super::{Request, SAVE_AS, Table, count_values, exports, fault, grid, number};
+use super::rows::{Row, Rows, Separator, tighten_quotes};
+use super::{Records, Request, SAVE_AS, count_values, exports, fault, grid, number};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::files::text::{decode, is_invisible};
 
-pub fn read(bytes: &[u8], request: &Request) -> Result<Table> {
+pub fn read(bytes: &[u8], request: &Request) -> Result<Records> {
     let mut text = decode(bytes).map_err(|line| match line {
         1 => fault("this is neither delimited text nor a NumPy, MATLAB or HDF5 file").help(SAVE_AS),
         _ => fault(format!("row {line} is not text")).help(SAVE_AS),
@@ -19,10 +20,16 @@ pub fn read(bytes: &[u8], request: &Request) -> Result<Table> {
     if text.contains(is_invisible) {
         text = text.replace(is_invisible, "").into();
     }
-    let text = exports::tecplot(&text)?.map_or(text, Cow::Owned);
+    let mut text = exports::tecplot(&text)?.map_or(text, Cow::Owned);
+    if text.contains(" \"") {
+        text = tighten_quotes(&text).into();
+    }
     // Where all rows start like `#1`, that is their name.
-    let numbered = |error| {
-        let table = exports::quote_row_numbers(&text).map(|text| read_text(&text, request).ok());
+    let numbered = |error: Diagnostic| {
+        if error.code == AMBIGUOUS {
+            return Err(error);
+        }
+        let table = exports::quote_row_names(&text).map(|text| read_text(&text, request).ok());
         table
             .flatten()
             .ok_or_else(|| exports::explain(&text, error))
@@ -30,7 +37,7 @@ pub fn read(bytes: &[u8], request: &Request) -> Result<Table> {
     read_text(&text, request).or_else(numbered)
 }
 
-fn read_text(text: &str, request: &Request) -> Result<Table> {
+fn read_text(text: &str, request: &Request) -> Result<Records> {
     let layout = layout::detect(text, request)?;
     grid::refuse_axes(request)?;
     let headings = match &layout.header {
@@ -39,23 +46,33 @@ fn read_text(text: &str, request: &Request) -> Result<Table> {
     };
     let mut matches = columns::assign(request, &headings, "column")?;
 
-    let mut used: Vec<usize> = matches.values.concat();
-    used.extend(
-        matches
-            .coordinates
-            .iter()
-            .filter_map(|origin| match origin {
-                Origin::Column(column) => Some(*column),
-                _ => None,
-            }),
-    );
+    let column = |origin: &Origin| match origin {
+        Origin::Column(column) => Some(*column),
+        _ => None,
+    };
+    let coordinates: Vec<usize> = matches.coordinates.iter().filter_map(column).collect();
+    let mut used = [matches.values.concat(), coordinates.clone()].concat();
     used.sort_unstable();
     used.dedup();
 
-    let read = |thousands| Body::read(text, &layout, &headings, &used, thousands);
-    let mut body = read(None)?;
-    if let Some(mark) = body.marks.thousands(layout.separator, &mut matches.notes)? {
-        body = read(Some(mark))?;
+    let read = |thousands, skips| {
+        Body::read(
+            text,
+            &layout,
+            &headings,
+            [&used, &coordinates],
+            thousands,
+            skips,
+        )
+    };
+    let mut body = read(None, false)?;
+    let skips = request.stored && body.labels.verdict().is_err();
+    let thousands = body.marks.thousands(layout.separator, &mut matches.notes)?;
+    if thousands.is_some() || skips {
+        body = read(thousands, skips)?;
+    }
+    if !skips {
+        matches.notes.extend(body.labels.verdict()?);
     }
     matches
         .notes
@@ -70,45 +87,55 @@ fn read_text(text: &str, request: &Request) -> Result<Table> {
 
 /// What stands below the header.
 #[derive(Default)]
-struct Body<'a> {
+struct Body {
     numbers: Vec<Cells>,
     lines: Vec<usize>,
-    marks: Marks<'a>,
+    marks: Marks,
+    labels: Labels,
     /// The lines that are left out though they might be data.
     skipped: Vec<usize>,
 }
 
-impl<'a> Body<'a> {
-    /// Reads the columns `used`. The mark `thousands` is never decimal.
+impl Body {
+    /// Reads the columns `used`. The mark `thousands` is never decimal. See [`Labels::skips`].
     fn read(
-        text: &'a str,
+        text: &str,
         layout: &Layout,
         headings: &[Heading],
-        used: &[usize],
+        [used, coordinates]: [&[usize]; 2],
         thousands: Option<char>,
+        skips: bool,
     ) -> Result<Self> {
         let mut body = Self {
             numbers: vec![Cells::default(); layout.width],
             ..Self::default()
         };
-        let top = (layout.header.as_ref()).map_or(layout.start, |header| header.line + 1);
-        let (mut footer, mut has_labels) = (None, None);
+        body.labels.skips = skips;
+        let fits = |row: &Row| row.cells.len() >= layout.needed && row.filled() <= layout.width;
+        // A comment that is a whole point, behind a mark that may be the start of its label.
+        let is_labelled = |row: &Row| {
+            let has = |column: &usize| number::resembles_number(row.cell(*column));
+            let is_measurement = row.cell(0).contains(['.', ',']) && number::is_number(row.cell(0));
+            row.joined_mark.is_some()
+                && fits(row)
+                && !used.contains(&0)
+                && !is_measurement
+                && used.iter().any(has)
+                && coordinates.iter().all(has)
+                && (used.iter()).all(|column| has(column) || number::is_missing(row.cell(*column)))
+        };
+        let header = layout.header.as_ref().filter(|row| !is_labelled(row));
+        let top = header.map_or(0, |header| header.line + 1);
+        let mut footer = None;
         for row in Rows::new(text, layout.separator).filter(|row| row.line >= top) {
-            let cell = |column: usize| row.cells.get(column).copied().unwrap_or_default();
-            if row.comment {
-                let is_data = row.cells.len() == layout.width
-                    && used.iter().all(|&column| number::is_number(cell(column)));
+            let cell = |column: usize| row.cell(column);
+            if row.comment && !is_labelled(&row) {
+                let is_data = fits(&row) && used.iter().any(|&it| number::is_number(cell(it)));
                 body.skipped.extend(is_data.then_some(row.line));
                 continue;
             }
-            let repeats_header = (layout.header.iter()).any(|header| header.cells == row.cells);
-            if row.line < layout.start || repeats_header {
-                continue;
-            }
-            // Where the first row is labelled `mean`, such words name the points.
-            let is_summary = row.is_summary();
-            if !*has_labels.get_or_insert(is_summary) && is_summary {
-                body.skipped.push(row.line);
+            let repeats_header = header.is_some_and(|header| header.cells == row.cells);
+            if (row.line < layout.start && !row.comment) || repeats_header {
                 continue;
             }
             // Words below the table are a footer, unless more data follow.
@@ -116,16 +143,24 @@ impl<'a> Body<'a> {
                 let cell = cell(column);
                 number::resembles_number(cell) || (!cell.is_empty() && number::is_missing(cell))
             };
-            let fits = (layout.needed..=layout.width).contains(&row.filled());
-            if !fits && !is_value(&0) && !used.iter().any(is_value) && row.is_named() {
-                footer.get_or_insert_with(|| wrong_width(&row, row.filled(), layout.width, layout));
+            let is_full = (layout.needed..=layout.width).contains(&row.filled());
+            if !is_full && !is_value(&0) && !used.iter().any(is_value) && row.is_named() {
+                if !is_summary(&row) {
+                    footer.get_or_insert_with(|| {
+                        wrong_width(&row, row.filled(), layout.width, layout)
+                    });
+                }
+                body.skipped.push(row.line);
+                continue;
+            }
+            if !body.labels.admit(&row, used, coordinates) {
                 body.skipped.push(row.line);
                 continue;
             }
             if let Some(error) = footer {
                 return Err(error);
             }
-            if row.filled() > layout.width || row.cells.len() < layout.needed {
+            if !fits(&row) {
                 return Err(wrong_width(&row, row.cells.len(), layout.width, layout));
             }
             // Whole numbers that run past the last title may be the halves of `0,5`.
@@ -143,8 +178,9 @@ impl<'a> Body<'a> {
                 let cell = cell(column);
                 let plain =
                     thousands.and_then(|mark| number::ungrouped(cell).filter(|it| it.1 == mark));
-                (body.numbers[column].push(plain.as_ref().map_or(cell, |it| &it.0)))
+                let value = (body.numbers[column].push(plain.as_ref().map_or(cell, |it| &it.0)))
                     .ok_or_else(|| not_a_number(cell, row.line, column, &headings[column]))?;
+                body.labels.count(column, value);
                 body.marks.see(cell, row.line);
             }
             for cell in &row.cells {
@@ -166,7 +202,8 @@ struct Cells {
 }
 
 impl Cells {
-    fn push(&mut self, cell: &str) -> Option<()> {
+    /// Gives the real part, or None for a cell that is not a number.
+    fn push(&mut self, cell: &str) -> Option<f64> {
         let missing = || number::is_missing(cell).then_some(f64::NAN);
         if let Some(value) = number::parse(cell).or_else(missing) {
             self.real.push(value);
@@ -176,7 +213,7 @@ impl Cells {
             self.imaginary.push(imaginary);
             self.real.push(real);
         }
-        Some(())
+        self.real.last().copied()
     }
 }
 
@@ -197,7 +234,7 @@ fn wrong_width(row: &Row, found: usize, width: usize, layout: &Layout) -> Diagno
         _ if found > width && layout.header.is_some() => {
             "give every column a title, the row numbers too"
         }
-        _ => "write NaN for a missing value, and `#` before a line that holds no data",
+        _ => "write NaN for a missing value, and `# ` before a line that holds no data",
     })
 }
 
@@ -220,7 +257,7 @@ fn assemble(
     matches: Matches,
     numbers: &[Cells],
     lines: &[usize],
-) -> Result<Table> {
+) -> Result<Records> {
     let pins: Vec<_> = headings
         .iter()
         .map(|heading| matches.pins(request, heading))
@@ -268,7 +305,7 @@ fn assemble(
         }
         values.push((!found.is_empty()).then_some(all));
     }
-    Ok(Table {
+    Ok(Records {
         count,
         coordinates,
         values,

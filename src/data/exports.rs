@@ -52,13 +52,16 @@ pub fn tecplot(text: &str) -> Result<Option<String>> {
     Ok(Some(table))
 }
 
-/// The text with quotes around each name such as `#1` that starts a line, so that it is no comment.
-pub fn quote_row_numbers(text: &str) -> Option<String> {
+/// The text with quotes around each name such as `#1` or `#A1` that starts a line, so that it is no comment.
+pub fn quote_row_names(text: &str) -> Option<String> {
     let quoted = |line: &str| {
         let rest = line.strip_prefix('#')?;
-        let (number, rest) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit())?);
-        (!number.is_empty() && rest.starts_with([',', ';', '\t', '|', ' ']))
-            .then(|| format!("\"#{number}\"{rest}"))
+        let (name, rest) =
+            rest.split_at(rest.find(|c: char| !c.is_alphanumeric() && !"-_".contains(c))?);
+        (!name.is_empty()
+            && rest.contains(|c: char| c.is_ascii_digit())
+            && rest.starts_with([',', ';', '\t', '|', ' ']))
+        .then(|| format!("\"#{name}\"{rest}"))
     };
     let lines = text.split_inclusive('\n');
     lines.clone().find_map(quoted)?;

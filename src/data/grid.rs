@@ -1,6 +1,6 @@
 //! Arrays to points: scattered if all have one shape, else a grid over the coordinates' vectors.
 
-use super::{Request, Table, count_values, fault};
+use super::{Records, Request, count_values, fault};
 use crate::diagnostic::Result;
 
 /// Values in row-major order. Axes of length 1 are left out, so a column is a vector.
@@ -45,7 +45,7 @@ pub fn tabulate(
     coordinates: Vec<Array>,
     values: Vec<Option<Array>>,
     shapes: &[Vec<usize>],
-) -> Result<Table> {
+) -> Result<Records> {
     let varying: Vec<usize> = (0..coordinates.len())
         .filter(|&c| !coordinates[c].shape.is_empty())
         .collect();
@@ -70,11 +70,11 @@ pub fn tabulate(
             true => array.values.repeat(count),
             false => array.values,
         };
-        return Ok(Table {
+        return Ok(Records {
             count,
             coordinates: coordinates.into_iter().map(spread).collect(),
             values: values.into_iter().map(|array| array.map(spread)).collect(),
-            ..Table::default()
+            ..Records::default()
         });
     }
 
@@ -92,9 +92,9 @@ pub fn tabulate(
         return Err(mismatch());
     }
     count_values(lengths.iter().copied().chain([columns]))?;
-    let mut table = Table {
+    let mut table = Records {
         count: lengths.iter().product(),
-        ..Table::default()
+        ..Records::default()
     };
     for (coordinate, array) in coordinates.iter().enumerate() {
         let strides: Vec<usize> = varying

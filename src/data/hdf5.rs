@@ -6,7 +6,7 @@ use hdf5_pure::{AttrValue, Dataset, Datatype, DatatypeByteOrder, Error, File, Fo
 
 use super::arrays::{self, Encoding, Entry, Kind, Numbers};
 use super::matlab::not_numeric;
-use super::{Request, Table, count_values, damaged, fault};
+use super::{Records, Request, count_values, damaged, fault};
 use crate::diagnostic::{Diagnostic, Result};
 
 /// Groups may hold each other.
@@ -14,7 +14,7 @@ const MAX_GROUPS: usize = 10_000;
 /// The bytes of a complex double.
 const WIDEST: u64 = 16;
 
-pub fn read(bytes: &[u8], matlab: bool, request: &Request) -> Result<Table> {
+pub fn read(bytes: &[u8], matlab: bool, request: &Request) -> Result<Records> {
     let file = File::from_bytes(bytes.to_vec()).map_err(unreadable)?;
     let (mut entries, mut datasets) = (Vec::new(), Vec::new());
     let mut pending = VecDeque::from([(String::new(), file.root())]);
@@ -42,12 +42,18 @@ pub fn read(bytes: &[u8], matlab: bool, request: &Request) -> Result<Table> {
             pending.push_back((format!("{path}{name}{joint}"), inner));
         }
     }
+    let netcdf = (file.root().attrs()).is_ok_and(|all| all.contains_key("_NCProperties"));
     arrays::read(request, &entries, |index| {
-        load(&datasets[index], entries[index].shape.clone(), matlab)
+        load(
+            &datasets[index],
+            entries[index].shape.clone(),
+            matlab,
+            netcdf,
+        )
     })
 }
 
-fn load(dataset: &Dataset, shape: Vec<usize>, matlab: bool) -> Result<Numbers> {
+fn load(dataset: &Dataset, shape: Vec<usize>, matlab: bool, netcdf: bool) -> Result<Numbers> {
     let attributes = dataset.attrs().map_err(unreadable)?;
     let class = attributes.get("MATLAB_class").and_then(|c| c.as_str());
     let size = dataset.element_size().map_err(unreadable)?;
@@ -78,7 +84,14 @@ fn load(dataset: &Dataset, shape: Vec<usize>, matlab: bool) -> Result<Numbers> {
             ),
             _ => return Err(not_numeric()),
         },
-        plain => (unpacked(part(plain, 0)?, &attributes, size), Vec::new()),
+        plain => {
+            let netcdf = netcdf || attributes.keys().any(|name| name.starts_with("_Netcdf4"));
+            let stored = encoding(plain).ok_or_else(not_numeric)?;
+            (
+                unpacked(part(plain, 0)?, &attributes, stored, netcdf),
+                Vec::new(),
+            )
+        }
     };
     Ok(match matlab {
         true => Numbers::column_major(shape, &real, &imaginary),
@@ -90,29 +103,59 @@ fn load(dataset: &Dataset, shape: Vec<usize>, matlab: bool) -> Result<Numbers> {
     })
 }
 
+/// What NetCDF writes for a missing value where no `_FillValue` is stated: `NC_FILL_*` of `netcdf.h`.
+/// Bytes have none, and in other HDF5 files the integers are ordinary values.
+fn default_fill(stored: Encoding, netcdf: bool) -> Option<f64> {
+    let span = 256_f64.powi(stored.size as i32);
+    match stored.kind {
+        Kind::Float => Some(9.969_209_968_386_869e36),
+        Kind::Signed if netcdf && stored.size > 1 => Some(1.0 - span / 2.0),
+        Kind::Unsigned if netcdf && stored.size > 1 => Some(span - 1.0),
+        _ => None,
+    }
+}
+
 /// Applies the attributes by which NetCDF marks missing values and packs the others.
-fn unpacked(mut values: Vec<f64>, attributes: &HashMap<String, AttrValue>, bytes: u64) -> Vec<f64> {
+fn unpacked(
+    mut values: Vec<f64>,
+    attributes: &HashMap<String, AttrValue>,
+    stored: Encoding,
+    netcdf: bool,
+) -> Vec<f64> {
     let numbers = |name: &str| {
         let value = attributes.get(name)?;
         let whole = || Some(value.to_i64s()?.into_iter().map(|it| it as f64).collect());
         value.to_f64s().or_else(whole)
     };
     let number = |name| numbers(name)?.first().copied();
-    let missing = ["_FillValue", "missing_value"].map(|name| numbers(name).unwrap_or_default());
-    let (missing, factor, offset) = (
-        missing.concat(),
-        number("scale_factor"),
-        number("add_offset"),
-    );
+    let is_float = matches!(stored.kind, Kind::Float);
+    // A mark or a bound for single floats may itself be stated as a double.
+    let rounded = |number: f64| match is_float && stored.size == 4 {
+        true => f64::from(number as f32),
+        false => number,
+    };
+    let mut missing = numbers("missing_value").unwrap_or_default();
+    missing.extend(number("_FillValue").or(default_fill(stored, netcdf)));
+    let (factor, offset) = (number("scale_factor"), number("add_offset"));
+    let bound = |name, end: usize| {
+        let ranged = numbers("valid_range").and_then(|range| range.get(end).copied());
+        ranged.or(number(name)).map(rounded)
+    };
+    let (least, greatest) = (bound("valid_min", 0), bound("valid_max", 1));
+    // Bounds have the stored type. Floats that bound integers are in the unpacked units.
+    let bounds_unpacked = !is_float
+        && (["valid_range", "valid_min", "valid_max"].iter()).any(|&name| {
+            attributes
+                .get(name)
+                .is_some_and(|it| it.to_i64s().is_none())
+        });
     for value in &mut values {
-        // A mark for single floats may itself be stated as a double.
-        let marks =
-            |&mark: &f64| *value == mark || (bytes == 4 && *value == f64::from(mark as f32));
-        if missing.iter().any(marks) {
-            *value = f64::NAN;
-        }
-        *value *= factor.unwrap_or(1.0);
-        *value += offset.unwrap_or(-0.0);
+        let unpacked = *value * factor.unwrap_or(1.0) + offset.unwrap_or(-0.0);
+        let bounded = if bounds_unpacked { unpacked } else { *value };
+        let is_missing = missing.iter().any(|&mark| *value == rounded(mark))
+            || least.is_some_and(|least| bounded < least)
+            || greatest.is_some_and(|greatest| bounded > greatest);
+        *value = if is_missing { f64::NAN } else { unpacked };
     }
     values
 }

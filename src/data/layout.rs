@@ -13,9 +13,9 @@ use crate::diagnostic::Result;
 /// How many rows, from the first with a number, decide the layout.
 const SAMPLE: usize = 200;
 
-pub struct Layout<'a> {
+pub struct Layout {
     pub separator: Separator,
-    pub header: Option<Row<'a>>,
+    pub header: Option<Row>,
     /// The line of the first row of data.
     pub start: usize,
     /// The number of columns.
@@ -39,7 +39,7 @@ struct HeaderRank {
     uncommented: bool,
 }
 
-pub fn detect<'a>(text: &'a str, request: &Request) -> Result<Layout<'a>> {
+pub fn detect(text: &str, request: &Request) -> Result<Layout> {
     let titles = request
         .columns
         .iter()
@@ -72,12 +72,12 @@ pub fn detect<'a>(text: &'a str, request: &Request) -> Result<Layout<'a>> {
 
 /// A row and how many of its cells are numbers.
 #[derive(Clone)]
-struct Counted<'a> {
-    row: Row<'a>,
+struct Counted {
+    row: Row,
     numbers: usize,
 }
 
-impl Counted<'_> {
+impl Counted {
     fn has_numbers(&self) -> bool {
         self.numbers > 0 && !self.row.comment
     }
@@ -87,7 +87,7 @@ impl Counted<'_> {
     }
 }
 
-fn sample(text: &str, separator: Separator) -> Vec<Counted<'_>> {
+fn sample(text: &str, separator: Separator) -> Vec<Counted> {
     let mut rows = Vec::new();
     let mut seen = 0;
     for row in Rows::new(text, separator).take(50 * SAMPLE) {
@@ -110,11 +110,11 @@ fn fits(header: &Row, row: &Row) -> bool {
     row.filled() <= header.cells.len() && row.cells.len() >= header.filled()
 }
 
-fn attempt<'a>(
-    text: &'a str,
+fn attempt(
+    text: &str,
     separator: Separator,
     wanted: &FxHashSet<String>,
-) -> Option<(Score, Layout<'a>)> {
+) -> Option<(Score, Layout)> {
     let mut rows = sample(text, separator);
     let numeric: Vec<&Counted> = rows.iter().filter(|row| row.has_numbers()).collect();
     let shape = |row: &Counted| (row.row.cells.len(), row.numbers);
@@ -143,7 +143,7 @@ fn attempt<'a>(
         .iter()
         .enumerate()
         .filter_map(|(index, row)| {
-            let is_wanted = |cell: &&&str| {
+            let is_wanted = |cell: &&String| {
                 let heading = Heading::new(cell);
                 (heading.folded().iter().chain(&heading.aliases)).any(|n| wanted.contains(n))
             };
@@ -197,16 +197,16 @@ fn attempt<'a>(
         && typical.row.filled() == header.cells.len() + 1
         && data().all(|row| row.is_named() && row.cells.len() == typical.row.cells.len())
     {
-        header.cells.insert(0, "");
+        header.cells.insert(0, String::new());
     }
     let pattern = header.as_ref().unwrap_or(&typical.row);
-    let is_number = |cell: &&str| number::is_number(cell);
+    let is_number = |cell: &String| number::is_number(cell);
     let fitting = || data().filter(|row| fits(pattern, row));
     let score = Score {
         names: named.map(|(rank, _)| rank),
         fitting_rows: fitting().count(),
         numeric_digits: fitting()
-            .flat_map(|row| row.cells.iter().copied().filter(is_number))
+            .flat_map(|row| row.cells.iter().filter(|cell| is_number(cell)))
             .map(|cell| cell.bytes().filter(u8::is_ascii_digit).count())
             .sum(),
     };

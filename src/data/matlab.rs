@@ -8,7 +8,7 @@ use std::rc::Rc;
 use flate2::read::ZlibDecoder;
 
 use super::arrays::{self, Encoding, Entry, Kind, Numbers};
-use super::{Request, Table, count_values, damaged, fault, hdf5};
+use super::{Records, Request, count_values, damaged, fault, hdf5};
 use crate::diagnostic::{Diagnostic, Result};
 
 const HEADER: usize = 128;
@@ -31,7 +31,7 @@ pub fn is_mat_file(bytes: &[u8]) -> bool {
         || matches!(bytes.get(..14), Some(b"MATLAB 5.0 MAT" | b"MATLAB 7.3 MAT"))
 }
 
-pub fn read(bytes: &[u8], request: &Request) -> Result<Table> {
+pub fn read(bytes: &[u8], request: &Request) -> Result<Records> {
     let big_endian = match bytes.get(HEADER - 4..HEADER) {
         Some(b"\0\x01IM") => false,
         Some(b"\x01\0MI") => true,

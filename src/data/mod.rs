@@ -9,10 +9,10 @@ mod grid;
 mod hdf5;
 mod heading;
 mod interpolation;
+mod labels;
 mod layout;
 mod marks;
 mod matlab;
-mod number;
 mod numpy;
 mod request;
 mod rows;
@@ -21,16 +21,16 @@ mod tests;
 
 use crate::diagnostic::{Diagnostic, Result};
 use crate::files::foreign::{self, SAVE_AS};
+use crate::files::number;
 pub use blocks::Blocks;
 pub use columns::Part;
 pub use interpolation::{Interpolant, Interpolation, MAX_ARGUMENTS};
-pub use number::parse as parse_number;
-pub use request::{Column, File, Request, Table};
+pub use request::{Column, File, Records, Request};
 
 const MAX_VALUES: usize = 1_000_000_000;
 
 /// Reads what `request` asks for. An error names the file and has no span.
-pub fn read(request: &Request) -> Result<Table> {
+pub fn read(request: &Request) -> Result<Records> {
     let name = request.file.name();
     let table = request
         .file
@@ -47,7 +47,7 @@ pub fn read(request: &Request) -> Result<Table> {
 }
 
 /// The content decides the format, since extensions such as `.dat` say nothing.
-fn parse(bytes: &[u8], request: &Request) -> Result<Table> {
+fn parse(bytes: &[u8], request: &Request) -> Result<Records> {
     if let Some((kind, help)) = foreign::kind(bytes) {
         return Err(fault(format!("this is {kind}, which cannot be read")).help(help));
     }
@@ -66,7 +66,7 @@ fn parse(bytes: &[u8], request: &Request) -> Result<Table> {
     Ok(table)
 }
 
-fn check_finite(table: &Table, request: &Request) -> Result<()> {
+fn check_finite(table: &Records, request: &Request) -> Result<()> {
     if table.count == 0 {
         return Err(fault("there are no points"));
     }

@@ -7,11 +7,11 @@ use npyz::{DType, NpyFile, Order, TypeChar};
 use zip::ZipArchive;
 
 use super::arrays::{self, Entry, Numbers};
-use super::{Request, SAVE_AS, Table, count_values, damaged, fault};
+use super::{Records, Request, SAVE_AS, count_values, damaged, fault};
 use crate::diagnostic::Result;
 
 /// Reads a `.npz`. Only the arrays that are asked for are decompressed.
-pub fn read_archive(bytes: &[u8], request: &Request) -> Result<Table> {
+pub fn read_archive(bytes: &[u8], request: &Request) -> Result<Records> {
     let mut archive = ZipArchive::new(Cursor::new(bytes)).map_err(damaged)?;
     let (mut indices, mut entries) = (Vec::new(), Vec::new());
     for index in 0..archive.len() {
@@ -35,7 +35,7 @@ pub fn read_archive(bytes: &[u8], request: &Request) -> Result<Table> {
 }
 
 /// Reads a `.npy`, whose rows are points and whose columns have no names.
-pub fn read_matrix(bytes: &[u8], request: &Request) -> Result<Table> {
+pub fn read_matrix(bytes: &[u8], request: &Request) -> Result<Records> {
     arrays::read_matrix(load(open(bytes)?)?, request)
 }
 

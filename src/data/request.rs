@@ -40,11 +40,14 @@ pub struct Request {
     pub at: Vec<(String, f64)>,
     /// The coordinate along each axis of a gridded array; empty to match them by length.
     pub axes: Vec<String>,
+    /// The file came with a stored model. If it has a row that may be data or not, that model was
+    /// trained without the doubtful rows, so they are skipped and not refused.
+    pub stored: bool,
 }
 
 /// The points of a file and the values there.
 #[derive(Clone, Debug, Default)]
-pub struct Table {
+pub struct Records {
     pub count: usize,
     /// One column for each of `Request::coordinates`; all finite.
     pub coordinates: Vec<Vec<f64>>,
@@ -69,6 +72,7 @@ impl Request {
             columns: Vec::new(),
             at: Vec::new(),
             axes: Vec::new(),
+            stored: false,
         }
     }
 
@@ -77,7 +81,7 @@ impl Request {
     }
 }
 
-impl Table {
+impl Records {
     /// Where a point stands in its file, as `row 7`.
     pub fn place(&self, point: usize) -> String {
         match self.lines.get(point) {

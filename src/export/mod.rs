@@ -40,7 +40,7 @@ pub fn onnx(model: &Model, precision: Precision) -> Result<Vec<u8>> {
     let coordinates: Vec<Value> = axes.map(|axis| builder.input(&axis.name)).collect();
     let names = model.problem.fields.iter().map(|field| field.name.as_str());
     let outputs: Vec<_> = names.zip(fields(model, &coordinates)?).collect();
-    let file = proto::Model {
+    let file = proto::ModelProto {
         ir_version: IR_VERSION,
         producer_name: "pdec".to_owned(),
         producer_version: env!("CARGO_PKG_VERSION").to_owned(),

@@ -3,7 +3,7 @@
 use std::f64::consts::PI;
 use std::ops::RangeInclusive;
 
-use super::value::{Table, Value, partition_point};
+use super::value::{ConstantArray, Value, partition_point};
 use crate::symbolic::{Spline, SplineAxis};
 
 /// The terms of each piece's Chebyshev series.
@@ -45,7 +45,7 @@ pub fn tabulated(
         .less(lo)
         .select(lo, builder.number(hi).less(x).select(hi, x));
     let piece = partition_point(builder, &starts[1..], |start| start.at_most(x));
-    let own = |column: Vec<f64>| piece.pick(&Table::new(builder, column));
+    let own = |column: Vec<f64>| piece.pick(&ConstantArray::new(builder, column));
     let twice = 4.0 * (x - own(starts)) / own(lengths) - 2.0;
     // Clenshaw's recurrence.
     let (mut last, mut before) = (builder.number(0.0), builder.number(0.0));
@@ -71,7 +71,7 @@ pub fn spline<'a>(spline: &Spline, arguments: &[Value<'a>], orders: &[usize]) ->
         let along = |offset: usize| (0..=axis.degree).map(move |i| offset + i * axis.stride);
         offsets.into_iter().flat_map(along).collect()
     });
-    let coefficients = Table::new(builder, spline.coefficients.to_vec());
+    let coefficients = ConstantArray::new(builder, spline.coefficients.to_vec());
     let read = |offset: usize| (corner + offset as f64).pick(&coefficients);
     let mut sums: Vec<Value> = offsets.into_iter().map(read).collect();
     for basis in bases.iter().rev() {
@@ -92,7 +92,7 @@ fn basis<'a>(axis: &SplineAxis, x: Value<'a>, order: usize) -> (Value<'a>, Vec<V
     let (builder, degree, knots) = (x.builder, axis.degree, axis.knots);
     let inner = &knots[degree + 1..knots.len() - degree - 1];
     let first = partition_point(builder, inner, |knot| knot.at_most(x));
-    let knots = Table::new(builder, knots.to_vec());
+    let knots = ConstantArray::new(builder, knots.to_vec());
     let knot = |offset: usize| (first + offset as f64).pick(&knots);
     let mut basis = vec![builder.number(f64::from(order <= degree))];
     // De Boor's recurrence, whose last `order` steps take the derivative.

@@ -12,7 +12,7 @@ pub const DOUBLE: i32 = 11;
 pub const INT: i32 = 2;
 
 #[derive(Message)]
-pub struct Model {
+pub struct ModelProto {
     #[prost(int64, required, tag = "1")]
     pub ir_version: i64,
     #[prost(string, required, tag = "2")]

@@ -197,7 +197,7 @@ impl<'a> Value<'a> {
     }
 
     /// The entry of `table` at this index.
-    pub fn pick(self, table: &Table<'a>) -> Self {
+    pub fn pick(self, table: &ConstantArray<'a>) -> Self {
         match self.number() {
             Some(index) => self.builder.number(table.entries[index as usize]),
             None => (self.builder).node("Gather", &[table.tensor, self], Kind::Real, self.rows()),
@@ -220,12 +220,12 @@ impl<'a> Value<'a> {
 }
 
 /// Numbers that are read by their index.
-pub struct Table<'a> {
+pub struct ConstantArray<'a> {
     entries: Vec<f64>,
     tensor: Value<'a>,
 }
 
-impl<'a> Table<'a> {
+impl<'a> ConstantArray<'a> {
     pub fn new(builder: &'a Builder, entries: Vec<f64>) -> Self {
         let tensor = builder.constant(Kind::Real, &[entries.len()], &entries);
         Self { entries, tensor }
@@ -242,7 +242,7 @@ pub fn partition_point<'a>(
     // NaN fails every comparison.
     let mut padded = [&[f64::NAN], sorted].concat();
     padded.resize(size, f64::NAN);
-    let (table, mut count) = (Table::new(builder, padded), builder.number(0.0));
+    let (table, mut count) = (ConstantArray::new(builder, padded), builder.number(0.0));
     for bit in (0..size.ilog2()).rev() {
         let further = count + (1_usize << bit) as f64;
         count = passes(further.pick(&table)).select_as(Kind::Index, further, count);

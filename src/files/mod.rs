@@ -1,9 +1,11 @@
 //! Users' files: where they are, what kind they are, the text in them, and how they are replaced.
 
 pub mod cache;
+pub mod cells;
 pub mod draft;
 pub mod foreign;
 pub mod lock;
+pub mod number;
 pub mod path;
 pub mod text;
 

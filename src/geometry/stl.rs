@@ -1,23 +1,32 @@
 //! The triangles of an STL file, binary or text.
 
+use std::io::Cursor;
+
 use super::shape::invalid;
-use crate::data::parse_number;
 use crate::diagnostic::Result;
+use crate::files::number;
 use crate::files::text::decode;
 
-const HEADER: usize = 84;
+/// The bytes of a binary file's title, which the count of triangles follows.
+const TITLE: usize = 80;
 /// A normal, three vertices and two spare bytes.
 const RECORD: usize = 50;
 
 pub fn triangles(bytes: &[u8]) -> Result<Vec<[[f64; 3]; 3]>> {
-    let word = |at: usize| Some(u32::from_le_bytes(*bytes.get(at..)?.first_chunk()?));
     // A binary file may also start with `solid`, so its length decides. Some programs pad it.
-    let is_binary = word(HEADER - 4)
-        .is_some_and(|count| count > 0 && count as usize == (bytes.len() - HEADER) / RECORD);
+    let body = bytes.get(TITLE..).unwrap_or_default();
+    let is_binary = body.split_first_chunk().is_some_and(|(count, records)| {
+        records.len() >= RECORD && u32::from_le_bytes(*count) as usize == records.len() / RECORD
+    });
     let numbers: Vec<f64> = if is_binary {
-        let records = (HEADER..=bytes.len() - RECORD).step_by(RECORD);
-        let words = records.flat_map(|record| (3..12).filter_map(move |k| word(record + 4 * k)));
-        words.map(|bits| f32::from_bits(bits).into()).collect()
+        let mut untitled = Cursor::new([&[0; TITLE], body].concat());
+        let read: std::io::Result<Vec<_>> =
+            stl_io::create_stl_reader(&mut untitled).and_then(Iterator::collect);
+        let read = read.map_err(|cause| invalid(cause.to_string()))?;
+        let vertices = read.iter().flat_map(|triangle| triangle.vertices);
+        vertices
+            .flat_map(|vertex| vertex.0.map(f64::from))
+            .collect()
     } else {
         // Some programs pad the name with zero bytes, as they do in a binary file.
         from_text(&decode(bytes).unwrap_or_else(|_| String::from_utf8_lossy(bytes)))?
@@ -37,6 +46,7 @@ pub fn triangles(bytes: &[u8]) -> Result<Vec<[[f64; 3]; 3]>> {
     }
 }
 
+/// `stl_io` would round text to `f32`, and stop after the first of several solids.
 fn from_text(text: &str) -> Result<Vec<f64>> {
     let mut numbers = Vec::new();
     for (row, line) in text.lines().enumerate() {
@@ -47,7 +57,7 @@ fn from_text(text: &str) -> Result<Vec<f64>> {
         {
             continue;
         }
-        match words.map(parse_number).collect::<Option<Vec<f64>>>() {
+        match words.map(number::parse).collect::<Option<Vec<f64>>>() {
             Some(vertex) if vertex.len() == 3 => numbers.extend(vertex),
             _ => {
                 return Err(invalid(format!(
@@ -67,13 +77,18 @@ mod tests {
     #[test]
     fn files_from_any_system_give_the_same_triangle() {
         let expected = [[[0.5, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, -2.0]]];
-        let text = "solid a\rVERTEX 0,5 0 0\r\tvertex 0 1.0E+000 0\rvertex 0 0 -2\r";
+        let text = "\u{feff}solid a\rVERTEX 0,5 0 0\r\tvertex 0 1.0E+000 0\rvertex 0 0 -2\r";
         let wide: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
-        let mut padded = [&[0; HEADER - 4][..], &1_u32.to_le_bytes(), &[0; 12]].concat();
+        let mut padded = [&[0; TITLE][..], &1_u32.to_le_bytes(), &[0; 12]].concat();
         padded.extend((expected[0].as_flattened().iter()).flat_map(|&x| (x as f32).to_le_bytes()));
         padded.extend([0; 32]);
         for file in [text.as_bytes(), &wide, &padded] {
             assert_eq!(triangles(file).unwrap(), expected);
         }
+        let precise = text.replace("0,5", "0.123456789012");
+        assert_eq!(
+            triangles(precise.as_bytes()).unwrap()[0][0][0],
+            0.123456789012
+        );
     }
 }

@@ -53,7 +53,11 @@ pub fn read<'a>(
 }
 
 /// Refuses a file's points if one is outside the domain, and names its row.
-fn check_inside(coordinates: &[Coordinate], table: &data::Table, file: &data::File) -> Result<()> {
+fn check_inside(
+    coordinates: &[Coordinate],
+    table: &data::Records,
+    file: &data::File,
+) -> Result<()> {
     for (coordinate, column) in coordinates.iter().zip(&table.coordinates) {
         let Coordinate { name, lo, hi, .. } = coordinate;
         let slack = coordinate.tolerance();

@@ -1,5 +1,7 @@
 //! The line or plane through the domain that a picture shows.
 
+use std::iter::repeat_n;
+
 use super::axes::{self, Axis};
 use crate::diagnostic::Result;
 use crate::geometry::{Coordinate, Kind, Points, Region};
@@ -93,21 +95,16 @@ impl<'a> Slice<'a> {
             2 => ((1 << 23) / self.coordinates.len()).isqrt().clamp(2, 257),
             _ => 1025,
         };
-        let count = side.pow(self.free.len() as u32);
-        let mut coordinates = vec![Vec::new(); self.coordinates.len()];
+        let mut knots = vec![Vec::new(); self.coordinates.len()];
         for &(coordinate, value) in &self.fixed {
-            coordinates[coordinate] = vec![value; count];
+            knots[coordinate] = vec![value];
         }
-        for (&coordinate, stride) in self.free.iter().zip([1, side]) {
+        for &coordinate in &self.free {
             let axis = self.axis(coordinate);
-            let value = |point: usize| axis.at((point / stride % side) as f64 / (side - 1) as f64);
-            coordinates[coordinate] = (0..count).map(value).collect();
+            knots[coordinate]
+                .extend((0..side).map(|knot| axis.at(knot as f64 / (side - 1) as f64)));
         }
-        Points {
-            count,
-            coordinates,
-            ..Points::default()
-        }
+        nodes(&knots, &self.free)
     }
 
     pub fn axis(&self, coordinate: usize) -> Axis {
@@ -139,6 +136,23 @@ impl<'a> Slice<'a> {
             ""
         };
         (!named.is_empty()).then(|| format!("at {named}{more}"))
+    }
+}
+
+/// Every combination of the `knots` of each coordinate. Only `axes` have several; the first runs fastest.
+pub fn nodes(knots: &[Vec<f64>], axes: &[usize]) -> Points {
+    let (mut strides, mut count) = (vec![1; knots.len()], 1);
+    for &c in axes {
+        strides[c] = count;
+        count *= knots[c].len();
+    }
+    let column = |(knots, stride): (&Vec<f64>, usize)| {
+        let runs = knots.iter().flat_map(|&knot| repeat_n(knot, stride));
+        runs.cycle().take(count).collect()
+    };
+    Points {
+        count,
+        ..Points::new(knots.iter().zip(strides).map(column).collect())
     }
 }
 

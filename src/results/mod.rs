@@ -14,7 +14,7 @@ use crate::geometry::Kind;
 use crate::problem::{Angles, Problem};
 
 pub use probes::outside;
-pub use table::{Query, Table};
+pub use table::{Query, Tabulation};
 pub use write::{Csv, Format, Json, Target, Writer};
 
 /// The code of an error in what was asked for, rather than in a model or a file.

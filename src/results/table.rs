@@ -34,7 +34,7 @@ pub struct Query<'a> {
     pub format: Option<Format>,
 }
 
-pub struct Table<'a> {
+pub struct Tabulation<'a> {
     pub layout: Layout,
     /// The rows given so far.
     pub count: usize,
@@ -54,7 +54,7 @@ enum Places {
     Listed(Box<Probes>),
 }
 
-impl<'a> Table<'a> {
+impl<'a> Tabulation<'a> {
     pub fn new(model: &'a mut Model, query: &Query) -> Result<Self> {
         let problem = &mut model.problem;
         check_times(problem, query)?;

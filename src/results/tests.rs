@@ -97,7 +97,7 @@ fn names_stay_text_in_a_header() {
     writer.push(&chunk).unwrap();
     assert_eq!(
         String::from_utf8(text).unwrap(),
-        "t,'=1+1,\"'@a,b\",\"say \"\"x\"\"\",-u\n0.0,NaN,-inf,1e-7,1e21\n"
+        "t,'=1+1,\"'@a,b\",\"say \"\"x\"\"\",'-u\n0.0,NaN,-inf,1e-7,1e21\n"
     );
 }
 

@@ -22,7 +22,7 @@ use crate::settings::{Device, Settings};
 use crate::train::Event;
 
 pub use crate::report::summary::{CONVERGED, Status, Summary};
-pub use folder::{CHECKPOINT, Folder, HISTORY, MODEL, SUMMARY};
+pub use folder::{CHECKPOINT, Folder, HISTORY, MODEL, SUMMARY, own_files};
 pub use sources::precious;
 pub use start::{folder_name, resume, run};
 pub use storage::{Checkpoint, load_model};

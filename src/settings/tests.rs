@@ -182,9 +182,9 @@ fn yaml_past_the_limits_is_refused() {
     let aliases = format!("a: &a {}\nb: [{}]", "x".repeat(1 << 20), "*a, ".repeat(20));
     assert!(overrides(&aliases).unwrap_err().message.contains("16 MiB"));
     assert!(
-        overrides(&"[".repeat(100_000))
+        overrides(&"[".repeat(200))
             .unwrap_err()
             .message
-            .contains("256")
+            .contains("128")
     );
 }

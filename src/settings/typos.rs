@@ -21,6 +21,13 @@ pub fn explain(text: &str, error: &serde_yaml::Error) -> Diagnostic {
         let message = "the YAML's aliases repeat each other without bound; the limit is 16 MiB";
         return error_at("limit", message.to_owned(), span);
     }
+    if error.to_string().contains("recursion limit") {
+        return error_at(
+            "limit",
+            "the YAML nests deeper than the limit of 128".to_owned(),
+            span,
+        );
+    }
     let error = error_at("yaml", format!("cannot read the YAML: {error}"), span);
     match place.map_or("", |(line, _)| line.trim_start_matches(' ')) {
         line if line.starts_with('\t') => {

@@ -11,13 +11,18 @@ use crate::diagnostic::{Diagnostic, Result, Span};
 use crate::files::text::is_invisible;
 
 const MAX_BYTES: usize = 16 << 20;
-const MAX_NESTING: usize = 256;
+/// `serde_yaml` scans a whole text before it applies its own limit on nesting, in a time that is
+/// quadratic in the open brackets.
+const MAX_BRACKETS: usize = 20_000;
 /// What a value costs against the size limit beside its text, so that aliases of empty values
 /// cannot expand without bound either.
 const VALUE_BYTES: usize = 16;
 
 pub fn parse(text: &str) -> Result<Value> {
-    check_brackets(text)?;
+    if let Some((at, _)) = text.match_indices(['[', '{']).nth(MAX_BRACKETS) {
+        let message = format!("the YAML opens more brackets than the limit of {MAX_BRACKETS}");
+        return Err(Diagnostic::error("limit", message).at(Span::new(at, at + 1)));
+    }
     typos::check_lists(text)?;
     let mut builder = Builder {
         text,
@@ -61,38 +66,6 @@ fn prune(tree: &mut serde_yaml::Value) {
         serde_yaml::Value::Sequence(items) => items.iter_mut().for_each(prune),
         _ => {}
     }
-}
-
-/// The YAML scanner reads a whole text before it gives a value, and takes quadratic time over open
-/// brackets. So these and their commas are counted first, outside quotes and comments.
-fn check_brackets(text: &str) -> Result<()> {
-    let (mut depth, mut commas) = (0_usize, 0);
-    let (mut before, mut last_visible, mut until) = (b'\n', b'\n', None);
-    for (start, mut byte) in text.bytes().enumerate() {
-        match (until, byte) {
-            (Some(b'"'), _) if before == b'\\' => byte = b' ',
-            (Some(end), _) => until = until.filter(|_| byte != end),
-            (_, b'#') if before.is_ascii_whitespace() => until = Some(b'\n'),
-            (_, b'"' | b'\'') if b"[{,:-'\n".contains(&last_visible) => until = Some(byte),
-            (_, b'[' | b'{') => depth += 1,
-            (_, b']' | b'}') => depth = depth.saturating_sub(1),
-            (_, b',') if depth > 0 => commas += 1,
-            _ => {}
-        }
-        before = byte;
-        if !b" \t".contains(&byte) {
-            last_visible = byte;
-        }
-        let message = if depth > MAX_NESTING {
-            format!("brackets nest {depth} deep, past the limit of {MAX_NESTING}")
-        } else if commas * VALUE_BYTES > MAX_BYTES {
-            format!("{commas} values expand past the limit of 16 MiB")
-        } else {
-            continue;
-        };
-        return Err(Diagnostic::error("limit", message).at(Span::new(start, start + 1)));
-    }
-    Ok(())
 }
 
 /// Builds the tree in the order of the text. `serde_yaml` keeps no places, so each key is

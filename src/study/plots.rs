@@ -11,6 +11,7 @@ use crate::report::chart::{self, Chart, Colour, Scale, Series, Style};
 /// One picture has a panel for at most this many families.
 pub const MAX_PANELS: usize = 12;
 const MAX_CURVES: usize = 100;
+pub const PICTURES: [&str; 4] = ["error.png", "loss.png", "time.png", "update_norms.png"];
 
 /// Draws the finished runs.
 pub fn draw(sweep: &Sweep, ended: &[Ended]) -> Result<()> {
@@ -21,27 +22,12 @@ pub fn draw(sweep: &Sweep, ended: &[Ended]) -> Result<()> {
         .iter()
         .take(MAX_PANELS)
         .map(|family| curves(family, size));
-    let path = |name| sweep.folder.join(name);
-    save(
-        &path("error.png"),
-        &sweep.spec,
-        &final_errors(&families, size),
-    )?;
-    save(
-        &path("loss.png"),
-        &heading(&sweep.spec, families.len()),
-        &curves.collect::<Vec<_>>(),
-    )?;
-    save(
-        &path("time.png"),
-        &sweep.spec,
-        &against_time(&families, size),
-    )?;
-    save(
-        &path("update_norms.png"),
-        &sweep.spec,
-        &update_norms(&families, size),
-    )
+    let [error, loss, time, norms] = PICTURES.map(|name| sweep.folder.join(name));
+    save(&error, &sweep.spec, &final_errors(&families, size))?;
+    let title = heading(&sweep.spec, families.len());
+    save(&loss, &title, &curves.collect::<Vec<_>>())?;
+    save(&time, &sweep.spec, &against_time(&families, size))?;
+    save(&norms, &sweep.spec, &update_norms(&families, size))
 }
 
 /// For a picture with a panel for each of `count` families.

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::{plots, updates};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::files::{unwritable, write_atomically};
 use crate::problem::{Problem, Truth};
@@ -15,10 +16,14 @@ use crate::run;
 use crate::settings::Settings;
 
 const MANIFEST: &str = "sweep.json";
+pub const RESULTS: &str = "results.csv";
+pub const SCALING: &str = "scaling.png";
 /// Held while files that all shards share are written. It also marks the folder as a sweep's.
 const LOCK: &str = ".sweep-lock";
 /// In a run's folder: why its last attempt failed.
 pub const FAILURE: &str = "failure.txt";
+/// In a run's folder: all that it prints.
+pub const LOG: &str = "log.txt";
 
 /// The content of `sweep.json`.
 #[derive(Serialize, Deserialize)]
@@ -259,6 +264,19 @@ impl Sweep {
             folder: folder.to_owned(),
             ..sweep
         })
+    }
+
+    /// Every file that the sweep, its runs or `scaling` may replace.
+    pub fn own_files(&self) -> impl Iterator<Item = PathBuf> {
+        let shared = [MANIFEST, RESULTS, SCALING]
+            .into_iter()
+            .chain(plots::PICTURES);
+        let folders = self.runs.iter().map(|run| self.folder_of(run));
+        let of_runs = folders.filter(|folder| folder.is_dir()).flat_map(|folder| {
+            let added = [FAILURE, LOG, updates::FILE].map(|name| folder.join(name));
+            run::own_files(&folder).chain(added).collect::<Vec<_>>()
+        });
+        shared.map(|name| self.folder.join(name)).chain(of_runs)
     }
 
     /// Waits for other shards.

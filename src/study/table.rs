@@ -6,19 +6,19 @@ use serde_json::{Map, Value, json};
 
 use super::sweep::{Ended, Sweep};
 use crate::diagnostic::Result;
-use crate::files::write_atomically;
+use crate::files::{cells, write_atomically};
 
 /// The results that a terminal has room for.
 const SHOWN: [&str; 6] = ["status", "steps", "seconds", "parameters", "loss", "error"];
 
-pub struct Table {
+pub struct RunTable {
     /// The axes, and then the results.
     columns: Vec<String>,
     axes: usize,
     rows: Vec<Vec<Value>>,
 }
 
-impl Table {
+impl RunTable {
     pub fn new(sweep: &Sweep, ended: &[Ended]) -> Self {
         let results: Vec<_> = ended.iter().map(results).collect();
         let mut keys: Vec<&str> = SHOWN.to_vec();
@@ -58,14 +58,9 @@ impl Table {
     }
 
     pub fn write_csv(&self, path: &Path) -> Result<()> {
-        write_atomically(path, |file| {
-            let mut writer = csv::Writer::from_writer(file);
-            writer.write_record(&self.columns)?;
-            for row in &self.rows {
-                writer.write_record(row.iter().map(text))?;
-            }
-            writer.flush()
-        })
+        let rows = self.rows.iter().map(|row| row.iter().map(text).collect());
+        let rows = std::iter::once(self.columns.clone()).chain(rows);
+        write_atomically(path, |file| cells::write(file, rows))
     }
 
     pub fn to_json(&self) -> Value {

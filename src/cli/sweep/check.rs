@@ -1,6 +1,6 @@
 //! From a sweep file to its runs, every one of them checked.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -10,7 +10,7 @@ use crate::cli::flags::{Constants, Tuning};
 use crate::cli::spec::{self, Loaded};
 use crate::cli::{Failure, Result, builtin, console};
 use crate::diagnostic::{Diagnostic, Source, Span};
-use crate::files::path::resolve;
+use crate::files::{self, path::resolve};
 use crate::lint;
 use crate::settings::{Entry, Overrides, Settings, Value};
 use crate::spec::Config;
@@ -49,10 +49,12 @@ impl Checked {
             base: &base,
             configs: HashMap::new(),
             problems: HashMap::new(),
+            reads: BTreeSet::from([file.to_owned()]),
         };
         let runs = (0..grid.count)
             .map(|index| checker.run(index))
             .collect::<Result<_>>()?;
+        let reads = Vec::from_iter(checker.reads);
         let sweep = Sweep {
             folder,
             file: source.text,
@@ -60,6 +62,7 @@ impl Checked {
             axes: grid.axis_names(&flags),
             runs,
         };
+        files::spare(&reads, sweep.own_files())?;
         Ok(Self {
             sweep,
             grid,
@@ -123,6 +126,8 @@ struct Checker<'a> {
     base: &'a Path,
     configs: HashMap<&'a str, Config>,
     problems: HashMap<BTreeMap<String, String>, Variant>,
+    /// The sweep file, its configs, the spec and its data.
+    reads: BTreeSet<PathBuf>,
 }
 
 impl Checker<'_> {
@@ -143,7 +148,9 @@ impl Checker<'_> {
         let flags =
             Overrides::new(Value::table(entries.collect())).map_err(Failure::within(source))?;
         if let Some((choice, name)) = config.filter(|it| !self.configs.contains_key(it.1)) {
-            let read = Config::read(&resolve(self.base, name));
+            let path = resolve(self.base, name);
+            let read = Config::read(&path);
+            self.reads.insert(path);
             self.configs.insert(
                 name,
                 read.map_err(|failure| self.placed(failure, choice.span))?,
@@ -162,6 +169,7 @@ impl Checker<'_> {
         let mut first = None;
         if !self.problems.contains_key(&set) {
             let loaded = self.load(&set, &constants)?;
+            self.reads.extend(loaded.files());
             let problem = &loaded.problem;
             let variant = Variant {
                 settings: problem.settings.clone(),

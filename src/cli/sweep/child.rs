@@ -15,12 +15,10 @@ use crate::diagnostic::{self, Diagnostic};
 use crate::files::{unwritable, write_atomically};
 use crate::run::Control;
 use crate::run::{Checkpoint, Resumption};
-use crate::study::sweep::{self, FAILURE, Fingerprint, Outcome, Run};
+use crate::study::sweep::{self, FAILURE, Fingerprint, LOG, Outcome, Run};
 use crate::study::updates;
 use crate::train::Event;
 
-/// All that the run prints.
-const LOG: &str = "log.txt";
 /// Held by the process that works on the run.
 const CLAIM: &str = ".claim";
 

@@ -17,8 +17,8 @@ use super::{Exit, Result, console, signals};
 use crate::cluster;
 use crate::diagnostic;
 use crate::study::plots;
-use crate::study::sweep::{Outcome, State, Sweep};
-use crate::study::table::Table;
+use crate::study::sweep::{Outcome, RESULTS, State, Sweep};
+use crate::study::table::RunTable;
 use check::Checked;
 
 #[derive(clap::Args)]
@@ -224,8 +224,8 @@ impl<'a> Work<'a> {
         let sweep = self.sweep();
         let lock = sweep.lock()?;
         let ended = sweep.ended();
-        let table = Table::new(sweep, &ended);
-        table.write_csv(&sweep.folder.join("results.csv"))?;
+        let table = RunTable::new(sweep, &ended);
+        table.write_csv(&sweep.folder.join(RESULTS))?;
         plots::draw(sweep, &ended)?;
         drop(lock);
 

@@ -11,7 +11,7 @@ mod tests;
 use std::fmt;
 use std::ops::RangeInclusive;
 
-use super::{Table, fault};
+use super::{Records, fault};
 use crate::diagnostic::Result;
 use crate::symbolic::{self, Tabulated};
 use scattered::Scattered;
@@ -51,7 +51,7 @@ impl Interpolant {
     pub fn new(
         name: &str,
         arguments: &[String],
-        table: &Table,
+        table: &Records,
         values: &[f64],
         method: Interpolation,
     ) -> Result<Self> {

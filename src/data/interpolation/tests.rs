@@ -10,10 +10,10 @@ fn build(
 ) -> Result<Interpolant> {
     let names = &["x", "y", "z", "t"].map(String::from)[..points[0].len()];
     let column = |axis| points.iter().map(|point: &Vec<f64>| point[axis]).collect();
-    let table = Table {
+    let table = Records {
         count: points.len(),
         coordinates: (0..names.len()).map(column).collect(),
-        ..Table::default()
+        ..Records::default()
     };
     let values: Vec<f64> = points.iter().map(|point| f(point)).collect();
     Interpolant::new("k", names, &table, &values, method)

@@ -105,3 +105,42 @@ fn netcdf_attributes_unpack_their_values() {
         "{read:?}"
     );
 }
+
+#[test]
+fn the_default_fill_value_of_netcdf_is_missing() {
+    let read = columns(fixture("masked.nc"), &request(&["t"], &["y"]));
+    let gaps = read[1].iter().filter(|y| y.is_nan()).count();
+    assert!(gaps > 0 && gaps < read[1].len());
+    for (t, y) in read[0].iter().zip(&read[1]) {
+        assert!(y.is_nan() || (y - (-2.0 * t).exp()).abs() < 1e-6);
+    }
+}
+
+#[test]
+fn values_outside_the_valid_range_are_missing() {
+    use hdf5_pure::AttrValue::{F32Array, F64, I16Array};
+    for (name, attribute, expected) in [
+        ("valid_range", I16Array(vec![0, 6]), [true, false, true]),
+        (
+            "valid_range",
+            F32Array(vec![0.0, 4.0]),
+            [true, false, false],
+        ),
+        ("valid_min", I16Array(vec![7]), [true, true, false]),
+        ("valid_max", I16Array(vec![6]), [false, false, true]),
+        ("_Netcdf4Dimid", I16Array(vec![0]), [true, false, false]),
+        ("plain_hdf5", I16Array(vec![0]), [false; 3]),
+    ] {
+        let mut file = hdf5_pure::FileBuilder::new();
+        file.create_dataset("x").with_i16_data(&[0, 1, 2]);
+        (file.create_dataset("u").with_i16_data(&[-32767, 6, 8]))
+            .set_attr("scale_factor", F64(0.5))
+            .set_attr(name, attribute);
+        let read = columns(file.finish().unwrap(), &request(&["x"], &["u"]));
+        assert_eq!(
+            Vec::from_iter(read[1].iter().map(|u| u.is_nan())),
+            expected,
+            "{name}"
+        );
+    }
+}

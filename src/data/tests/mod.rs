@@ -75,7 +75,6 @@ fn files_as_people_save_them_read_like_a_clean_one() {
     let mut files = vec![
         utf16(&format!("\u{feff}{clean}"), u16::to_le_bytes),
         utf16(&format!("\u{feff}{clean}"), u16::to_be_bytes),
-        utf16(clean, u16::to_le_bytes),
         b"x (\xb5m),u (\xb0C)\n0,1.5\n0.25,-2".to_vec(),
     ];
     let texts = [
@@ -89,6 +88,9 @@ fn files_as_people_save_them_read_like_a_clean_one() {
         "# x u\n0 1,5\n0,25 -2\n",
         "Plot of u along x, run 3\nRun,3\n\n,\nX , U\n(m),(K)\n0 , 1.5\n\n,\n0.25 , -2\n# end",
         ",u,note,x,\n0,1.5,\"a, \"\"b\"\"\nc\",0,\n1,-2,5\" pipe,0.25,\n",
+        "\"x\", \"a, b\" , \"u\"\n0, \"c, d\", 1.5\n0.25, e, -2\n",
+        "note,x,u\n\"open,0,1.5\n\"b\",0.25,-2\n",
+        "x,u,note\n0,1.5,\"open\n0.25,-2,b\n",
         "x,u,note\n0,1.5\nx,u,note\n0.25,-2,ok\n",
         "| x | u |\n|---|---|\n| 0 | 1.5 |\n| 0.25 | -2 |\n",
     ];

@@ -26,6 +26,7 @@ fn exports_read_like_a_clean_table() {
         "x,u\n1,0.5 # a, b\n2,-3\n\u{1a}",
         "```csv\nx,u\n1,0.5\n2,-3\n```\n",
         "id,x,u\n#1,1,0.5\n#2,2,-3\n",
+        "id,x,u\n#A1,1,0.5\n#B-2,2,-3\n",
         "#;x;u\n#01;1;0,5\n#02;2;-3\n",
         "x,u,\n1,0.5,7\n2,-3,\n",
         "# x, u\n1 0.5\n2 -3\n",
@@ -48,11 +49,79 @@ fn totals_and_footers_are_skipped_aloud() {
         "id,x,u\na,1,0.5\nb,2,-3\nAverage:,1.5,-1.25\n",
         "x,u\n1,0.5\n2,-3\nExported by Logger 3.1\n",
         "x,u\n1,0.5\n2,-3\n#3,4\n",
+        "id,x,u\na,1,0.5\nb,2,-3\n# c,3,4\n",
+        "id,x,u\na,1,0.5\nb,2,-3\nMax,,0.5\n",
     ] {
         let table = parse(file.as_bytes(), &xu()).unwrap();
         assert_eq!(table.coordinates, [[1.0, 2.0]]);
         assert!(table.notes[0].starts_with("skipped row 4"), "{file}");
     }
+}
+
+#[test]
+fn labels_that_look_like_summaries_or_comments_lose_no_row() {
+    for label in ["Max", "mean", "#A1", "%7"] {
+        for rows in [
+            "B2,0,1\n@,1,3\nB2,2,1\n@,3,3\n",
+            "@,0,1\nB2,1,3\n@,2,1\nB2,3,3\n",
+        ] {
+            let rows = rows.replace('@', label);
+            let mut headless = xu();
+            headless.columns = vec![
+                ("x".into(), Column::Position(2)),
+                ("u".into(), Column::Position(3)),
+            ];
+            for (file, request) in [
+                (format!("by,x,u\n{rows}"), xu()),
+                (format!("by x u\n{}", rows.replace(',', " ")), xu()),
+                (rows, headless),
+            ] {
+                assert_eq!(
+                    columns(&file, &request),
+                    [[0.0, 1.0, 2.0, 3.0], [1.0, 3.0, 1.0, 3.0]],
+                    "{file}"
+                );
+                assert!(parse(file.as_bytes(), &request).unwrap().notes[0].contains(label));
+            }
+        }
+    }
+}
+
+#[test]
+fn a_row_that_may_be_either_is_refused() {
+    for (rows, expected) in [
+        (
+            "a,1,5\nb,2,3\nMax,2,5\n",
+            "row 4, labelled `Max`, may be data or a summary",
+        ),
+        ("a,1,5\nb,2,3\nMax,3,4\n", "row 4, labelled `Max`"),
+        ("a,1,5\nTotal,2,3\nb,3,4\n", "row 3, labelled `Total`"),
+        (
+            "s1,1,5\n#s2,2,3\n#s3,3,4\n",
+            "row 3, labelled `#s2`, may be data or a comment",
+        ),
+        ("1,1,5\n#2,2,3\n3,3,4\n", "row 3, labelled `#2`"),
+        ("Ann,1,5\n#Bob,2,3\n", "row 3, labelled `#Bob`"),
+    ] {
+        refused(format!("id,x,u\n{rows}"), &xu(), expected);
+    }
+    let mut stored = xu();
+    stored.stored = true;
+    assert_eq!(
+        columns("id,x,u\na,1,5\n#b,2,3\nMax,2,5\n", &stored),
+        [[1.0], [5.0]]
+    );
+}
+
+#[test]
+fn headers_that_are_marked_as_text_read_back() {
+    let mut file = Vec::new();
+    let rows = [["x", "-y"], ["-1.5", "2"]].map(|row| row.map(String::from).to_vec());
+    crate::files::cells::write(&mut file, rows).unwrap();
+    assert_eq!(file, b"x,'-y\n-1.5,2\n");
+    let mut request = xu();
+    request.columns = vec![("u".into(), Column::Name("-y".into()))];
+    assert_eq!(columns(file, &request), [[-1.5], [2.0]]);
 }
 
 #[test]

@@ -27,7 +27,7 @@ impl Table {
         &self,
         coordinates: &[Coordinate],
         home: impl FnOnce(usize) -> Region,
-    ) -> Result<data::Table> {
+    ) -> Result<data::Records> {
         const TRIES: usize = 256;
         let mut table = data::read(&self.request)?;
         let first = table.values.iter().position(Option::is_some);

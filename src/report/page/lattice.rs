@@ -6,7 +6,7 @@ use crate::diagnostic::Result;
 use crate::geometry::{Coordinate, Kind, Points, Region};
 use crate::problem::Angles;
 use crate::random::Random;
-use crate::report::slice::{Slice, along};
+use crate::report::slice::{Slice, along, nodes};
 use crate::settings::Sampler;
 use crate::symbolic::Interval;
 
@@ -130,20 +130,7 @@ impl<'a> Lattice<'a> {
     }
 
     pub fn points(&self) -> Points {
-        let count = self.count();
-        let mut strides = vec![1; self.knots.len()];
-        let mut stride = 1;
-        for &c in &self.axes {
-            strides[c] = stride;
-            stride *= self.knots[c].len();
-        }
-        let column = |(knots, stride): (&Vec<f64>, usize)| {
-            let runs = knots
-                .iter()
-                .flat_map(|&knot| std::iter::repeat_n(knot, stride));
-            runs.cycle().take(count).collect()
-        };
-        Points::new(self.knots.iter().zip(strides).map(column).collect())
+        nodes(&self.knots, &self.axes)
     }
 
     /// `at x[3] = 0.4`

@@ -3,51 +3,34 @@
 use std::io::{self, Write};
 
 use super::{Chunk, Layout, Writer, render};
+use crate::files::cells;
 
 pub struct Csv<W> {
     out: W,
-    header: Option<String>,
+    header: Option<Vec<String>>,
 }
 
 impl<W: Write> Csv<W> {
     pub fn new(out: W, layout: &Layout) -> Self {
-        let names: Vec<_> = layout.names.iter().map(|name| cell(name)).collect();
-        Self {
-            out,
-            header: Some(names.join(",")),
-        }
-    }
-}
-
-/// A leading sign stays as it is, since scripts find `-u_x` by that name.
-fn cell(name: &str) -> String {
-    let as_text = if name.starts_with(['=', '@']) {
-        "'"
-    } else {
-        ""
-    };
-    if name.contains([',', '"', '\n', '\r']) {
-        format!("\"{as_text}{}\"", name.replace('"', "\"\""))
-    } else {
-        format!("{as_text}{name}")
+        let header = Some(layout.names.clone());
+        Self { out, header }
     }
 }
 
 impl<W: Write> Writer for Csv<W> {
     fn push(&mut self, chunk: &Chunk) -> io::Result<()> {
-        if let Some(header) = self.header.take() {
-            writeln!(self.out, "{header}")?;
-        }
-        let parts = render(chunk.nodes.len(), |row, text| {
-            let mut digits = ryu::Buffer::new();
-            for column in &chunk.columns {
-                text.extend_from_slice(digits.format(column[row]).as_bytes());
-                text.push(b',');
+        cells::write(&mut self.out, self.header.take())?;
+        let parts = render(chunk.nodes.len(), |rows| {
+            let (mut text, mut digits) = (csv::Writer::from_writer(Vec::new()), ryu::Buffer::new());
+            for row in rows {
+                for column in &chunk.columns {
+                    text.write_field(digits.format(column[row]))?;
+                }
+                text.write_record(None::<&str>)?;
             }
-            text.pop();
-            text.push(b'\n');
+            text.into_inner().map_err(|error| error.into_error())
         });
-        parts.iter().try_for_each(|part| self.out.write_all(part))?;
+        (parts.into_iter()).try_for_each(|part| self.out.write_all(&part?))?;
         self.out.flush()
     }
 

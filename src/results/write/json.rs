@@ -26,14 +26,20 @@ impl<W: Write> Json<W> {
 
 /// Some entries of an array, which `opens` with them or has others before.
 fn entries(out: &mut impl Write, values: &[f64], opens: bool) -> io::Result<()> {
-    let parts = render(values.len(), |row, text| {
-        if row > 0 || !opens {
-            text.extend_from_slice(b", ");
+    let parts = render(values.len(), |rows| {
+        let (mut text, mut digits) = (Vec::new(), ryu::Buffer::new());
+        for row in rows {
+            if row > 0 || !opens {
+                text.extend_from_slice(b", ");
+            }
+            let value = Some(values[row]).filter(|value| value.is_finite());
+            text.extend(
+                value
+                    .map_or("null", |value| digits.format(value))
+                    .as_bytes(),
+            );
         }
-        match values[row] {
-            x if x.is_finite() => text.extend_from_slice(ryu::Buffer::new().format(x).as_bytes()),
-            _ => text.extend_from_slice(b"null"),
-        }
+        text
     });
     parts.iter().try_for_each(|part| out.write_all(part))
 }

@@ -10,6 +10,7 @@ mod spool;
 mod vtu;
 
 use std::io::{self, BufWriter};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use super::{Chunk, Layout, Rows, usage};
@@ -130,16 +131,9 @@ impl Output {
 }
 
 /// The text of `count` rows in some parts, which are made side by side.
-fn render(count: usize, row: impl Fn(usize, &mut Vec<u8>) + Sync) -> Vec<Vec<u8>> {
+fn render<T: Send>(count: usize, part: impl Fn(Range<usize>) -> T + Sync) -> Vec<T> {
     use rayon::prelude::*;
     const PART: usize = 512;
-    let part = |index: usize| {
-        let mut text = Vec::new();
-        (index * PART..count.min((index + 1) * PART)).for_each(|index| row(index, &mut text));
-        text
-    };
-    (0..count.div_ceil(PART))
-        .into_par_iter()
-        .map(part)
-        .collect()
+    let starts = (0..count).into_par_iter().step_by(PART);
+    starts.map(|at| part(at..count.min(at + PART))).collect()
 }

@@ -150,7 +150,8 @@ impl<'a> Rows<'a> {
                 self.open_row(span.start, indent);
             }
             if let Some(row) = self.rows.last_mut() {
-                row.comment = self.text[span.start..span.end].trim_end();
+                // What reads as a no-break space may be half of a letter in another encoding.
+                row.comment = self.text[span.start..span.end].trim_ascii_end();
             }
             (self.comments, self.end) = (rest, span.end);
         }

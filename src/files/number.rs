@@ -99,6 +99,6 @@ pub fn advice(cell: &str) -> &'static str {
     } else if cell.starts_with('#') {
         "a formula failed here: mend it, or leave the cell empty"
     } else {
-        "write plain numbers without units, and `#` before a line that holds no data"
+        "write plain numbers without units, and `# ` before a line that holds no data"
     }
 }
