@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 use crate::geometry::Coordinate;
 use crate::symbolic::{Expr, Graph, Unary};
 
+/// As a fraction of the reach. It keeps directions finite at the point itself.
+const LEAST_RADIUS: f64 = 1e-9;
+
 /// A point where the solution is singular. Near it the solution is a smooth function of the
 /// distance and the direction, which no smooth function of the coordinates can imitate.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -26,26 +29,21 @@ impl SingularPoint {
         self.at.iter().map(reach).fold(0.0, f64::max)
     }
 
-    /// Never quite 0, so that the point itself has a value.
+    /// The distance from the point, which is never exactly 0.
     pub fn radius(&self, graph: &mut Graph, coordinates: &[Coordinate]) -> Expr {
-        let mut squares = vec![graph.number((1e-9 * self.reach(coordinates)).powi(2))];
+        let mut squares = vec![graph.number((LEAST_RADIUS * self.reach(coordinates)).powi(2))];
         for &(axis, at) in &self.at {
             let offset = offset(graph, coordinates, axis, at, 0.5);
             squares.push(graph.powi(offset, 2));
         }
         if let Some((time, rate)) = self.spread {
-            let elapsed = shifted(graph, time, coordinates[time].lo);
+            let elapsed = graph.shifted(time, coordinates[time].lo);
             let elapsed = graph.unary(Unary::Abs, elapsed);
             squares.push(graph.scale(rate, elapsed));
         }
         let square = graph.sum(squares);
         graph.unary(Unary::Sqrt, square)
     }
-}
-
-pub fn shifted(graph: &mut Graph, axis: usize, origin: f64) -> Expr {
-    let (x, origin) = (graph.coordinate(axis), graph.number(origin));
-    graph.sub(x, origin)
 }
 
 /// `x − at` near `at`; on a periodic axis, as a sine with this many turns to a period.
@@ -61,7 +59,7 @@ pub fn offset(
             lo, hi, periodic, ..
         },
         shifted,
-    ) = (&coordinates[axis], shifted(graph, axis, at));
+    ) = (&coordinates[axis], graph.shifted(axis, at));
     if !periodic {
         return shifted;
     }

@@ -37,8 +37,8 @@ impl Ansatz {
     /// The same scales around new networks.
     pub fn redesigned(&self, problem: &Problem, design: &Design, random: &mut Random) -> Self {
         let (mut networks, mut offset) = (Vec::new(), 0);
-        for (share, design) in Self::designs(problem, design) {
-            let mut network = Network::new(&design, &problem.coordinates, share, random);
+        for (group, design) in Self::designs(problem, design) {
+            let mut network = Network::new(&design, &problem.coordinates, group, random);
             for block in network.blocks.iter_mut().filter(|_| offset > 0) {
                 block.offset += offset;
                 block.name = format!("network{}.{}", networks.len() + 1, block.name);
@@ -58,17 +58,17 @@ impl Ansatz {
         problem: &'a Problem,
         design: &'a Design,
     ) -> impl Iterator<Item = (&'a NetworkGroup, Design)> {
-        problem.trial.groups.iter().map(|share| {
-            let stated = (share.name.as_ref()).and_then(|name| problem.settings.networks.get(name));
+        problem.trial.groups.iter().map(|group| {
+            let stated = (group.name.as_ref()).and_then(|name| problem.settings.networks.get(name));
             let own = stated.map_or_else(|| design.clone(), |stated| design.beside(stated));
-            (share, own)
+            (group, own)
         })
     }
 
     /// The number of weights that a design gives, found without making them.
     pub fn size_of(problem: &Problem, design: &Design) -> usize {
         let sizes = Self::designs(problem, design)
-            .map(|(share, design)| design.size(&problem.coordinates, share));
+            .map(|(group, design)| design.size(&problem.coordinates, group));
         sizes.sum::<usize>() + problem.trial.unknowns.len()
     }
 

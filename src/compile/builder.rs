@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::program::{Array, Dense, INPUT, Instruction, Kernel, Operand, Slice};
 use crate::symbolic::{Expr, Graph, Node};
 
-pub enum Draft {
+pub enum PendingStep {
     Kernel {
         rows: usize,
         stores: Vec<(Expr, Slice)>,
@@ -16,7 +16,7 @@ pub enum Draft {
 /// Kernel expressions read their operands through `Node::Input` leaves.
 pub struct Builder {
     pub arrays: Vec<usize>,
-    pub drafts: Vec<Draft>,
+    pub drafts: Vec<PendingStep>,
     /// The expressions of the first rows of `INPUT`.
     pub known: Vec<Expr>,
     known_rows: FxHashMap<Expr, usize>,

@@ -3,9 +3,9 @@
 use rustc_hash::FxHashMap;
 
 use super::Ansatz;
-use super::builder::{Builder, Draft};
+use super::builder::{Builder, PendingStep};
 use super::jets::{Algebra, Jet};
-use super::planner::{Channel, Plan};
+use super::planner::{Channel, ChannelPlan};
 use super::program::{Dense, INPUT, Link, Matrix, OUTPUT, Operand, Slice};
 use crate::geometry::Coordinate;
 use crate::network::{Layer, Network, Pointwise};
@@ -24,7 +24,7 @@ pub fn trained_leaves(
     builder: &mut Builder,
     ansatz: &Ansatz,
     coordinates: &[Coordinate],
-    plan: &Plan,
+    plan: &ChannelPlan,
 ) -> FxHashMap<Expr, Expr> {
     let index: FxHashMap<&Derivative, usize> = (plan.channels.iter().enumerate())
         .map(|(i, channel)| (&channel.pivot, i))
@@ -216,7 +216,7 @@ fn product(builder: &mut Builder, matrix: Matrix, bias: Option<usize>, input: &V
         Some((0..matrix.rows, Slice::whole(outer)))
     };
     let channels = input.channels.iter().map(each).collect();
-    builder.drafts.push(Draft::Product(Dense {
+    builder.drafts.push(PendingStep::Product(Dense {
         matrix,
         bias,
         links,
@@ -277,7 +277,7 @@ fn map(
         Some((0..all, Slice::whole(array)))
     };
     let channels = (0..inputs[0].channels.len()).map(each).collect();
-    builder.drafts.push(Draft::Kernel { rows, stores });
+    builder.drafts.push(PendingStep::Kernel { rows, stores });
     Value {
         rows: all,
         channels,
@@ -306,7 +306,7 @@ fn fill_out(
 pub fn outputs(
     graph: &mut Graph,
     builder: &mut Builder,
-    plan: &Plan,
+    plan: &ChannelPlan,
     trained: &FxHashMap<Expr, Expr>,
     joins: &[Expr],
 ) {
@@ -362,7 +362,7 @@ pub fn outputs(
             },
         )
     });
-    builder.drafts.push(Draft::Kernel {
+    builder.drafts.push(PendingStep::Kernel {
         rows: 1,
         stores: stores.collect(),
     });

@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 use crate::diagnostic::Result;
 use crate::problem::{Gathering, Problem, Term};
 use crate::symbolic::{Evaluator, Expr, Graph, Node};
-use builder::{Builder, Draft};
+use builder::{Builder, PendingStep};
 
 pub use ansatz::Ansatz;
 pub use jacobian::{Derived, Factor, FactorChannel, Reading, derive};
@@ -73,7 +73,11 @@ pub fn groups(problem: &Problem) -> Vec<Vec<usize>> {
 }
 
 /// A term's channels and its expanded residuals, which live in `graph`.
-fn plan(problem: &Problem, graph: &mut Graph, term: &Term) -> Result<(planner::Plan, Vec<Expr>)> {
+fn plan(
+    problem: &Problem,
+    graph: &mut Graph,
+    term: &Term,
+) -> Result<(planner::ChannelPlan, Vec<Expr>)> {
     let residuals = graph.fold_constants(&term.residuals);
     // The onset only scales time, so any that is not 0 gives the same channels.
     let residuals = problem.trial.expand(graph, &residuals, 1.0);
@@ -180,10 +184,10 @@ impl<'a> Compiler<'a> {
             Vec::new()
         };
         let forward = builder.drafts.iter().map(|draft| match draft {
-            Draft::Kernel { rows, stores } => {
+            PendingStep::Kernel { rows, stores } => {
                 Step::Kernel(builder.kernel(graph, *rows, stores, &FxHashMap::default()))
             }
-            Draft::Product(dense) => Step::Product(dense.clone()),
+            PendingStep::Product(dense) => Step::Product(dense.clone()),
         });
         let (forward, known) = (forward.collect(), Evaluator::new(graph, &builder.known));
         self.known.push(builder.known);

@@ -27,7 +27,7 @@ pub struct Channel {
     pub operator: Operator,
 }
 
-pub struct Plan {
+pub struct ChannelPlan {
     /// The first is the value.
     pub channels: Vec<Channel>,
     /// The outputs, in which a field's derivative at a pivot stands for that whole channel and no
@@ -36,7 +36,7 @@ pub struct Plan {
 }
 
 /// `outputs` must have their constants folded; `axes` is the number of coordinates.
-pub fn plan(graph: &mut Graph, outputs: &[Expr], axes: usize) -> Result<Plan> {
+pub fn plan(graph: &mut Graph, outputs: &[Expr], axes: usize) -> Result<ChannelPlan> {
     let nodes = graph.reachable(outputs);
     let varies = |&node: &Expr| {
         graph.holds_field(node) && is_linear(graph, node, true) != is_linear(graph, node, false)
@@ -56,7 +56,12 @@ pub fn plan(graph: &mut Graph, outputs: &[Expr], axes: usize) -> Result<Plan> {
 }
 
 /// `variable` says whether a known function of the coordinates may be an operator's coefficient.
-fn plan_with(graph: &mut Graph, outputs: &[Expr], axes: usize, variable: bool) -> Result<Plan> {
+fn plan_with(
+    graph: &mut Graph,
+    outputs: &[Expr],
+    axes: usize,
+    variable: bool,
+) -> Result<ChannelPlan> {
     let nodes = graph.reachable(outputs);
     let mut roots: BTreeSet<Expr> = outputs.iter().copied().collect();
     for &node in &nodes {
@@ -142,7 +147,7 @@ fn plan_with(graph: &mut Graph, outputs: &[Expr], axes: usize, variable: bool) -
         .iter()
         .map(|&output| read(graph, &plain, output))
         .collect();
-    Ok(Plan { channels, outputs })
+    Ok(ChannelPlan { channels, outputs })
 }
 
 /// Refuses to add one more channel to these.

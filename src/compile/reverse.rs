@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::builder::{Builder, Draft};
+use super::builder::{Builder, PendingStep};
 use super::program::{Array, Dense, INPUT, JOIN_ADJOINT, Link, OUTPUT, Operand, SEED, Slice, Step};
 use crate::symbolic::{Expr, Graph, Node};
 
@@ -34,8 +34,8 @@ pub fn steps(graph: &mut Graph, builder: &mut Builder) -> Vec<Step> {
     }
     for draft in drafts.iter_mut().rev() {
         match draft {
-            Draft::Kernel { rows, stores } => sweep.kernel(*rows, stores),
-            Draft::Product(dense) => sweep.product(dense),
+            PendingStep::Kernel { rows, stores } => sweep.kernel(*rows, stores),
+            PendingStep::Product(dense) => sweep.product(dense),
         }
     }
     let steps = sweep.steps;
@@ -44,13 +44,13 @@ pub fn steps(graph: &mut Graph, builder: &mut Builder) -> Vec<Step> {
 }
 
 impl Sweep<'_> {
-    fn mark_trained(&mut self, draft: &Draft) {
+    fn mark_trained(&mut self, draft: &PendingStep) {
         match draft {
-            Draft::Kernel { stores, .. } if !self.trained_leaves(stores).is_empty() => {
+            PendingStep::Kernel { stores, .. } if !self.trained_leaves(stores).is_empty() => {
                 self.trained
                     .extend(stores.iter().map(|(_, slice)| slice.array));
             }
-            Draft::Product(dense) if !dense.matrix.fixed => {
+            PendingStep::Product(dense) if !dense.matrix.fixed => {
                 self.trained
                     .extend(dense.links.iter().map(|link| link.outer));
             }

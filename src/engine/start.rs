@@ -3,7 +3,7 @@
 use candle_core::{Device, Tensor};
 
 use super::{Engine, Sampling};
-use crate::analysis::{Scale, stated_value};
+use crate::analysis::Scale;
 use crate::compile::Ansatz;
 use crate::diagnostic::Result;
 use crate::geometry::Kind;
@@ -91,8 +91,10 @@ fn fit_last_layer(
                 .trial
                 .at_guesses(&mut problem.graph, &term.residuals)
             {
-                let Some((_, value)) =
-                    stated_value(&mut problem.graph, residual).filter(|stated| stated.0 == field)
+                let Some((_, value)) = problem
+                    .graph
+                    .stated_value(residual)
+                    .filter(|stated| stated.0 == field)
                 else {
                     continue;
                 };

@@ -5,8 +5,8 @@
 use std::sync::Arc;
 
 use super::cut::Cut;
-use super::region::{Claim, Claimed, Part, Region, Side, empty, no_rest, unless_covered};
-use super::selection::{Piece, Selection};
+use super::region::{Claim, Claimed, Part, Placed, Region, Side, empty, no_rest, unless_covered};
+use super::selection::{BoundaryPiece, Selection};
 use super::shape::Shape;
 use super::solid::Form;
 use super::surface::Surface;
@@ -57,16 +57,16 @@ impl Domain {
     }
 
     /// At all times.
-    pub fn interior(&self, within: &[Shape]) -> Result<Region> {
+    pub fn interior(&self, within: &[Shape]) -> Placed {
         self.filled(Region::interior(&self.coordinates), within)
     }
 
     /// At the start time.
-    pub fn initial(&self, within: &[Shape]) -> Result<Region> {
+    pub fn initial(&self, within: &[Shape]) -> Placed {
         self.filled(Region::initial(&self.coordinates)?, within)
     }
 
-    fn filled(&self, mut region: Region, within: &[Shape]) -> Result<Region> {
+    fn filled(&self, mut region: Region, within: &[Shape]) -> Placed {
         let shape = self.narrowed(within);
         if shape == self.enclosure {
             return Ok(region);
@@ -76,29 +76,30 @@ impl Domain {
         match region.cut.is_some() {
             true => region.sampled(),
             false => Err(empty("no part of the domain lies in this region")
-                .help("compare its shapes with the domain; do they have the same unit?")),
+                .help("compare its shapes with the domain; do they have the same unit?")
+                .into()),
         }
     }
 
     /// What `on COORDINATE = value` names.
-    pub fn plane(&self, coordinate: usize, value: f64) -> Result<Piece> {
+    pub fn plane(&self, coordinate: usize, value: f64) -> Result<BoundaryPiece> {
         if self.shape == self.enclosure {
             Side::at(&self.coordinates, coordinate, value)?;
         } else if let Some(error) = Side::obstacle(&self.coordinates[coordinate], value) {
             return Err(error);
         }
-        Ok(Piece::Plane { coordinate, value })
+        Ok(BoundaryPiece::Plane { coordinate, value })
     }
 
     /// The sides of the box that some pieces are, if nothing is cut.
-    fn sides(&self, pieces: &[Piece], within: &[Shape]) -> Option<Vec<Side>> {
+    fn sides(&self, pieces: &[BoundaryPiece], within: &[Shape]) -> Option<Vec<Side>> {
         let mut sides = Vec::new();
         for piece in pieces {
             match piece {
-                &Piece::Plane { coordinate, value } => {
+                &BoundaryPiece::Plane { coordinate, value } => {
                     sides.push(Side::at(&self.coordinates, coordinate, value).ok()?)
                 }
-                Piece::Surface(shape) if *shape == self.enclosure => {
+                BoundaryPiece::Surface(shape) if *shape == self.enclosure => {
                     sides.extend(Side::all(&self.coordinates))
                 }
                 _ => return None,
@@ -108,11 +109,11 @@ impl Domain {
     }
 
     /// The whole boundary. Of the sides of the box that are none by default, it has those `named`.
-    fn whole_boundary(&self, named: &[Piece], within: &[Shape]) -> Selection {
+    fn whole_boundary(&self, named: &[BoundaryPiece], within: &[Shape]) -> Selection {
         let whole = Region::interior(&self.coordinates);
         let mut walls = Side::all(&self.coordinates);
         for piece in named {
-            if let &Piece::Plane { coordinate, value } = piece {
+            if let &BoundaryPiece::Plane { coordinate, value } = piece {
                 walls.extend(Side::at(&self.coordinates, coordinate, value));
             }
         }
@@ -136,7 +137,7 @@ impl Domain {
     }
 
     /// The boundary `on` some pieces; with none, all of it.
-    pub fn boundary(&self, on: &[Piece], within: &[Shape]) -> Result<Region> {
+    pub fn boundary(&self, on: &[BoundaryPiece], within: &[Shape]) -> Result<Region> {
         match self.sides(on, within) {
             Some(_) if on.is_empty() => {
                 return Region::boundary(&self.coordinates, &Side::all(&self.coordinates));
@@ -158,7 +159,7 @@ impl Domain {
 
     /// `on rest`: the pieces named beside it, and every boundary point outside the `taken` regions,
     /// which come from statements with an `on` or a `where` and no `rest` of their own.
-    pub fn rest(&self, named: &[Piece], within: &[Shape], taken: &[&Region]) -> Result<Region> {
+    pub fn rest(&self, named: &[BoundaryPiece], within: &[Shape], taken: &[&Region]) -> Placed {
         if let Some(sides) = self.sides(named, within)
             && taken.iter().all(|other| other.cut.is_none())
         {
@@ -205,9 +206,9 @@ impl Region {
         Shape::of(Form::Cuboid, self.extent[self.space.clone()].to_vec())
     }
 
-    fn plane(&self, Side { coordinate, upper }: Side) -> Piece {
+    fn plane(&self, Side { coordinate, upper }: Side) -> BoundaryPiece {
         let Interval { lo, hi } = self.extent[coordinate];
-        Piece::Plane {
+        BoundaryPiece::Plane {
             coordinate,
             value: if upper { hi } else { lo },
         }

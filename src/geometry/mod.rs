@@ -26,8 +26,8 @@ mod wall;
 
 pub use domain::Domain;
 pub use points::Points;
-pub use region::{EMPTY, NO_POINT, Region, Side};
-pub use selection::Piece;
+pub use region::{EMPTY, Placed, Region, RegionError, Side};
+pub use selection::BoundaryPiece;
 pub use shape::Shape;
 pub use wall::Wall;
 

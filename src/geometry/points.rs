@@ -5,7 +5,7 @@ use crate::symbolic::{Evaluator, Node};
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Points {
     pub count: usize,
-    /// A column of `count` values for each coordinate.
+    /// A column of `count` values for each coordinate, then any that [`Node::Column`] reads.
     pub coordinates: Vec<Vec<f64>>,
     /// The outward unit normal, a column for each coordinate. Empty off a boundary.
     pub normals: Vec<Vec<f64>>,
@@ -35,17 +35,17 @@ impl Points {
         }
     }
 
-    /// The values of a coordinate or a normal. Any other leaf has none.
+    /// The values of a coordinate, a column of data or a normal. Any other leaf has none.
     pub fn column(&self, leaf: &Node) -> &[f64] {
         let column = match *leaf {
-            Node::Coordinate(index) => self.coordinates.get(index),
+            Node::Coordinate(index) | Node::Column(index) => self.coordinates.get(index),
             Node::Normal(index) => self.normals.get(index),
             _ => None,
         };
         column.map_or(&[], Vec::as_slice)
     }
 
-    /// A column for each of the evaluator's expressions, which read coordinates and normals only.
+    /// A column for each of the evaluator's expressions, which hold nothing trained.
     pub fn evaluate(&self, evaluator: &Evaluator) -> Vec<Vec<f64>> {
         evaluator.run(self.count, |leaf| self.column(leaf))
     }

@@ -12,7 +12,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::Points;
 use super::cut::{Cut, Found};
 use super::region::Region;
-use super::selection::Probe;
+use super::selection::SurfacePoint;
 use super::shape::solids;
 use super::solid::{Crossed, Crossings, Solid, diagonal};
 use super::spans::{Span, knots, split};
@@ -311,7 +311,7 @@ fn along_line<'a>(
     u: &mut [f64],
     share: f64,
     weight: f64,
-    probe: &mut Probe<'a>,
+    probe: &mut SurfacePoint<'a>,
     rule: &mut Rule,
 ) {
     let last = u.len() - 1;

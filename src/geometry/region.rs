@@ -8,12 +8,11 @@ use std::sync::Arc;
 use super::cut::Cut;
 use super::selection::Selection;
 use super::{Coordinate, Kind, Points};
-use crate::diagnostic::{Diagnostic, Result};
+use crate::diagnostic::{Diagnostic, Result, Span};
 use crate::symbolic::{Evaluator, Expr, Graph, Interval, Node, Ranges};
 
-/// The code of the error for a region without points, and its message where that is not proved.
+/// The code of the error for a region without points.
 pub const EMPTY: &str = "empty-region";
-pub const NO_POINT: &str = "no point found in this region";
 /// Operations on intervals that may go into proving a region empty.
 const PROOF_BUDGET: usize = 20_000;
 const FEW_SIDES: usize = 20;
@@ -199,11 +198,7 @@ impl Region {
     }
 
     /// [`Domain::rest`](super::Domain::rest) on the box.
-    pub(super) fn rest(
-        coordinates: &[Coordinate],
-        named: &[Side],
-        taken: &[&Region],
-    ) -> Result<Self> {
+    pub(super) fn rest(coordinates: &[Coordinate], named: &[Side], taken: &[&Region]) -> Placed {
         let mut sides = Side::all(coordinates);
         let mut region = Self::boundary(coordinates, &sides)?;
         for other in taken {
@@ -219,14 +214,14 @@ impl Region {
             }
         }
         if sides.is_empty() {
-            return Err(no_rest());
+            return Err(no_rest().into());
         }
         region.part = Part::Boundary(sides);
         region.sampled().map_err(unless_covered)
     }
 
     /// `where condition`. The condition reads coordinates, and on a boundary the normal.
-    pub fn filtered(mut self, graph: &Graph, condition: Expr) -> Result<Self> {
+    pub fn filtered(mut self, graph: &Graph, condition: Expr) -> Placed {
         graph.narrow(condition, &mut self.bounds);
         self.filters.push(Evaluator::new(graph, &[condition]));
 
@@ -271,13 +266,16 @@ impl Region {
             };
         if !has_measure || self.never_meets(graph, condition) {
             return Err(empty("no part of it passes this test")
-                .help("compare it with the intervals of the coordinates"));
+                .help("compare it with the intervals of the coordinates")
+                .into());
         }
         self.sampled()
     }
 
-    pub(super) fn sampled(self) -> Result<Self> {
-        self.has_points().then_some(self).ok_or_else(no_point_found)
+    pub(super) fn sampled(self) -> Placed {
+        self.has_points()
+            .then_some(self)
+            .ok_or_else(|| RegionError::NoPointFound(no_point_found()))
     }
 
     /// Whether intervals prove that no point satisfies `condition`.
@@ -404,8 +402,42 @@ pub(super) fn no_rest() -> Diagnostic {
         .help("the other `boundary` statements already cover all of it")
 }
 
-pub(super) fn unless_covered(error: Diagnostic) -> Diagnostic {
-    error.help("the other `boundary` statements seem to cover all of the boundary")
+/// Why sampling found no point for `rest`.
+pub(super) fn unless_covered(_: RegionError) -> RegionError {
+    let help = "the other `boundary` statements seem to cover all of the boundary";
+    RegionError::NoPointFound(no_point_found().help(help))
+}
+
+pub type Placed = std::result::Result<Region, RegionError>;
+
+#[derive(Debug)]
+pub enum RegionError {
+    /// The region is invalid, or is proved [`EMPTY`].
+    Certain(Diagnostic),
+    /// Sampling found no point, though there may be some.
+    NoPointFound(Diagnostic),
+}
+
+impl RegionError {
+    pub fn at(self, span: Span) -> Self {
+        match self {
+            Self::Certain(error) => Self::Certain(error.at(span)),
+            Self::NoPointFound(error) => Self::NoPointFound(error.at(span)),
+        }
+    }
+}
+
+impl From<Diagnostic> for RegionError {
+    fn from(error: Diagnostic) -> Self {
+        Self::Certain(error)
+    }
+}
+
+impl From<RegionError> for Diagnostic {
+    fn from(error: RegionError) -> Self {
+        let (RegionError::Certain(error) | RegionError::NoPointFound(error)) = error;
+        error
+    }
 }
 
 pub(super) fn empty(message: impl Into<String>) -> Diagnostic {
@@ -413,7 +445,7 @@ pub(super) fn empty(message: impl Into<String>) -> Diagnostic {
 }
 
 pub(super) fn no_point_found() -> Diagnostic {
-    empty(NO_POINT).help(
+    empty("no point found in this region").help(
         "it may have none, or be too small a share of the domain to sample; check its shapes and its `where`",
     )
 }

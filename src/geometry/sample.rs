@@ -17,6 +17,11 @@ const PATIENT_ROUNDS: usize = 256 * PROBE_ROUNDS;
 const GRID_VALUES: usize = 1 << 24;
 
 impl Region {
+    /// Points spread over the region. They are the same in every run, whatever the seed.
+    pub fn fixed_sample(&self, count: usize) -> Result<Points> {
+        self.sample(count, Sampler::Lhs, &mut Random::new(0))
+    }
+
     /// Exactly `count` points. None lies on an edge of the piece that it was drawn from, and a
     /// grid does not use `random`.
     pub fn sample(&self, count: usize, sampler: Sampler, random: &mut Random) -> Result<Points> {

@@ -10,7 +10,7 @@ const PARALLEL: f64 = 1.0 - 1e-6;
 
 /// What `on` names.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Piece {
+pub enum BoundaryPiece {
     /// The flat pieces on which a coordinate has this value.
     Plane {
         coordinate: usize,
@@ -30,14 +30,14 @@ pub struct Selection {
     /// Each of these lies on one side or the other.
     pub beside: Vec<Shape>,
     /// If there are any, a point must lie on one.
-    pub on: Vec<Piece>,
-    pub except: Vec<Piece>,
+    pub on: Vec<BoundaryPiece>,
+    pub except: Vec<BoundaryPiece>,
     /// What `rest` leaves to other statements.
     pub taken: Vec<Selection>,
 }
 
 /// A point of a surface, with a point just off it on each side.
-pub struct Probe<'a> {
+pub struct SurfacePoint<'a> {
     /// The index of the first space coordinate, and the tolerance of each.
     first: usize,
     tolerances: &'a [f64],
@@ -50,7 +50,7 @@ pub struct Probe<'a> {
     flat: bool,
 }
 
-impl<'a> Probe<'a> {
+impl<'a> SurfacePoint<'a> {
     pub fn new(first: usize, tolerances: &'a [f64]) -> Self {
         let zero = || vec![0.0; tolerances.len()];
         Self {
@@ -107,16 +107,16 @@ impl<'a> Probe<'a> {
         verdict == Some(true)
     }
 
-    fn lies_on(&self, piece: &Piece) -> bool {
+    fn lies_on(&self, piece: &BoundaryPiece) -> bool {
         match piece {
-            Piece::Surface(shape) => self.has(0, shape) != self.has(1, shape),
-            Piece::Plane { coordinate, value } => {
+            BoundaryPiece::Surface(shape) => self.has(0, shape) != self.has(1, shape),
+            BoundaryPiece::Plane { coordinate, value } => {
                 let axis = coordinate - self.first;
                 self.flat
                     && self.normal[axis].abs() > PARALLEL
                     && (self.point[axis] - value).abs() <= self.tolerances[axis]
             }
-            Piece::Edge(shape, index) => shape.as_polygon().is_some_and(|polygon| {
+            BoundaryPiece::Edge(shape, index) => shape.as_polygon().is_some_and(|polygon| {
                 let [a, b] = polygon.edge(*index);
                 let (edge, offset) = (minus(b, a), minus(array(&self.point), a));
                 let across = unit([edge[1], -edge[0]]);
@@ -144,8 +144,8 @@ impl Selection {
     }
 
     /// Whether the point belongs, with its normal as it stands.
-    pub fn picks(&self, probe: &Probe) -> bool {
-        let on_any = |pieces: &[Piece]| pieces.iter().any(|piece| probe.lies_on(piece));
+    pub fn picks(&self, probe: &SurfacePoint) -> bool {
+        let on_any = |pieces: &[BoundaryPiece]| pieces.iter().any(|piece| probe.lies_on(piece));
         probe.has(0, &self.inner)
             && probe.has(1, &self.outer)
             && self
@@ -162,7 +162,7 @@ impl Selection {
         let mut shapes = vec![&self.inner, &self.outer];
         shapes.extend(&self.beside);
         for piece in self.on.iter().chain(&self.except) {
-            if let Piece::Surface(shape) | Piece::Edge(shape, _) = piece {
+            if let BoundaryPiece::Surface(shape) | BoundaryPiece::Edge(shape, _) = piece {
                 shapes.push(shape);
             }
         }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::cut::Shares;
 use super::face::{Face, direction_parameters};
-use super::selection::{Probe, Selection};
+use super::selection::{Selection, SurfacePoint};
 use super::shape::{FEW_SOLIDS, solids};
 use super::solid::{Crossings, Form, Solid, diagonal};
 use super::spans::{GENERIC, Span, split};
@@ -112,8 +112,8 @@ impl Surface {
         )
     }
 
-    pub fn probe(&self) -> Probe<'_> {
-        Probe::new(self.first, &self.tolerances)
+    pub fn probe(&self) -> SurfacePoint<'_> {
+        SurfacePoint::new(self.first, &self.tolerances)
     }
 
     pub fn parameters(&self) -> usize {
@@ -216,7 +216,12 @@ impl Surface {
     }
 
     /// Whether any of some points of a face is selected. A larger face gets more of them.
-    fn shows<'a>(&'a self, sheet: &Sheet, bounds: &[Interval], probe: &mut Probe<'a>) -> bool {
+    fn shows<'a>(
+        &'a self,
+        sheet: &Sheet,
+        bounds: &[Interval],
+        probe: &mut SurfacePoint<'a>,
+    ) -> bool {
         let share = (diagonal(bounds) / diagonal(&self.window.bounds)).min(1.0);
         let tries = 16 + (4096.0 * (3.0 * share / bounds.len() as f64).powi(2)) as usize;
         let (mut u, mut random) = (vec![0.0; self.parameters()], Random::new(0));
@@ -227,7 +232,12 @@ impl Surface {
     }
 
     /// Puts the probe at a point of a face. If that is selected, says whether its normal was turned.
-    pub fn judge<'a>(&'a self, sheet: &Sheet, u: &[f64], probe: &mut Probe<'a>) -> Option<bool> {
+    pub fn judge<'a>(
+        &'a self,
+        sheet: &Sheet,
+        u: &[f64],
+        probe: &mut SurfacePoint<'a>,
+    ) -> Option<bool> {
         let (face, flat) = (&sheet.face, sheet.face.is_flat());
         face.place(u, &mut probe.point, &mut probe.normal);
         if !self.window.holds(&probe.point) {
@@ -253,7 +263,7 @@ impl Surface {
         &'a self,
         sheet: &Sheet,
         u: &mut [f64],
-        probe: &mut Probe<'a>,
+        probe: &mut SurfacePoint<'a>,
     ) -> Vec<Span<bool>> {
         if let Some(mark) = sheet.turned {
             return vec![Span {
@@ -277,7 +287,7 @@ impl Surface {
     }
 
     /// Where other surfaces may cross a face's last parameter, if that runs straight.
-    pub fn crossings(&self, sheet: &Sheet, u: &mut [f64], probe: &mut Probe) -> Crossings {
+    pub fn crossings(&self, sheet: &Sheet, u: &mut [f64], probe: &mut SurfacePoint) -> Crossings {
         if matches!(sheet.face, Face::Round(_)) {
             return Crossings::default();
         }
@@ -300,7 +310,7 @@ impl Surface {
     }
 
     /// Puts the probe at the point for some numbers between 0 and 1. Says whether it is selected.
-    pub fn place<'a>(&'a self, u: &mut [f64], probe: &mut Probe<'a>) -> bool {
+    pub fn place<'a>(&'a self, u: &mut [f64], probe: &mut SurfacePoint<'a>) -> bool {
         let Patch {
             sheet,
             ranges,
@@ -321,7 +331,7 @@ impl Surface {
 
 impl Sheet {
     /// Puts the probe at a point that is known to be selected.
-    pub fn put(&self, u: &[f64], turned: bool, probe: &mut Probe) {
+    pub fn put(&self, u: &[f64], turned: bool, probe: &mut SurfacePoint) {
         self.face.place(u, &mut probe.point, &mut probe.normal);
         if turned {
             probe.turn();

@@ -56,7 +56,7 @@ fn below(
     );
     let left = left(&mut graph, x, y);
     let condition = graph.binary(Binary::Less, left, right);
-    region.filtered(&graph, condition)
+    Ok(region.filtered(&graph, condition)?)
 }
 
 fn share(column: &[f64], test: impl Fn(f64) -> bool) -> f64 {
@@ -247,7 +247,9 @@ fn an_empty_region_is_an_error() {
         )
         .err(),
         Region::boundary(&periodic, &Side::all(&periodic)).err(),
-        Region::rest(&coordinates, &[], &[&boundary(&coordinates)]).err(),
+        Region::rest(&coordinates, &[], &[&boundary(&coordinates)])
+            .err()
+            .map(Into::into),
         Region::rest(&coordinates, &[], &[&halves[0], &halves[1]]).err(),
         Side::at(&coordinates, 0, 0.5).err(),
         Side::at(&periodic, 0, 1.0).err(),

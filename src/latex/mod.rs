@@ -61,22 +61,22 @@ fn partial(of: String, by: &Derivative, axis: impl Fn(usize) -> String) -> Strin
     }
 }
 
-enum Piece {
+enum Markup {
     /// In brackets if it binds more loosely than the level.
     Operand(Expr, Level),
     Text(String),
 }
 
-use Piece::{Operand, Text};
+use Markup::{Operand, Text};
 
-type Form = (Level, Vec<Piece>);
+type Form = (Level, Vec<Markup>);
 
-fn text(text: impl ToString) -> Piece {
+fn text(text: impl ToString) -> Markup {
     Text(text.to_string())
 }
 
 /// `pattern`, with each `@` replaced by the next operand.
-fn fill(pattern: &str, operands: impl IntoIterator<Item = Expr>, least: Level) -> Vec<Piece> {
+fn fill(pattern: &str, operands: impl IntoIterator<Item = Expr>, least: Level) -> Vec<Markup> {
     let mut operands = operands.into_iter();
     let next = |part| [Some(text(part)), operands.next().map(|e| Operand(e, least))];
     pattern.split('@').flat_map(next).flatten().collect()
@@ -111,6 +111,7 @@ impl Printer<'_> {
         match *node {
             Node::Named(ref word, _) => atom(name(word)),
             Node::Coordinate(axis) => atom(name(&self.coordinate(axis))),
+            Node::Column(at) => atom(name(&self.graph.column_name(at))),
             Node::Normal(axis) => atom(format!("n_{{{}}}", name(&self.coordinate(axis)))),
             Node::Unknown(index) => atom(name(&self.problem.trial.unknowns[index].name)),
             Node::Input(index) => atom(format!("z_{{{}}}", index + 1)),
@@ -179,11 +180,11 @@ impl Printer<'_> {
     }
 
     fn coordinate(&self, axis: usize) -> String {
-        let own = self.graph.own_name(axis);
+        let own = self.graph.variable_name(axis);
         own.unwrap_or_else(|| self.problem.coordinates[axis].name.clone())
     }
 
-    fn sum(&self, e: Expr) -> Vec<Piece> {
+    fn sum(&self, e: Expr) -> Vec<Markup> {
         let mut pieces = Vec::new();
         for (term, minus) in self.graph.terms(e) {
             let product = self.graph.factors(term);
@@ -197,7 +198,7 @@ impl Printer<'_> {
         pieces
     }
 
-    fn magnitude(&self, product: &Product) -> Vec<Piece> {
+    fn magnitude(&self, product: &Product) -> Vec<Markup> {
         if product.under.is_empty() {
             return row(&product.over, Level::Product);
         }
@@ -294,7 +295,7 @@ impl Printer<'_> {
 }
 
 /// Factors side by side, and a run of equal ones as a power. A lone one has brackets only if it binds more loosely than `alone`.
-fn row(factors: &[Factor], alone: Level) -> Vec<Piece> {
+fn row(factors: &[Factor], alone: Level) -> Vec<Markup> {
     let least = if factors.len() == 1 {
         alone
     } else {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use super::orders::{Place, Read, Row, sorted};
+use crate::analysis::orders::{Place, Read, Row, sorted};
 use crate::geometry::Kind;
 use crate::problem::{Problem, TermKind};
 

@@ -3,8 +3,8 @@
 use rustc_hash::FxHashMap;
 
 use super::blocks::Block;
-use super::orders::{Read, Row, Slopes};
-use super::symbol::{self, CANCELLED};
+use crate::analysis::orders::{Read, Row, Slopes, sorted};
+use crate::analysis::symbol::{self, CANCELLED};
 use crate::geometry::Kind;
 use crate::problem::Problem;
 
@@ -39,7 +39,7 @@ pub fn in_time(block: &Block, is_live: impl Fn(&Read) -> bool) -> (FxHashMap<usi
                 .get(&read.field)
                 .map_or(0, |order| order.saturating_sub(read.time))
         };
-        let differentiated = super::orders::sorted(
+        let differentiated = sorted(
             row.local()
                 .filter(|read| read.space > 0)
                 .map(|read| read.field),
@@ -273,7 +273,7 @@ impl Edge<'_> {
 /// The rows that differentiate one field, once, which no other row differentiates; and that field.
 fn transports(block: &Block) -> Vec<(usize, usize)> {
     let differentiated = |row: &&Row| {
-        super::orders::sorted(
+        sorted(
             row.local()
                 .filter(|read| read.derivative.order() > 0)
                 .map(|read| read.field),

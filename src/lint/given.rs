@@ -4,11 +4,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Subject;
 use super::blocks::{Block, Groups};
-use super::orders::{self, Place, Read, Row};
+use crate::analysis::orders::{self, Place, Read, Row};
 use crate::geometry::{Kind, Points};
 use crate::problem::{Problem, TermKind};
-use crate::random::Random;
-use crate::settings::Sampler;
 use crate::symbolic::{Derivative, Expr, Node};
 
 /// A step off an end, as a share of the interval. A power of the distance shows over two of them.
@@ -58,9 +56,7 @@ impl Given {
         let problem = &subject.problem;
         let time = &problem.coordinates[0];
         if !self.factors.is_empty()
-            && let Ok(points) = problem
-                .home_of([])
-                .sample(1, Sampler::Lhs, &mut Random::new(0))
+            && let Ok(points) = problem.home_of([]).fixed_sample(1)
         {
             let length = time.hi - time.lo;
             let orders = [(time.lo, length), (time.hi, -length)].map(|(end, inward)| {
@@ -128,7 +124,7 @@ impl Given {
         let orders = |factor: Expr| {
             let [one, two] = near
                 .each_ref()
-                .map(|points| subject.values(&[factor], points, 0).remove(0));
+                .map(|points| subject.values(&[factor], points).remove(0));
             let order = |(one, two): (f64, f64)| match (two / one).abs().log2() {
                 power if power.is_finite() => (power - 0.1).ceil().max(0.0) as usize,
                 _ => PLENTY,

@@ -5,23 +5,14 @@ mod blocks;
 mod demand;
 mod fix;
 mod given;
-mod highest;
 #[cfg(test)]
 mod mutants;
-mod orders;
 mod phrases;
-mod poles;
-mod reach;
-mod reads;
 mod rules;
-mod samples;
 mod solution;
-mod stated;
 mod subject;
-mod symbol;
 #[cfg(test)]
 mod tests;
-mod witness;
 
 use crate::diagnostic::{Diagnostic, Source};
 use crate::problem::Problem;

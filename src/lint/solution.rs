@@ -3,15 +3,13 @@
 use rustc_hash::FxHashMap;
 
 use super::Subject;
-use super::samples::{
-    Expansion, affordable, at_place, axes_of, known_values, largest, nudged, rounding,
+use crate::analysis::samples::{
+    affordable, at_place, axes_of, known_values, largest, nudged, rounding,
 };
 use crate::diagnostic::Span;
 use crate::geometry::{Kind, Points};
 use crate::problem::{Exact, Problem, Term, TermKind, Truth};
-use crate::random::Random;
-use crate::settings::Sampler;
-use crate::symbolic::{Derivative, Expr, Graph, Integral, Joined, Node, Unary};
+use crate::symbolic::{Derivative, Expansion, Expr, Graph, Integral, Joined, Node, Unary};
 
 const TOLERANCE: f64 = 1e-6;
 const POINTS: usize = 256;
@@ -66,7 +64,7 @@ impl Solution {
             let (read, has_sums) = self.fields_read(&subject.problem, residual)?;
             let wanted = if has_sums { POINTS_OF_SUMS } else { POINTS };
             let points = drawn[usize::from(has_sums)]
-                .get_or_insert_with(|| subject.points(term, affordable(&subject.problem, wanted)))
+                .get_or_insert_with(|| term.fixed_sample(affordable(&subject.problem, wanted)).ok())
                 .as_ref()?;
             let (exact, problem) = (self.fields[read.first()?].span, &mut subject.problem);
             let is_free = read
@@ -276,9 +274,7 @@ impl Solution {
             let value = with_nodes(&mut problem.graph, &[self.fields[&field].value], false);
             let has_sums = problem.graph.integral_depth(&value) > 0;
             let count = affordable(problem, if has_sums { POINTS_OF_SUMS } else { POINTS });
-            let points = problem
-                .home_of([field])
-                .sample(count, Sampler::Lhs, &mut Random::new(0));
+            let points = problem.home_of([field]).fixed_sample(count);
             points.map_or([0.0; 2], |points| {
                 let values = known_values(&problem.graph, &value, &points).remove(0);
                 let offsets: Vec<f64> = values.iter().map(|value| value - values[0]).collect();

@@ -1,16 +1,11 @@
-//! What a rule looks at, and the values of expressions for fields that nobody has solved for.
+//! What a rule looks at, and the way from a term back to its text.
 
-use std::hash::{BuildHasher, Hash};
-
-use rustc_hash::{FxBuildHasher, FxHashMap};
-
+use crate::analysis::samples::possible_values;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::geometry::Points;
 use crate::problem::{Problem, Term};
-use crate::random::Random;
-use crate::settings::Sampler;
-use crate::symbolic::{Evaluator, Expr, Node};
-use crate::syntax::ast::{Spec, Statement};
+use crate::symbolic::Expr;
+use crate::syntax::ast::{self, ExprKind, Spec, Statement, StatementKind, Value};
 
 pub struct Subject<'a> {
     pub text: &'a str,
@@ -32,6 +27,11 @@ impl<'a> Subject<'a> {
     /// The statement that a place lies in.
     pub fn statement(&self, place: Span) -> Option<&'a Statement> {
         statement_at(self.spec, place).map(|index| &self.spec.statements[index])
+    }
+
+    /// [`possible_values`] in this problem.
+    pub fn values(&self, roots: &[Expr], points: &Points) -> Vec<Vec<f64>> {
+        possible_values(&self.problem, roots, points)
     }
 
     /// Drops the terms of the statements that these point into.
@@ -60,60 +60,6 @@ impl<'a> Subject<'a> {
         }
         (self.problem.terms, self.problem.trial.hard) = (kept, hard);
     }
-
-    /// Points spread over a term's region, always the same ones. None if it yields none.
-    pub fn points(&self, term: &Term, count: usize) -> Option<Points> {
-        term.sample(count, Sampler::Lhs, &mut Random::new(0)).ok()
-    }
-
-    /// A column for each root. Each entry of Φ and each `unknown` takes values that it could have,
-    /// independent of the others' and of the place. They depend only on `draw` and the point's row,
-    /// so two calls with other points see the same ones.
-    pub fn values(&self, roots: &[Expr], points: &Points, draw: u64) -> Vec<Vec<f64>> {
-        let graph = &self.problem.graph;
-        let trained = graph.reachable_through(roots, |e| graph.holds_field(e));
-        let leaves = trained
-            .into_iter()
-            .filter(|&e| graph.node(e).operands().next().is_none());
-        let column = |leaf: Expr| {
-            let mut random = Random::stream(draw, hash(graph.node(leaf)));
-            let values = (0..points.count).map(|_| self.possible_value(leaf, &mut random));
-            (graph.node(leaf), values.collect())
-        };
-        let columns: FxHashMap<&Node, Vec<f64>> = leaves.map(column).collect();
-        Evaluator::new(graph, roots).run(points.count, |leaf| {
-            columns
-                .get(leaf)
-                .map_or_else(|| points.column(leaf), Vec::as_slice)
-        })
-    }
-
-    fn possible_value(&self, leaf: Expr, random: &mut Random) -> f64 {
-        let Problem { graph, trial, .. } = &self.problem;
-        if let Node::Unknown(index) = *graph.node(leaf) {
-            let unknown = &trial.unknowns[index];
-            let size = if unknown.guess == 0.0 {
-                1.0
-            } else {
-                unknown.guess.abs()
-            };
-            let (lo, hi) = unknown.bounds.unwrap_or((f64::NEG_INFINITY, f64::INFINITY));
-            let (lo, hi) = (
-                lo.max(unknown.guess - 2.0 * size),
-                hi.min(unknown.guess + 2.0 * size),
-            );
-            return lo + (hi - lo) * random.uniform();
-        }
-        let is_positive = graph.field_read(leaf).is_some_and(|(field, derivative)| {
-            let form = trial.forms.get(field).copied().flatten();
-            derivative.order() == 0 && form.is_some_and(|form| form.positive)
-        });
-        if is_positive {
-            random.normal().exp()
-        } else {
-            random.normal()
-        }
-    }
 }
 
 /// The index of the statement that a place lies in.
@@ -122,6 +68,59 @@ pub fn statement_at(spec: &Spec, place: Span) -> Option<usize> {
     (after.checked_sub(1)).filter(|&index| place.start <= spec.statements[index].span.end)
 }
 
-fn hash(value: &impl Hash) -> u64 {
-    FxBuildHasher.hash_one(value)
+/// The two sides of a term's statement, if it has them.
+pub fn sides_of<'a>(subject: &Subject<'a>, term: &Term) -> Vec<&'a ast::Expr> {
+    match subject
+        .statement(term.span)
+        .map(|statement| &statement.kind)
+    {
+        Some(StatementKind::Condition(condition)) => vec![&condition.lhs, &condition.rhs],
+        _ => Vec::new(),
+    }
+}
+
+/// The place of the smallest part of a term's statement that `is_guilty`.
+pub fn culprit(
+    subject: &mut Subject,
+    term: &Term,
+    mut is_guilty: impl FnMut(&mut Problem, &ast::Expr) -> bool,
+) -> Span {
+    const TRIES: usize = 64;
+    let (mut place, mut open) = (term.span, sides_of(subject, term));
+    open.reverse();
+    for _ in 0..TRIES {
+        let Some(e) = open.pop() else { break };
+        if is_guilty(&mut subject.problem, e) {
+            (place, open) = (e.span, parts(e));
+            open.reverse();
+        }
+    }
+    place
+}
+
+fn parts(e: &ast::Expr) -> Vec<&ast::Expr> {
+    use ExprKind::*;
+    match &e.kind {
+        Index { base, .. } => vec![base],
+        Vector(_) | Negate(_) | Power { .. } | Sum(..) | Product(..) => e.operands(),
+        Call { arguments, .. } => (arguments.iter())
+            .filter_map(|argument| match &argument.kind {
+                ast::ArgumentKind::Positional(e) => Some(e),
+                _ => None,
+            })
+            .collect(),
+        _ => Vec::new(),
+    }
+}
+
+/// The place of an option's value, if a statement sets it to this word.
+pub fn option_word(statement: &Statement, key: &str, word: &str) -> Option<Span> {
+    let entry = statement
+        .options
+        .iter()
+        .find(|entry| entry.key.text == key)?;
+    match entry.value.as_ref()? {
+        Value::Expr(e) if e.word()? == word => Some(e.span),
+        _ => None,
+    }
 }

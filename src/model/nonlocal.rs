@@ -26,7 +26,7 @@ impl Nonlocal {
         let gatherings = Gathering::all(problem, &mut graph, roots);
         let expressions = graph.substitute(roots, |graph, e| {
             let index = gatherings.iter().position(|own| own.leaf == e)?;
-            Some(graph.coordinate(width + index))
+            Some(graph.column_at(width + index))
         });
         let mut problem = problem.clone();
         problem.graph = graph;

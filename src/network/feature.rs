@@ -4,7 +4,7 @@ use std::f64::consts::PI;
 
 use serde::{Deserialize, Serialize};
 
-use crate::analysis::singular_point::{SingularPoint, offset, shifted};
+use crate::analysis::singular_point::{SingularPoint, offset};
 use crate::geometry::{Centre, Coordinate};
 use crate::symbolic::{Expr, Graph, Unary};
 
@@ -70,7 +70,7 @@ impl Feature {
     pub fn formula(&self, graph: &mut Graph, coordinates: &[Coordinate]) -> Expr {
         let scaled = |graph: &mut Graph, axis: usize, reach: f64| {
             let Coordinate { lo, hi, .. } = coordinates[axis];
-            let shifted = shifted(graph, axis, (lo + hi) / 2.0);
+            let shifted = graph.shifted(axis, (lo + hi) / 2.0);
             graph.scale(2.0 * reach / (hi - lo), shifted)
         };
         match *self {

@@ -72,33 +72,33 @@ impl Network {
     pub fn new(
         design: &Design,
         coordinates: &[Coordinate],
-        share: &NetworkGroup,
+        group: &NetworkGroup,
         random: &mut Random,
     ) -> Self {
-        let mut network = Self::outline(design, coordinates, share);
+        let mut network = Self::outline(design, coordinates, group);
         let scale = design.fourier.map_or(1.0, |fourier| fourier.scale);
         let count = design.frequencies() * network.features.len();
         network.frequencies = (0..count).map(|_| scale * random.normal()).collect();
         network
     }
 
-    fn outline(design: &Design, coordinates: &[Coordinate], share: &NetworkGroup) -> Self {
+    fn outline(design: &Design, coordinates: &[Coordinate], group: &NetworkGroup) -> Self {
         let mut features = Feature::of(
             coordinates,
-            share.centre,
+            group.centre,
             design
                 .sines
                 .as_ref()
                 .map_or(&[], |sines| &sines.singular_points),
         );
-        if let Some(arguments) = &share.arguments {
+        if let Some(arguments) = &group.arguments {
             features.retain(|feature| feature.axis().is_some_and(|axis| arguments.contains(&axis)));
         }
-        let (layers, blocks) = architectures::build(design, features.len(), share.fields.len());
+        let (layers, blocks) = architectures::build(design, features.len(), group.fields.len());
         Self {
             design: design.clone(),
             features,
-            fields: share.fields.clone(),
+            fields: group.fields.clone(),
             layers,
             blocks,
             frequencies: Vec::new(),
@@ -168,7 +168,7 @@ impl Network {
 
 impl Design {
     /// The number of trained weights, found without making them.
-    pub fn size(&self, coordinates: &[Coordinate], share: &NetworkGroup) -> usize {
-        Network::outline(self, coordinates, share).size()
+    pub fn size(&self, coordinates: &[Coordinate], group: &NetworkGroup) -> usize {
+        Network::outline(self, coordinates, group).size()
     }
 }

@@ -29,6 +29,10 @@ pub const MANY_COORDINATES: usize = 8;
 pub const CONDITION_WEIGHT: f64 = 10.0;
 /// Residuals count less within this share of the domain's size from a singular point.
 pub const SOFTENED_SHARE: f64 = 0.15;
+/// An equation is scaled down where a coefficient with a pole exceeds this multiple of its median.
+pub const POLE_ONSET: f64 = 4.0;
+/// The points over which that median is taken. It need only be right within a small factor.
+pub const POLE_POINTS: usize = 33;
 /// The last time counts at least `exp(-MOST_DECAY)` times as much as the first, so that it is still trained.
 pub const MOST_DECAY: f64 = 4.0;
 /// The defaults of `causal`, as in the Scaled Muon paper.

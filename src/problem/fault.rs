@@ -1,6 +1,7 @@
 //! Errors that are reported once, however many statements stumble over them.
 
 use crate::diagnostic::{Diagnostic, Span};
+use crate::geometry::RegionError;
 
 pub type Check<T> = Result<T, Fault>;
 
@@ -13,6 +14,12 @@ pub enum Fault {
 impl From<Diagnostic> for Fault {
     fn from(diagnostic: Diagnostic) -> Self {
         Fault::New(Box::new(diagnostic))
+    }
+}
+
+impl From<RegionError> for Fault {
+    fn from(error: RegionError) -> Self {
+        Diagnostic::from(error).into()
     }
 }
 

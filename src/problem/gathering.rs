@@ -55,9 +55,9 @@ impl Gathering {
             ),
             _ => (leaf, Vec::new(), None),
         };
-        let (free, own) = (graph.free_leaves(&[leaf]), problem.coordinates.len());
-        let columns: FxHashMap<Expr, Expr> = (free.iter().chain(&variables).zip(own..))
-            .map(|(&leaf, column)| (leaf, graph.coordinate(column)))
+        let free = graph.free_leaves(&[leaf]);
+        let columns: FxHashMap<Expr, Expr> = (free.iter().chain(&variables).zip(0..))
+            .map(|(&leaf, column)| (leaf, graph.column(column)))
             .collect();
         let body = graph.moved(&[body], &columns, graph.span_of(leaf))[0];
 

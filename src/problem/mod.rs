@@ -3,6 +3,7 @@
 //! `names` enters and orders the declarations, `expr` lowers expressions, and `statements` and
 //! `sources` read the other statements.
 
+mod clash;
 mod evolution;
 mod expr;
 mod fault;
@@ -26,6 +27,7 @@ use crate::geometry::{Coordinate, Region};
 use crate::settings::{Sampler, Settings};
 use crate::symbolic::{Expr, Graph};
 use crate::syntax::{self, ast};
+pub use clash::Tolerance;
 pub use evolution::{Evolution, Read, Resolution, Wanted};
 pub use expr::angles::Angles;
 use expr::lowering::Lowering;
@@ -34,6 +36,7 @@ use fault::{Check, Fault, Faults, fail};
 pub use gathering::Gathering;
 pub use names::scope::Kind as NameKind;
 use names::scope::Scope;
+pub use queries::reads::NamesRead;
 pub use queries::survey::{Names, Survey};
 pub use queries::vocabulary;
 pub use sources::inputs::Inputs;
@@ -70,6 +73,8 @@ pub struct Field {
     pub name: String,
     /// Whether it is the imaginary part of a complex entry, whose real part comes just before.
     pub imaginary: bool,
+    /// False for a component of a vector or a matrix.
+    pub scalar: bool,
     pub span: Span,
     pub offset: Option<f64>,
     pub scale: Option<f64>,
@@ -105,7 +110,7 @@ pub enum TermKind {
 #[derive(Clone)]
 pub enum Truth {
     Exact(Exact),
-    Table(Table),
+    Table(TruthFile),
     Spectral(Spectral),
 }
 
@@ -120,7 +125,7 @@ pub struct Exact {
 
 /// `reference u, v from "file" { ... }`. The file is not opened here.
 #[derive(Clone)]
-pub struct Table {
+pub struct TruthFile {
     /// Its coordinates are the problem's, in order.
     pub request: data::Request,
     /// One for each of `request.values`.

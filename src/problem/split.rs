@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Problem, Term};
 use crate::diagnostic::{Diagnostic, Result, Span};
-use crate::symbolic::{Derivative, Expr, Graph, Joined, Node};
+use crate::symbolic::{Degrees, Derivative, Expr, Graph, Joined, Node};
 
 const MAX_GRADIENT_BYTES: usize = 16 << 20;
 
@@ -40,10 +40,10 @@ impl Split {
         // No entry is shorter than a digit and its separator.
         let mut bytes = self.r.len() * self.inputs.len() * "0, ".len();
         check(bytes)?;
-        let (one, mut rows) = (self.graph.number(1.0), Vec::new());
+        let mut rows = Vec::new();
         for &r in &self.r {
             let mut row = Vec::new();
-            for slope in self.graph.adjoints(&[(r, one)], &self.inputs) {
+            for slope in self.graph.slopes(r, &self.inputs) {
                 let text = print(&self.graph, slope);
                 bytes += text.len().saturating_sub(1);
                 check(bytes)?;
@@ -164,42 +164,10 @@ fn classify(graph: &Graph, residuals: &[Expr]) -> (Class, Option<u64>) {
     worst
 }
 
-/// Each node's degree as a polynomial in some leaves; `None` where it is no polynomial.
-struct Degrees(FxHashMap<Expr, Option<u64>>);
-
-impl Degrees {
-    fn of(&self, e: Expr) -> Option<u64> {
-        self.0.get(&e).copied().unwrap_or(Some(0))
-    }
-
-    fn of_operation(&self, node: &Node) -> Option<u64> {
-        let constant = |e| self.of(e) == Some(0);
-        match *node {
-            _ if node.operands().all(constant) => Some(0),
-            Node::Add(a, b) | Node::Sub(a, b) => Some(self.of(a)?.max(self.of(b)?)),
-            Node::Select(c, a, b) if constant(c) => Some(self.of(a)?.max(self.of(b)?)),
-            Node::Mul(a, b) => self.of(a)?.checked_add(self.of(b)?),
-            Node::Div(a, b) if constant(b) => self.of(a),
-            Node::Neg(a) => self.of(a),
-            Node::Powi(a, exponent) => self.of(a)?.checked_mul(exponent.try_into().ok()?),
-            _ => None,
-        }
-    }
-}
-
-/// `nodes` ascend, and `counts` picks the fields that are the polynomial's variables.
+/// `counts` picks the fields that are the polynomial's variables.
 fn degrees(graph: &Graph, nodes: &[Expr], counts: impl Fn(Expr) -> bool) -> Degrees {
-    let mut degrees = Degrees(FxHashMap::default());
-    for &e in nodes {
-        let degree = match graph.node(e) {
-            Node::Field(..) => Some(counts(e).into()),
-            Node::Joined(_) => match graph.joined(e) {
-                Some(Joined::Integral(integral)) => degrees.of(integral.body),
-                _ => Some(counts(e).into()),
-            },
-            node => degrees.of_operation(node),
-        };
-        degrees.0.insert(e, degree);
-    }
-    degrees
+    Degrees::new(graph, nodes, |degrees, e| match graph.joined(e) {
+        Some(Joined::Integral(integral)) => degrees.of(integral.body),
+        _ => Some((graph.field_read(e).is_some() && counts(e)).into()),
+    })
 }

@@ -54,6 +54,11 @@ impl Term {
         }
     }
 
+    /// Points spread over its region. They are the same in every run, whatever the seed.
+    pub fn fixed_sample(&self, count: usize) -> Result<Points> {
+        self.sample(count, Sampler::Lhs, &mut Random::new(0))
+    }
+
     /// A box that holds its points, with an interval for each of their columns.
     pub fn hull(&self) -> Vec<Interval> {
         match &self.support {

@@ -112,7 +112,7 @@ fn describe(problem: &Problem, out: &mut String) {
                 )
             }
             Truth::Spectral(truth) => writeln!(out, "spectral {:?}", truth.wanted),
-            Truth::Table(Table { request: r, .. }) => {
+            Truth::Table(TruthFile { request: r, .. }) => {
                 writeln!(
                     out,
                     "reference {:?} {:?} {:?} {:?}",

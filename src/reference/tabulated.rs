@@ -4,12 +4,12 @@ use super::Samples;
 use crate::data;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::geometry::{Coordinate, Points};
-use crate::problem::{Problem, Quantity, Table};
+use crate::problem::{Problem, Quantity, TruthFile};
 
 /// The samples of each quantity that the file holds, without its empty cells.
 pub fn read<'a>(
     problem: &Problem,
-    truth: &'a Table,
+    truth: &'a TruthFile,
     notes: &mut Vec<String>,
 ) -> Result<Vec<(&'a Quantity, Samples)>> {
     let file = truth.request.file.name();

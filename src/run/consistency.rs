@@ -85,7 +85,7 @@ pub fn check_design(path: &Path, problem: &Problem, ansatz: &Ansatz) -> Result<(
         .iter()
         .map(|it| (&it.fields, it.design.clone()));
     let planned =
-        Ansatz::designs(problem, &ansatz.design).map(|(share, design)| (&share.fields, design));
+        Ansatz::designs(problem, &ansatz.design).map(|(group, design)| (&group.fields, design));
     require(own.eq(planned), "its network does not fit its settings")
         .map_err(|why| container::damaged(path, why))
 }
@@ -125,7 +125,7 @@ fn network_fits(problem: &Problem, network: &Network) -> bool {
     let is_sound = |width: usize| (1..=network.size()).contains(&width);
     let sines_are_sound = design.sines.iter().all(|sines| {
         let places =
-            (sines.singular_points.iter()).flat_map(|apex| apex.at.iter().chain(&apex.spread));
+            (sines.singular_points.iter()).flat_map(|point| point.at.iter().chain(&point.spread));
         is_sound(sines.width) && !sines.scale.is_empty() && places.into_iter().all(|it| it.0 < axes)
     });
     let centre = network.features.iter().find_map(Feature::centre);
@@ -140,13 +140,13 @@ fn network_fits(problem: &Problem, network: &Network) -> bool {
     {
         return false;
     }
-    let share = NetworkGroup {
+    let group = NetworkGroup {
         name: None,
         arguments: network.features.iter().map(Feature::axis).collect(),
         centre,
         fields: network.fields.clone(),
     };
-    let built = Network::new(design, &problem.coordinates, &share, &mut Random::new(0));
+    let built = Network::new(design, &problem.coordinates, &group, &mut Random::new(0));
     let form = |block: &Block| (block.role, block.rows, block.columns);
     built.features == network.features
         && built.layers == network.layers

@@ -16,15 +16,15 @@ pub enum Choices {
 
 /// What `T` accepts under the nested keys of `path`.
 pub fn choices<T: DeserializeOwned>(path: &[&str]) -> Choices {
-    T::deserialize(Probe(path))
+    T::deserialize(KeyPath(path))
         .err()
         .unwrap_or(Choices::Unlisted)
 }
 
 /// Follows a path of keys, and fails at its end with what serde asks for there.
-struct Probe<'a>(&'a [&'a str]);
+struct KeyPath<'a>(&'a [&'a str]);
 
-impl<'de> de::Deserializer<'de> for Probe<'_> {
+impl<'de> de::Deserializer<'de> for KeyPath<'_> {
     type Error = Choices;
 
     fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Choices> {
@@ -60,7 +60,7 @@ impl<'de> de::Deserializer<'de> for Probe<'_> {
         let [key, rest @ ..] = self.0 else {
             return Err(Choices::Keys(keys.to_vec()));
         };
-        let entry = (StrDeserializer::<Choices>::new(key), Probe(rest));
+        let entry = (StrDeserializer::<Choices>::new(key), KeyPath(rest));
         visitor.visit_map(MapDeserializer::new(std::iter::once(entry)))
     }
 
@@ -70,7 +70,7 @@ impl<'de> de::Deserializer<'de> for Probe<'_> {
     }
 }
 
-impl IntoDeserializer<'_, Choices> for Probe<'_> {
+impl IntoDeserializer<'_, Choices> for KeyPath<'_> {
     type Deserializer = Self;
 
     fn into_deserializer(self) -> Self {

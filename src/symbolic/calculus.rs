@@ -6,9 +6,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Binary, Expr, Graph, Node, Unary};
 
-/// A share of an adjoint. Outside its guard it counts as zero, though its value may be NaN there.
+/// One term of an adjoint. Outside its guard it counts as zero, though its value may be NaN there.
 #[derive(Clone, Copy)]
-struct Share {
+struct Contribution {
     guard: Option<Expr>,
     value: Expr,
 }
@@ -81,12 +81,12 @@ impl Graph {
         let mut sweep = self.reachable_through(&outputs, |e| !wanted.contains(&e));
         sweep.retain(|&e| self.node(e).operands().any(|a| active.contains(&a)) && active.insert(e));
 
-        let mut shares: FxHashMap<Expr, Vec<Share>> = FxHashMap::default();
+        let mut shares: FxHashMap<Expr, Vec<Contribution>> = FxHashMap::default();
         for &(output, value) in seeds {
             shares
                 .entry(output)
                 .or_default()
-                .push(Share { guard: None, value });
+                .push(Contribution { guard: None, value });
         }
         for &e in sweep.iter().rev() {
             let Some(incoming) = shares.remove(&e) else {
@@ -102,7 +102,7 @@ impl Graph {
                         .map_or(taken, |outer| self.binary(Binary::And, outer, taken));
                     send(
                         branch,
-                        Share {
+                        Contribution {
                             guard: Some(guard),
                             ..adjoint
                         },
@@ -114,7 +114,7 @@ impl Graph {
                 if active.contains(&operand) {
                     let value = self.times_slope(e, position, adjoint.value);
                     if self.literal(value) != Some(0.0) {
-                        send(operand, Share { value, ..adjoint });
+                        send(operand, Contribution { value, ..adjoint });
                     }
                 }
             }
@@ -125,10 +125,10 @@ impl Graph {
             .collect()
     }
 
-    fn join(&mut self, shares: &[Share]) -> Share {
+    fn join(&mut self, shares: &[Contribution]) -> Contribution {
         let first = shares.first().and_then(|share| share.guard);
         if shares.iter().all(|share| share.guard == first) {
-            return Share {
+            return Contribution {
                 guard: first,
                 value: self.sum(shares.iter().map(|share| share.value)),
             };
@@ -140,13 +140,13 @@ impl Graph {
                 .into_iter()
                 .reduce(|a, b| self.binary(Binary::Or, a, b))
         });
-        Share {
+        Contribution {
             guard,
             value: self.masked_sum(shares),
         }
     }
 
-    fn masked_sum(&mut self, shares: &[Share]) -> Expr {
+    fn masked_sum(&mut self, shares: &[Contribution]) -> Expr {
         let zero = self.number(0.0);
         let terms: Vec<Expr> = shares
             .iter()

@@ -99,6 +99,27 @@ impl Graph {
         self.intern(Node::Coordinate(index))
     }
 
+    /// The column of data with this index. Points hold such columns after their coordinates.
+    pub fn column(&mut self, index: usize) -> Expr {
+        self.column_at(self.joins.axes + index)
+    }
+
+    /// The column of data at this position among all the columns of some points.
+    pub fn column_at(&mut self, position: usize) -> Expr {
+        self.intern(Node::Column(position))
+    }
+
+    /// `data1` for [`Graph::column`] 0, and so on.
+    pub fn column_name(&self, position: usize) -> String {
+        format!("data{}", position.saturating_sub(self.joins.axes) + 1)
+    }
+
+    /// A coordinate less a number.
+    pub fn shifted(&mut self, axis: usize, origin: f64) -> Expr {
+        let (x, origin) = (self.coordinate(axis), self.number(origin));
+        self.sub(x, origin)
+    }
+
     pub fn normal(&mut self, coordinate: usize) -> Expr {
         self.intern(Node::Normal(coordinate))
     }
@@ -177,18 +198,16 @@ impl Graph {
             Node::Coordinate(_) | Node::Normal(_) | Node::Field(..) | Node::Input(_) => {
                 return None;
             }
-            Node::Unknown(_) => return None,
+            Node::Unknown(_) | Node::Column(_) | Node::Joined(_) | Node::Table(_) => return None,
             Node::Add(a, b) => of(a)? + of(b)?,
             Node::Sub(a, b) => of(a)? - of(b)?,
             Node::Mul(a, b) => of(a)? * of(b)?,
             Node::Div(a, b) => of(a)? / of(b)?,
             Node::Neg(a) => -of(a)?,
-            Node::Joined(_) => return None,
             Node::Powi(a, exponent) => of(a)?.powi(exponent),
             Node::Unary(op, a) => op.eval(of(a)?),
             Node::Binary(op, a, b) => op.eval(of(a)?, of(b)?),
             Node::Select(c, a, b) => of(if of(c)? != 0.0 { a } else { b })?,
-            Node::Table(_) => return None,
         })
     }
 

@@ -63,7 +63,7 @@ struct Entry {
 }
 
 impl Graph {
-    /// Says how many coordinates the problem has, which a value elsewhere needs to know.
+    /// Says how many coordinates the problem has, which values elsewhere and columns need.
     pub fn set_axes(&mut self, axes: usize) {
         self.joins_mut().axes = axes;
     }
@@ -111,7 +111,7 @@ impl Graph {
 
     /// The joined leaves that depend on something trained, ascending.
     pub fn joined_leaves(&self, roots: &[Expr]) -> Vec<Expr> {
-        let mut leaves = self.reachable_through(roots, |e| self.holds_field(e));
+        let mut leaves = self.trained_leaves(roots);
         leaves.retain(|&e| self.joined(e).is_some());
         leaves
     }
@@ -163,12 +163,12 @@ impl Graph {
         depths.max().unwrap_or(0)
     }
 
-    /// The coordinates and normals that the roots depend on, ascending.
+    /// The coordinates, columns and normals that the roots depend on, ascending.
     pub fn free_leaves(&mut self, roots: &[Expr]) -> Vec<Expr> {
         let (mut free, mut fields) = (Vec::new(), Vec::new());
         for e in self.reachable(roots) {
             match *self.node(e) {
-                Node::Coordinate(_) | Node::Normal(_) => free.push(e),
+                Node::Coordinate(_) | Node::Column(_) | Node::Normal(_) => free.push(e),
                 Node::Field(field, _) => fields.push(field),
                 Node::Joined(index) => free.extend(&self.joins.entries[index].free),
                 _ => {}

@@ -72,6 +72,9 @@ pub enum Node {
     Input(usize),
     /// A value elsewhere or an integral: see [`Graph::joined`](super::Graph::joined).
     Joined(usize),
+    /// Data that come with each point, such as an observed value or a node of a quadrature, by
+    /// their position among the points' columns. It is constant along every coordinate.
+    Column(usize),
     Add(Expr, Expr),
     Sub(Expr, Expr),
     Mul(Expr, Expr),
@@ -93,6 +96,7 @@ impl Node {
             | Self::Joined(_)
             | Self::Named(..)
             | Self::Coordinate(_)
+            | Self::Column(_)
             | Self::Normal(_)
             | Self::Field(..)
             | Self::Unknown(_)
@@ -119,6 +123,7 @@ impl Node {
         match *self {
             Self::Number(value) | Self::Named(_, value) => (value.to_bits(), 0),
             Self::Coordinate(i)
+            | Self::Column(i)
             | Self::Normal(i)
             | Self::Field(i, _)
             | Self::Unknown(i)

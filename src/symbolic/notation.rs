@@ -72,13 +72,9 @@ impl Graph {
         product
     }
 
-    /// The name of a coordinate that is not the problem's: a variable of integration or a column of data.
-    pub fn own_name(&self, coordinate: usize) -> Option<String> {
-        let axes = self.joins.axes;
-        (axes > 0 && coordinate >= axes).then(|| match coordinate.checked_sub(FIRST_VARIABLE) {
-            Some(variable) => self.joins.variables[variable].clone(),
-            None => format!("data{}", coordinate - axes + 1),
-        })
+    /// The name of a coordinate that is a variable of integration.
+    pub fn variable_name(&self, coordinate: usize) -> Option<String> {
+        Some(self.joins.variables[coordinate.checked_sub(FIRST_VARIABLE)?].clone())
     }
 }
 

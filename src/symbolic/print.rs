@@ -6,7 +6,7 @@ use super::{Binary, Expr, Graph, Joined, Lookup, Node, Unary};
 /// Bytes after which the rest becomes an ellipsis: shared nodes can make the text exponentially long.
 const MAX_LENGTH: usize = 1 << 20;
 
-enum Piece {
+enum Fragment {
     /// In brackets if it binds more loosely than the level.
     Operand(Expr, Level),
     Text(String),
@@ -15,10 +15,10 @@ enum Piece {
     Close,
 }
 
-use Piece::{Close, Open, Operand};
+use Fragment::{Close, Open, Operand};
 
-fn text(text: impl ToString) -> Piece {
-    Piece::Text(text.to_string())
+fn text(text: impl ToString) -> Fragment {
+    Fragment::Text(text.to_string())
 }
 
 impl Graph {
@@ -32,7 +32,7 @@ impl Graph {
                 Open => out.push('('),
                 Close => out.push(')'),
                 _ if cut_off => {}
-                Piece::Text(text) => append(&mut out, &text),
+                Fragment::Text(text) => append(&mut out, &text),
                 Operand(..) if out.len().max(stack.len()) > MAX_LENGTH => {
                     out.push('…');
                     cut_off = true;
@@ -50,7 +50,7 @@ impl Graph {
         out
     }
 
-    fn form(&self, e: Expr, names: &dyn Fn(&Node) -> String) -> (Level, Vec<Piece>) {
+    fn form(&self, e: Expr, names: &dyn Fn(&Node) -> String) -> (Level, Vec<Fragment>) {
         let infix =
             |level, a, op, b, right| (level, vec![Operand(a, level), text(op), Operand(b, right)]);
         let power = |base, exponent| {
@@ -94,14 +94,15 @@ impl Graph {
             Node::Table(ref lookup) => self.lookup_form(lookup, e),
             Node::Joined(_) => (Level::Atom, self.joined_form(e, names)),
             ref leaf @ Node::Coordinate(index) => {
-                let name = self.own_name(index).unwrap_or_else(|| names(leaf));
+                let name = self.variable_name(index).unwrap_or_else(|| names(leaf));
                 (Level::Atom, vec![text(name)])
             }
+            Node::Column(at) => (Level::Atom, vec![text(self.column_name(at))]),
             ref leaf => (Level::Atom, vec![text(names(leaf))]),
         }
     }
 
-    fn joined_form(&self, e: Expr, names: &dyn Fn(&Node) -> String) -> Vec<Piece> {
+    fn joined_form(&self, e: Expr, names: &dyn Fn(&Node) -> String) -> Vec<Fragment> {
         let mut pieces = Vec::new();
         match self.joined(e) {
             Some(Joined::Read(read)) => {
@@ -137,7 +138,7 @@ impl Graph {
         pieces
     }
 
-    fn sum_form(&self, e: Expr) -> Vec<Piece> {
+    fn sum_form(&self, e: Expr) -> Vec<Fragment> {
         let mut pieces = Vec::new();
         for (term, minus) in self.terms(e) {
             let product = self.factors(term);
@@ -152,7 +153,7 @@ impl Graph {
     }
 
     /// `diff(k(x, y), y)`, where that says it: the arguments are distinct coordinates, or numbers.
-    fn lookup_form(&self, lookup: &Lookup, e: Expr) -> (Level, Vec<Piece>) {
+    fn lookup_form(&self, lookup: &Lookup, e: Expr) -> (Level, Vec<Fragment>) {
         let (arguments, by) = (&lookup.arguments, lookup.derivative.axes());
         let is_plain = |(position, argument): (usize, &Expr)| match self.node(*argument) {
             Node::Coordinate(_) => !arguments[..position].contains(argument),
@@ -170,7 +171,7 @@ impl Graph {
         (Level::Atom, pieces)
     }
 
-    fn call(&self, name: &str, e: Expr) -> (Level, Vec<Piece>) {
+    fn call(&self, name: &str, e: Expr) -> (Level, Vec<Fragment>) {
         let mut pieces = vec![text(format!("{name}("))];
         for (position, operand) in self.node(e).operands().enumerate() {
             if position > 0 {
@@ -184,7 +185,7 @@ impl Graph {
 }
 
 /// A product without its sign.
-fn magnitude(product: &Product) -> Vec<Piece> {
+fn magnitude(product: &Product) -> Vec<Fragment> {
     let mut pieces = row(&product.over, Level::Product);
     match product.under.len() {
         0 => {}
@@ -201,7 +202,7 @@ fn magnitude(product: &Product) -> Vec<Piece> {
     pieces
 }
 
-fn row(factors: &[Factor], least: Level) -> Vec<Piece> {
+fn row(factors: &[Factor], least: Level) -> Vec<Fragment> {
     let mut pieces = Vec::new();
     for factor in factors {
         pieces.extend((!pieces.is_empty()).then(|| text("*")));

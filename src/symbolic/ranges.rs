@@ -65,7 +65,7 @@ impl<'a> Ranges<'a> {
         // As a condition, NaN is true.
         let truth = |x: Interval, nan| if nan { x.hull(Interval::TRUE) } else { x };
         match *node {
-            Node::Coordinate(axis) if axis < cell.len() => (cell[axis], false),
+            Node::Coordinate(axis) | Node::Column(axis) if axis < cell.len() => (cell[axis], false),
             Node::Normal(_) => (leaf(e).within(Interval::new(-1.0, 1.0)), false),
             Node::Add(..) => (a + b, nan),
             Node::Sub(..) => (a - b, nan),
@@ -113,7 +113,9 @@ impl<'a> Ranges<'a> {
         mut holds: impl FnMut(&Self, &[Interval]) -> bool,
     ) -> bool {
         let axis = |&e: &Expr| match *self.graph.node(e) {
-            Node::Coordinate(axis) if cell.get(axis)?.length() > 0.0 => Some(axis),
+            Node::Coordinate(axis) | Node::Column(axis) if cell.get(axis)?.length() > 0.0 => {
+                Some(axis)
+            }
             _ => None,
         };
         let axes: Vec<usize> = self.order.iter().filter_map(axis).collect();
@@ -167,7 +169,7 @@ impl Graph {
             let node = self.node(e);
             let mut constants = node.operands().map(|operand| self.value(operand));
             match (node, constants.next().flatten(), constants.next().flatten()) {
-                (&Node::Coordinate(index), ..) => bounds[index].cut(range),
+                (&(Node::Coordinate(index) | Node::Column(index)), ..) => bounds[index].cut(range),
                 (&Node::Binary(Binary::And, a, b), ..) if range == Interval::TRUE => {
                     require(a, range);
                     require(b, range);

@@ -53,8 +53,7 @@ pub fn explain(plan: &Plan, trainer: &Trainer, window: &Window, step: usize) -> 
         }
         let points = trainer.points.of_term(index, step)?;
         let graph = &mut problem.graph;
-        let mut leaves = graph.reachable(&term.residuals);
-        leaves.retain(|&e| graph.holds_field(e) && graph.children(e).is_empty());
+        let leaves = graph.trained_leaves(&term.residuals);
         let one = graph.number(1.0);
         let seeds: Vec<_> = term
             .residuals

@@ -86,7 +86,7 @@ impl WindowProblem {
             matched.append(&mut unread);
             let residual = |(field, order): (usize, usize)| {
                 let value = graph.field(field, Derivative::from_axes(vec![0; order]));
-                let given = graph.coordinate(whole.coordinates.len() + self.carried.len());
+                let given = graph.column(self.carried.len());
                 self.carried.push(value);
                 // The term keeps its scale, so that its weight still suits it.
                 let size = scaling.fields[field].scale * rate.powi(order as i32);

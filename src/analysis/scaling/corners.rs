@@ -1,13 +1,10 @@
 //! Finds the corners of a plane domain at which the solution is singular: where boundary values
 //! jump, and where the boundary turns inward.
 
-use super::probe::stated_value;
 use crate::analysis::SingularPoint;
 use crate::diagnostic::Result;
 use crate::geometry::{Kind, Points};
-use crate::problem::{Problem, Term, TermKind};
-use crate::random::Random;
-use crate::settings::Sampler;
+use crate::problem::{Problem, Term, TermKind, Tolerance};
 use crate::symbolic::{Evaluator, Graph, Node};
 
 /// Points for all boundary terms together.
@@ -16,6 +13,16 @@ const POINTS: usize = 2400;
 const TURN: f64 = 0.85;
 /// More would crowd the network's inputs.
 const MOST: usize = 8;
+/// Corners within this fraction of the box are one corner, found twice.
+const SAME_CORNER: f64 = 1e-2;
+/// Samples farther apart than this fraction of the box have a stretch without data between them.
+const NEIGHBOURS: f64 = 0.03;
+/// Neighbours are examined for a jump if they differ by this fraction of the field's scale.
+const LEAST_JUMP: f64 = 0.1;
+/// Each side's data are read this fraction of the way from the jump to its sample.
+const BESIDE: f64 = 1e-4;
+/// They place a jump to 1e-12 of the distance between two samples.
+const BISECTIONS: usize = 40;
 
 type Vector = [f64; 2];
 
@@ -47,7 +54,7 @@ impl Reader {
         let (fields, values): (Vec<_>, Vec<_>) = term
             .residuals
             .iter()
-            .filter_map(|&residual| stated_value(graph, residual))
+            .filter_map(|&residual| graph.stated_value(residual))
             .unzip();
         Self {
             axes,
@@ -85,7 +92,11 @@ impl Reader {
     }
 }
 
-pub fn apexes(problem: &Problem, graph: &mut Graph, scales: &[f64]) -> Result<Vec<SingularPoint>> {
+pub fn singular_points(
+    problem: &Problem,
+    graph: &mut Graph,
+    scales: &[f64],
+) -> Result<Vec<SingularPoint>> {
     let space: Vec<usize> = (0..problem.coordinates.len())
         .filter(|&axis| problem.coordinates[axis].kind == Kind::Space)
         .collect();
@@ -99,11 +110,7 @@ pub fn apexes(problem: &Problem, graph: &mut Graph, scales: &[f64]) -> Result<Ve
         .collect();
     let (mut readers, mut samples) = (Vec::new(), Vec::new());
     for (index, term) in terms.iter().enumerate() {
-        let points = term.region.sample(
-            POINTS.div_ceil(terms.len()),
-            Sampler::Lhs,
-            &mut Random::new(0),
-        )?;
+        let points = term.region.fixed_sample(POINTS.div_ceil(terms.len()))?;
         let reader = Reader::new(graph, term, axes);
         samples.extend(reader.read(problem, index, points.clone()));
         readers.push((reader, points.select(&[0])));
@@ -112,7 +119,8 @@ pub fn apexes(problem: &Problem, graph: &mut Graph, scales: &[f64]) -> Result<Ve
     let size = axes.map(|axis| problem.coordinates[axis].hi - problem.coordinates[axis].lo);
     let mut places: Vec<Vector> = Vec::new();
     let mut add = |place: Vector| {
-        let apart = |other: &Vector| (0..2).any(|i| (place[i] - other[i]).abs() > 1e-2 * size[i]);
+        let apart =
+            |other: &Vector| (0..2).any(|i| (place[i] - other[i]).abs() > SAME_CORNER * size[i]);
         if places.iter().all(apart) {
             places.push(place);
         }
@@ -136,10 +144,10 @@ pub fn apexes(problem: &Problem, graph: &mut Graph, scales: &[f64]) -> Result<Ve
                 from_to(here.at, next.at),
                 (next.values[field] - here.values[field]).abs(),
             );
-            if jump < 0.1 * scale || (0..2).any(|i| gap[i].abs() > 0.03 * size[i]) {
+            if jump < LEAST_JUMP * scale || (0..2).any(|i| gap[i].abs() > NEIGHBOURS * size[i]) {
                 continue;
             }
-            // Steep data are no jump: both sides' formulas must still differ where they meet.
+            // To tell a jump from steep data, compare both sides' formulas where they meet.
             let value = |sample: &Sample, at: Vector| {
                 let (reader, template) = &readers[sample.term];
                 let mut point = template.clone();
@@ -151,7 +159,7 @@ pub fn apexes(problem: &Problem, graph: &mut Graph, scales: &[f64]) -> Result<Ve
             };
             let place = corner(here, next).unwrap_or_else(|| {
                 let (mut lo, mut hi) = (here.at, next.at);
-                for _ in 0..40 {
+                for _ in 0..BISECTIONS {
                     let middle = along(lo, hi, 0.5);
                     let is_before = match here.term == next.term {
                         true => (value(here, middle) - here.values[field]).abs() < jump / 2.0,
@@ -161,8 +169,9 @@ pub fn apexes(problem: &Problem, graph: &mut Graph, scales: &[f64]) -> Result<Ve
                 }
                 lo
             });
-            let [before, after] = [here, next].map(|side| value(side, along(place, side.at, 1e-4)));
-            if (after - before).abs() > 0.05 * scale {
+            let [before, after] =
+                [here, next].map(|side| value(side, along(place, side.at, BESIDE)));
+            if Tolerance::CORNER.clashes((after - before).abs(), *scale) {
                 add(place);
             }
         }

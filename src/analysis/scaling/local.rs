@@ -1,4 +1,4 @@
-//! A residual with its integrals stood in for by one node each, for estimates of size.
+//! Replaces integrals and values elsewhere by local expressions, for estimates of size.
 
 use rustc_hash::FxHashMap;
 
@@ -6,6 +6,7 @@ use crate::geometry::Points;
 use crate::random::Random;
 use crate::symbolic::{Expr, Graph, Joined, Node};
 
+/// A coarse rule suffices, since only sizes are wanted.
 const ORDER: usize = 8;
 
 /// Each integral of a field becomes its measure times its integrand, at a random node that is added
@@ -32,7 +33,7 @@ pub fn without_integrals(graph: &mut Graph, roots: &[Expr], points: &mut Points)
         let rows: Vec<usize> = (0..points.count).map(pick).collect();
         let mut columns = FxHashMap::default();
         for (&variable, column) in integral.variables.iter().zip(&nodes.columns) {
-            columns.insert(variable, graph.coordinate(points.coordinates.len()));
+            columns.insert(variable, graph.column_at(points.coordinates.len()));
             points
                 .coordinates
                 .push(rows.iter().map(|&row| column[row]).collect());
@@ -43,8 +44,8 @@ pub fn without_integrals(graph: &mut Graph, roots: &[Expr], points: &mut Points)
     })
 }
 
-/// A residual that is a multiple of one value elsewhere plus data, with that value read here: data
-/// say how large a field is wherever they hold. Any other residual stays as it is.
+/// Rewrites `a·u(elsewhere) + data` as `a·u + data`, so that the data count towards the field's
+/// magnitude. Any other residual stays as it is.
 pub fn read_here(graph: &mut Graph, residual: Expr, leaves: &[Expr]) -> Expr {
     let &[leaf] = leaves else { return residual };
     let slope = graph.partial(residual, leaf);

@@ -5,7 +5,7 @@
 
 mod corners;
 mod local;
-mod poles;
+
 mod probe;
 mod singular;
 mod sizes;
@@ -18,14 +18,12 @@ mod trial;
 use serde::{Deserialize, Serialize};
 
 use crate::analysis::SingularPoint;
+use crate::analysis::samples::NEGLIGIBLE;
 use crate::diagnostic::Result;
 use crate::problem::Problem;
 use crate::symbolic::{Evaluator, Graph};
-use probe::Probe;
+use probe::SampledResidual;
 use sizes::Sizes;
-
-pub use poles::even_out_poles;
-pub use probe::stated_value;
 
 /// A field is `offset + scale · output`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -37,7 +35,7 @@ pub struct Scale {
 #[derive(Clone, Debug)]
 pub struct Scaling {
     pub fields: Vec<Scale>,
-    /// These three are those of `Ansatz`.
+    /// This and the next two are copied to the fields of `Ansatz` with the same names.
     pub outputs: Vec<Scale>,
     pub unknowns: Vec<f64>,
     pub onset: f64,
@@ -58,7 +56,7 @@ pub struct Scaling {
 impl Scaling {
     pub fn choose(problem: &Problem) -> Result<Self> {
         let mut graph = problem.graph.clone();
-        let mut probes = Probe::all(problem, &mut graph)?;
+        let mut probes = SampledResidual::all(problem, &mut graph)?;
         let of_terms = probes.len();
         probes.extend(trial::hints(problem, &mut graph)?);
         let mut ranges = data_ranges(problem, &mut graph, &probes);
@@ -77,7 +75,7 @@ impl Scaling {
         let spread = |(range, offset): (&Option<(f64, f64)>, &f64)| {
             range
                 .map(|(lo, hi)| f64::max(hi - offset, offset - lo))
-                .filter(|&spread| spread > 1e-12 * offset.abs())
+                .filter(|&spread| spread > NEGLIGIBLE * offset.abs())
         };
         let scales = ranges.iter().zip(&offsets).map(spread).zip(&problem.fields);
         let scales = scales
@@ -93,9 +91,9 @@ impl Scaling {
         for probe in &probes {
             squares[probe.term] += sizes.square(probe);
         }
-        let corners = corners::apexes(problem, &mut graph, &sizes.scales)?;
-        let mut apexes = singular::apexes(problem, &mut graph, &probes, &sizes.offsets);
-        apexes.extend(corners.into_iter().map(|apex| (apex, true)));
+        let corners = corners::singular_points(problem, &mut graph, &sizes.scales)?;
+        let mut found = singular::singular_points(problem, &mut graph, &probes, &sizes.offsets);
+        found.extend(corners.into_iter().map(|point| (point, true)));
         let fields: Vec<Scale> = (sizes.offsets.iter().zip(&sizes.scales))
             .map(|(&offset, &scale)| Scale { offset, scale })
             .collect();
@@ -108,12 +106,12 @@ impl Scaling {
             fields,
             wavenumbers,
             growth: sizes.growth(problem, &probes),
-            sharp: apexes
+            sharp: found
                 .iter()
                 .filter(|(_, sharp)| *sharp)
-                .map(|(apex, _)| apex.clone())
+                .map(|(point, _)| point.clone())
                 .collect(),
-            singular_points: apexes.into_iter().map(|(apex, _)| apex).collect(),
+            singular_points: found.into_iter().map(|(point, _)| point).collect(),
             terms: squares
                 .into_iter()
                 .map(|square| {
@@ -129,10 +127,14 @@ impl Scaling {
 }
 
 /// The least and greatest value that the conditions give each field.
-fn data_ranges(problem: &Problem, graph: &mut Graph, probes: &[Probe]) -> Vec<Option<(f64, f64)>> {
+fn data_ranges(
+    problem: &Problem,
+    graph: &mut Graph,
+    probes: &[SampledResidual],
+) -> Vec<Option<(f64, f64)>> {
     let mut ranges = vec![None; problem.fields.len()];
     for probe in probes {
-        let Some((field, value)) = stated_value(graph, probe.residual) else {
+        let Some((field, value)) = graph.stated_value(probe.residual) else {
             continue;
         };
         for value in probe

@@ -8,13 +8,12 @@ use super::local;
 use crate::diagnostic::Result;
 use crate::geometry::Points;
 use crate::problem::{Problem, TermKind};
-use crate::random::Random;
-use crate::settings::Sampler;
 use crate::symbolic::{Derivative, Evaluator, Expr, Graph, Node};
 
+/// Enough for a root mean square that is right to a few percent.
 const POINTS: usize = 512;
 
-pub struct Probe {
+pub struct SampledResidual {
     pub term: usize,
     pub kind: TermKind,
     pub residual: Expr,
@@ -27,12 +26,12 @@ pub struct Probe {
     evaluator: Evaluator,
 }
 
-impl Probe {
+impl SampledResidual {
     /// The points never depend on `--seed`, so neither do the scales.
     pub fn all(problem: &Problem, graph: &mut Graph) -> Result<Vec<Self>> {
         let mut probes = Vec::new();
         for (index, term) in problem.terms.iter().enumerate() {
-            let points = term.sample(POINTS, Sampler::Lhs, &mut Random::new(0));
+            let points = term.fixed_sample(POINTS);
             let mut points = points.map_err(|error| error.at(term.span))?;
             let residuals = problem.trial.at_guesses(graph, &term.residuals);
             let residuals = local::without_integrals(graph, &residuals, &mut points);
@@ -48,8 +47,8 @@ impl Probe {
                     .into_iter()
                     .filter_map(leaf)
                     .unzip();
-                let one = graph.number(1.0);
-                let roots = [vec![residual], graph.adjoints(&[(residual, one)], &leaves)].concat();
+
+                let roots = [vec![residual], graph.slopes(residual, &leaves)].concat();
                 let evaluator = Evaluator::new(graph, &roots);
                 probes.push(Self {
                     term: index,
@@ -69,7 +68,12 @@ impl Probe {
         Ok(probes)
     }
 
-    /// [`Probe::at`] with every field constant at its offset.
+    /// The position in `phi` of a field's derivative along these axes.
+    pub fn position(&self, field: usize, axes: &[usize]) -> Option<usize> {
+        (self.phi.iter()).position(|read| read.0 == field && read.1.axes() == axes)
+    }
+
+    /// [`SampledResidual::at`] with every field constant at its offset.
     pub fn at_rest(&self, offsets: &[f64]) -> (Vec<f64>, Vec<Vec<f64>>) {
         self.at(|field, derivative| {
             if derivative.order() == 0 {
@@ -107,27 +111,4 @@ pub fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
 
 pub fn rms(values: &[f64]) -> f64 {
     mean(values.iter().map(|value| value * value)).sqrt()
-}
-
-/// The field that `residual = 0` gives a value, and that value, if the residual is linear in the
-/// field and reads no other and no derivative.
-pub fn stated_value(graph: &mut Graph, residual: Expr) -> Option<(usize, Expr)> {
-    let mut read = graph.reachable(&[residual]);
-    read.retain(|&e| matches!(graph.node(e), Node::Field(..)));
-    let [leaf] = read[..] else { return None };
-    if !graph.joined_leaves(&[residual]).is_empty() {
-        return None;
-    }
-    let slope = graph.partial(residual, leaf);
-    let &Node::Field(field, ref derivative) = graph.node(leaf) else {
-        return None;
-    };
-    if derivative.order() > 0 || graph.holds_field(slope) {
-        return None;
-    }
-    let at_zero = graph.substitute(&[residual], |graph, e| {
-        (e == leaf).then(|| graph.number(0.0))
-    })[0];
-    let ratio = graph.div(at_zero, slope);
-    Some((field, graph.neg(ratio)))
 }

@@ -2,22 +2,27 @@
 
 use std::collections::BTreeMap;
 
-use super::probe::{Probe, mean, rms, stated_value};
+use super::probe::{SampledResidual, mean, rms};
 use crate::analysis::SingularPoint;
 use crate::geometry::{Kind, Points};
-use crate::problem::{Problem, TermKind};
+use crate::problem::{Problem, TermKind, Tolerance};
 use crate::symbolic::{Evaluator, Graph};
 
+/// Odd, so that no node lies on the middle of the interval, where data often jump.
 const CELLS: usize = 2047;
 /// More would crowd the network's inputs; rough data of that kind are left to the network.
 const MOST: usize = 4;
+/// A smaller jump, as a fraction of a function's largest value, is left to the network.
+const LEAST_BREAK: f64 = 1e-3;
+/// A jump changes a function this many times more in its cell than in the two beside it.
+const ABRUPT: f64 = 4.0;
 
 /// Kinks and jumps in the initial data of a field that diffuses along a line, each with whether it
 /// is a jump. Boundary values that differ from the initial ones make a jump too.
-pub fn apexes(
+pub fn singular_points(
     problem: &Problem,
     graph: &mut Graph,
-    probes: &[Probe],
+    probes: &[SampledResidual],
     offsets: &[f64],
 ) -> Vec<(SingularPoint, bool)> {
     let along = |kind| {
@@ -30,16 +35,16 @@ pub fn apexes(
     };
     let mut walls: BTreeMap<usize, Vec<_>> = BTreeMap::new();
     for wall in probes.iter().filter(|wall| wall.kind == TermKind::Boundary) {
-        if let Some((field, held)) = stated_value(graph, wall.residual) {
+        if let Some((field, held)) = graph.stated_value(wall.residual) {
             walls.entry(field).or_default().push((wall, held));
         }
     }
-    let mut apexes = Vec::new();
+    let mut found = Vec::new();
     for probe in probes
         .iter()
         .filter(|probe| probe.kind == TermKind::Initial)
     {
-        let Some((field, value)) = stated_value(graph, probe.residual) else {
+        let Some((field, value)) = graph.stated_value(probe.residual) else {
             continue;
         };
         let Some(diffusivity) = probes
@@ -62,45 +67,42 @@ pub fn apexes(
         for &(wall, held) in walls.get(&field).into_iter().flatten() {
             let both = Evaluator::new(graph, &[value, held]);
             let mut start = Points::clone(&wall.points);
-            let least = 1e-2 * size.max(rms(&start.evaluate(&both)[1]));
+            let size = size.max(rms(&start.evaluate(&both)[1]));
             start.coordinates[time].fill(problem.coordinates[time].lo);
             let values = start.evaluate(&both);
-            let clashing = (0..start.count)
-                .filter(|&point| (values[0][point] - values[1][point]).abs() > least);
+            let clashing = (0..start.count).filter(|&point| {
+                Tolerance::START.clashes((values[0][point] - values[1][point]).abs(), size)
+            });
             places.extend(clashing.map(|point| (start.coordinates[axis][point], true)));
         }
         for (at, jumps) in places {
-            let apex = SingularPoint {
+            let point = SingularPoint {
                 at: vec![(axis, at)],
+                // The heat kernel depends on `x²/(4·D·t)`.
                 spread: Some((time, 4.0 * diffusivity)),
             };
-            if apexes
+            if found
                 .iter()
-                .all(|(other, _): &(SingularPoint, bool)| other.at != apex.at)
+                .all(|(other, _): &(SingularPoint, bool)| other.at != point.at)
             {
-                apexes.push((apex, jumps));
+                found.push((point, jumps));
             }
         }
-        if apexes.len() > MOST {
+        if found.len() > MOST {
             return Vec::new();
         }
     }
-    apexes
+    found
 }
 
 /// `D` of `u_t = D·u_xx + …`.
 fn diffusivity(
-    probe: &Probe,
+    probe: &SampledResidual,
     field: usize,
     [time, axis]: [usize; 2],
     offsets: &[f64],
 ) -> Option<f64> {
-    let place = |axes: &[usize]| {
-        probe
-            .phi
-            .iter()
-            .position(|read| read.0 == field && read.1.axes() == axes)
-    };
+    let place = |axes: &[usize]| probe.position(field, axes);
     let (rate, curvature) = (place(&[time])?, place(&[axis, axis])?);
     let (_, slopes) = probe.at_rest(offsets);
     let ratio = -mean(slopes[curvature].iter().copied()) / mean(slopes[rate].iter().copied());
@@ -125,7 +127,7 @@ fn breaks(
         |cell: usize| coordinate.lo + (coordinate.hi - coordinate.lo) * cell as f64 / CELLS as f64;
     let mut found: Vec<(f64, bool)> = Vec::new();
     for (index, values) in at((0..=CELLS).map(place).collect()).into_iter().enumerate() {
-        let least = 1e-3
+        let least = LEAST_BREAK
             * values
                 .iter()
                 .fold(0.0, |most: f64, value| most.max(value.abs()));
@@ -134,10 +136,10 @@ fn breaks(
         }
         let change = |cell: usize| (values[cell + 1] - values[cell]).abs();
         for cell in (1..CELLS - 1).filter(|&cell| {
-            change(cell) > least && change(cell) > 4.0 * (change(cell - 1) + change(cell + 1))
+            change(cell) > least && change(cell) > ABRUPT * (change(cell - 1) + change(cell + 1))
         }) {
             let (mut lo, mut hi) = (place(cell), place(cell + 1));
-            for _ in 0..52 {
+            for _ in 1..f64::MANTISSA_DIGITS {
                 let middle = (lo + hi) / 2.0;
                 let three = &at(vec![lo, middle, hi])[index];
                 *if (three[1] - three[0]).abs() > (three[2] - three[1]).abs() {

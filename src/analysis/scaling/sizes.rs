@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::f64::consts::PI;
 
-use super::probe::{Probe, mean, rms};
+use super::probe::{SampledResidual, mean, rms};
 use crate::geometry::{Coordinate, Kind};
 use crate::problem::{Problem, TermKind};
 use crate::random::Random;
@@ -14,7 +14,7 @@ const ROUGHLY: f64 = 4.0;
 
 pub struct Sizes {
     pub offsets: Vec<f64>,
-    /// 0 while a field has none.
+    /// Each field's magnitude, or 0 until it is estimated.
     pub scales: Vec<f64>,
     /// What a derivative along each coordinate multiplies the shortest wave by.
     pub rates: Vec<f64>,
@@ -22,7 +22,7 @@ pub struct Sizes {
     slow_rates: Vec<f64>,
     /// The shortest wave's share of each field's size.
     detail: Vec<f64>,
-    /// Each field, or the real part that goes with it. Both parts take up a source.
+    /// Each field's own index, or that of its real part: a source drives both parts of a complex field.
     real: Vec<usize>,
 }
 
@@ -68,7 +68,7 @@ impl Sizes {
     }
 
     /// The residual and its slopes in a typical state.
-    pub fn typical(&self, probe: &Probe) -> (Vec<f64>, Vec<Vec<f64>>) {
+    pub fn typical(&self, probe: &SampledResidual) -> (Vec<f64>, Vec<Vec<f64>>) {
         let mut random = Random::new(0);
         probe.at(|field, derivative| {
             let offset = if derivative.order() == 0 {
@@ -82,7 +82,7 @@ impl Sizes {
     }
 
     /// How much the residual moves with each entry of its Φ, for a field of scale 1, in a typical state.
-    fn parts(&self, probe: &Probe) -> Vec<f64> {
+    fn parts(&self, probe: &SampledResidual) -> Vec<f64> {
         let (_, slopes) = self.typical(probe);
         slopes
             .iter()
@@ -92,7 +92,7 @@ impl Sizes {
     }
 
     /// The square of the probe's residual if its fields were wrong by their own size.
-    pub fn square(&self, probe: &Probe) -> f64 {
+    pub fn square(&self, probe: &SampledResidual) -> f64 {
         let parts = self.parts(probe).into_iter().zip(&probe.phi);
         let square: f64 = parts
             .map(|(part, (field, _))| (part * self.scales[*field]).powi(2))
@@ -111,7 +111,7 @@ impl Sizes {
         }
     }
 
-    pub fn growth(&self, problem: &Problem, probes: &[Probe]) -> f64 {
+    pub fn growth(&self, problem: &Problem, probes: &[SampledResidual]) -> f64 {
         let time = &problem.coordinates[0];
         if time.kind != Kind::Time
             || problem
@@ -131,12 +131,7 @@ impl Sizes {
                 0 => self.offsets[field] + self.scales[field] * (2.0 * random.uniform() - 1.0),
                 _ => 0.0,
             });
-            let place = |field, axes: &[usize]| {
-                probe
-                    .phi
-                    .iter()
-                    .position(|read| read.0 == field && read.1.axes() == axes)
-            };
+            let place = |field, axes: &[usize]| probe.position(field, axes);
             let changing = probe.phi.iter().filter(|read| read.1.axes() == [0]);
             for &(field, _) in changing.filter(|read| place(read.0, &[0, 0]).is_none()) {
                 if let (Some(value), Some(rate)) = (place(field, &[]), place(field, &[0])) {
@@ -152,7 +147,7 @@ impl Sizes {
     }
 
     /// The scale at which the field balances the probe's known part and, if `others`, its other fields.
-    fn balancing(&self, probe: &Probe, field: usize, others: bool) -> f64 {
+    fn balancing(&self, probe: &SampledResidual, field: usize, others: bool) -> f64 {
         let (known, _) = probe.at_rest(&self.offsets);
         let (mut own, mut rest) = (0.0, rms(&known));
         for (part, (other, _)) in self.parts(probe).into_iter().zip(&probe.phi) {
@@ -167,10 +162,8 @@ impl Sizes {
     }
 
     /// `scale`, or the lower one at which the field's nonlinear reaction terms alone balance `rest`.
-    fn held_back(&self, probe: &Probe, field: usize, scale: f64, rest: f64) -> f64 {
-        let Some(place) =
-            (probe.phi.iter()).position(|read| read.0 == field && read.1.order() == 0)
-        else {
+    fn held_back(&self, probe: &SampledResidual, field: usize, scale: f64, rest: f64) -> f64 {
+        let Some(place) = probe.position(field, &[]) else {
             return scale;
         };
         let slopes = |size: f64| {
@@ -194,8 +187,8 @@ impl Sizes {
     }
 
     /// The size of the longest wave that the probe's source raises, if that source has mostly one sign.
-    /// However narrow it is, the field spreads it over the domain.
-    fn spreading(&self, probe: &Probe, field: usize) -> f64 {
+    /// Even a narrow source of that kind raises the field all over the domain.
+    fn spreading(&self, probe: &SampledResidual, field: usize) -> f64 {
         let (known, _) = probe.at_rest(&self.offsets);
         let net = mean(known.iter().copied()).abs();
         if 2.0 * net <= mean(known.iter().map(|value| value.abs())) {
@@ -209,9 +202,9 @@ impl Sizes {
         linear.map_or(0.0, |scale| self.held_back(probe, field, scale, net))
     }
 
-    /// A field is as large as its sources make it. One without data or a source of its own, such as
-    /// a pressure, takes its size from the fields that have one.
-    pub fn balance(&mut self, problem: &Problem, probes: &[Probe]) {
+    /// Estimates each field's magnitude by balancing its terms against the source terms. A field
+    /// without data or a source, such as a pressure, is balanced against the other fields.
+    pub fn balance(&mut self, problem: &Problem, probes: &[SampledResidual]) {
         let fields = 0..self.scales.len();
         let mut readers = vec![Vec::new(); fields.len()];
         for probe in probes {
@@ -220,7 +213,7 @@ impl Sizes {
             }
         }
         let reading = |field: usize| readers[field].iter().copied();
-        let drives = |probe: &&Probe, field: usize| {
+        let drives = |probe: &&SampledResidual, field: usize| {
             let highest = probe
                 .phi
                 .iter()

@@ -3,7 +3,7 @@
 use faer::c64;
 use rustc_hash::FxHashMap;
 
-use super::probe::{Probe, mean};
+use super::probe::{SampledResidual, mean};
 use crate::geometry::{Coordinate, Kind};
 use crate::problem::{Problem, TermKind};
 use crate::random::Random;
@@ -11,14 +11,22 @@ use crate::symbolic::{Evaluator, Graph, Node};
 
 /// With more coordinates, no set of waves could cover their combinations.
 const MOST_COORDINATES: usize = 7;
-/// Fewer observations show waves that are not there.
+/// With fewer observations the periodogram has spurious peaks.
 const FEWEST_OBSERVATIONS: usize = 200;
+/// A wave that explains less of the variance of some observations may be noise.
+const LEAST_EXPLAINED: f64 = 0.2;
+/// For each radian, so that the slowest wins among waves that the points cannot tell apart.
+const SPEED_PENALTY: f64 = 0.02;
+/// How far a try strays from the best wave, in radians: half the width of a peak of the periodogram.
+const REFINEMENT: f64 = 1.5;
+/// A mode is a wave if it turns this many times faster than it grows or decays.
+const OSCILLATORY: f64 = 2.0;
 
 /// Radians per unit of each coordinate; 0 where nothing oscillates.
 pub fn wavenumbers(
     problem: &Problem,
     graph: &mut Graph,
-    probes: &[Probe],
+    probes: &[SampledResidual],
     offsets: &[f64],
 ) -> Vec<f64> {
     let axes = 0..problem.coordinates.len();
@@ -57,7 +65,7 @@ pub fn wavenumbers(
 fn of_data(
     problem: &Problem,
     graph: &mut Graph,
-    probe: &Probe,
+    probe: &SampledResidual,
     offsets: &[f64],
     axis: usize,
 ) -> f64 {
@@ -107,8 +115,8 @@ fn of_data(
 }
 
 /// The wavenumbers of the plane wave that explains most of some observed values, by a random search
-/// of their periodogram. Empty if no wave explains a fifth of their variance.
-fn strongest_wave(problem: &Problem, probe: &Probe, offsets: &[f64]) -> Vec<f64> {
+/// of their periodogram. Empty if no wave explains enough of their variance.
+fn strongest_wave(problem: &Problem, probe: &SampledResidual, offsets: &[f64]) -> Vec<f64> {
     const TRIES: usize = 4000;
     /// In radians over half a coordinate's interval.
     const FASTEST: f64 = 18.0;
@@ -134,7 +142,7 @@ fn strongest_wave(problem: &Problem, probe: &Probe, offsets: &[f64]) -> Vec<f64>
         let (memory, reach) = if attempt < TRIES * 9 / 10 {
             (0.0, FASTEST)
         } else {
-            (1.0, 1.5)
+            (1.0, REFINEMENT)
         };
         let wave: Vec<f64> = best
             .iter()
@@ -150,9 +158,8 @@ fn strongest_wave(problem: &Problem, probe: &Probe, offsets: &[f64]) -> Vec<f64>
             .enumerate()
             .map(|(point, &value)| c64::from_polar(value, phase(point)))
             .sum();
-        // Of waves that the points cannot tell apart, the slowest wins.
         let speed = wave.iter().map(|part| part.abs()).sum::<f64>();
-        let share = 2.0 * amplitude.norm_sqr() / whole / (1.0 + 0.02 * speed);
+        let share = 2.0 * amplitude.norm_sqr() / whole / (1.0 + SPEED_PENALTY * speed);
         if share > score {
             (best, score) = (wave, share);
         }
@@ -161,17 +168,17 @@ fn strongest_wave(problem: &Problem, probe: &Probe, offsets: &[f64]) -> Vec<f64>
         .iter()
         .zip(halves)
         .map(|(wave, half)| wave.abs() / half);
-    wavenumbers.filter(|_| score > 0.2).collect()
+    wavenumbers.filter(|_| score > LEAST_EXPLAINED).collect()
 }
 
 /// An equation's mean coefficients, with every field at its offset.
 struct Linearised<'a> {
-    probe: &'a Probe,
+    probe: &'a SampledResidual,
     coefficients: Vec<f64>,
 }
 
 impl<'a> Linearised<'a> {
-    fn new(probe: &'a Probe, offsets: &[f64]) -> Self {
+    fn new(probe: &'a SampledResidual, offsets: &[f64]) -> Self {
         let (_, slopes) = probe.at_rest(offsets);
         Self {
             probe,
@@ -250,7 +257,7 @@ fn dispersion(problem: &Problem, equations: &[Linearised], data: &[f64], axis: u
                         (angle + std::f64::consts::TAU * root as f64) / order as f64,
                     )
                 });
-                let waves = rates.filter(|rate| rate.im.abs() > 2.0 * rate.re.abs());
+                let waves = rates.filter(|rate| rate.im.abs() > OSCILLATORY * rate.re.abs());
                 fastest = waves.map(|rate| rate.im.abs()).fold(fastest, f64::max);
             }
         }

@@ -142,8 +142,9 @@ fn wavenumbers_follow_the_data_and_the_dispersion_relation() {
 fn jumps_kinks_and_inward_corners_are_found_and_nothing_else() {
     let places = |text: &str| {
         let found = scaling(text);
-        let place = |apex: &crate::analysis::SingularPoint| {
-            apex.at
+        let place = |point: &crate::analysis::SingularPoint| {
+            point
+                .at
                 .iter()
                 .map(|(_, at)| (at * 1e6).round() / 1e6)
                 .collect::<Vec<_>>()
@@ -151,7 +152,7 @@ fn jumps_kinks_and_inward_corners_are_found_and_nothing_else() {
         let mut places: Vec<_> = found
             .singular_points
             .iter()
-            .map(|apex| (place(apex), found.sharp.contains(apex)))
+            .map(|point| (place(point), found.sharp.contains(point)))
             .collect();
         places.sort_by(|a, b| a.partial_cmp(b).unwrap());
         places
@@ -216,30 +217,4 @@ fn observations_show_their_wave() {
     let found = Scaling::choose(&load(&Source::new("test.pde", text), &options).unwrap()).unwrap();
     near(found.wavenumbers[0], 1.1, 1.1);
     near(found.wavenumbers[1], 4.0, 1.1);
-}
-
-#[test]
-fn a_pole_does_not_set_an_equations_scale() {
-    let evened = |text: &str| {
-        let mut problem = load(&Source::new("test.pde", text), &LoadOptions::default()).unwrap();
-        let before = problem.terms[0].residuals.clone();
-        super::even_out_poles(&mut problem).unwrap();
-        (
-            Scaling::choose(&problem).unwrap().terms[0],
-            problem.terms[0].residuals != before,
-        )
-    };
-    let (polar, changed) = evened(
-        "space r in [0, 1]\nspace a in [0, 2*pi] periodic\ncoordinates polar(r, a)\nfield u
-equation laplacian(u) = 0\nboundary u = cos(a)",
-    );
-    assert!(changed);
-    // A Laplacian of half a wave across a length of 1.
-    near(polar, PI * PI, 3.0);
-    assert!(
-        !evened(
-            "space x in [0, 1]\nfield u\nequation (1 + 1e6*exp(-400*x^2))*u_xx = 1\nboundary u = 0"
-        )
-        .1
-    );
 }

@@ -1,6 +1,7 @@
-//! Fields that an `interface` holds to each other's values, so that the size of one tells of the other.
+//! Fields whose values an `interface` couples, so that one's magnitude gives the other's.
 
-use super::probe::Probe;
+use super::probe::SampledResidual;
+use crate::analysis::symbol::CANCELLED;
 use crate::problem::{Problem, TermKind};
 
 /// At an interface, `field` is about `ratio` times `other`. Each tie is listed both ways.
@@ -12,7 +13,7 @@ pub struct Tie {
 
 /// From the residuals that read the values of just two fields, in a fixed positive ratio, as
 /// `T1 = T2`, `c1 = K*c2` and `-k*dn(T1) = h*(T1 - T2)` do.
-pub fn find(problem: &Problem, probes: &[Probe]) -> Vec<Tie> {
+pub fn find(problem: &Problem, probes: &[SampledResidual]) -> Vec<Tie> {
     let (mut ties, ones) = (Vec::new(), vec![1.0; problem.fields.len()]);
     for probe in probes
         .iter()
@@ -31,7 +32,7 @@ pub fn find(problem: &Problem, probes: &[Probe]) -> Vec<Tie> {
         if let Some(ratio) = ratios
             .next()
             .filter(|ratio| ratio.is_normal() && *ratio > 0.0)
-            && ratios.all(|next| (next - ratio).abs() < 1e-9 * ratio)
+            && ratios.all(|next| (next - ratio).abs() < CANCELLED * ratio)
         {
             let both = [(field, other, ratio), (other, field, ratio.recip())];
             ties.extend(both.map(|(field, other, ratio)| Tie {
@@ -44,7 +45,7 @@ pub fn find(problem: &Problem, probes: &[Probe]) -> Vec<Tie> {
     ties
 }
 
-/// As often as it takes to pass something along a row of materials.
+/// Repeats the ties often enough for a value to propagate along any chain of them.
 fn passes(ties: &[Tie]) -> impl Iterator<Item = &Tie> {
     std::iter::repeat_n(ties, ties.len() / 2).flatten()
 }
@@ -64,7 +65,7 @@ pub fn share_ranges(ties: &[Tie], ranges: &mut [Option<(f64, f64)>]) {
     }
 }
 
-/// A field must reach the values that its neighbours have, however weak its own sources are.
+/// Raises each field's scale to that of the fields that it is tied to.
 pub fn share_scales(ties: &[Tie], problem: &Problem, scales: &mut [f64]) {
     for tie in passes(ties).filter(|tie| problem.fields[tie.field].scale.is_none()) {
         scales[tie.field] = scales[tie.field].max(tie.ratio * scales[tie.other]);

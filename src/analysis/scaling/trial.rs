@@ -1,17 +1,16 @@
 //! The sizes of unknowns, and of the networks' outputs inside the fields' forms.
 
-use super::probe::{Probe, rms};
+use super::probe::{SampledResidual, rms};
 use super::{Scale, Sizes};
 use crate::diagnostic::Result;
 use crate::problem::{Problem, Term};
-use crate::random::Random;
-use crate::settings::Sampler;
 use crate::symbolic::{Derivative, Evaluator, Expr, Graph, Node};
 
+/// Enough for a root mean square that is right to a few percent.
 const POINTS: usize = 512;
 
-/// Probes that state what the guesses, and the known parts of the forms, say of the fields.
-pub fn hints(problem: &Problem, graph: &mut Graph) -> Result<Vec<Probe>> {
+/// Residuals that equate each field to its guess, or to the known part of its ansatz.
+pub fn hints(problem: &Problem, graph: &mut Graph) -> Result<Vec<SampledResidual>> {
     let mut known: Vec<(usize, Expr)> = (problem.trial.guesses.iter())
         .map(|guess| (guess.field, guess.value))
         .collect();
@@ -29,7 +28,7 @@ pub fn hints(problem: &Problem, graph: &mut Graph) -> Result<Vec<Probe>> {
     if known.is_empty() {
         return Ok(Vec::new());
     }
-    Probe::all(&problem.fitting(graph, &known), graph)
+    SampledResidual::all(&problem.fitting(graph, &known), graph)
 }
 
 /// A field in terms of the outputs, with the unknowns at their guesses.
@@ -76,7 +75,7 @@ pub fn outputs(
             output.scale = 1.0;
         } else {
             let region = problem.home_of([field]);
-            let points = region.sample(POINTS, Sampler::Lhs, &mut Random::new(0))?;
+            let points = region.fixed_sample(POINTS)?;
             let size = rms(&points.evaluate(&Evaluator::new(graph, &[slope]))[0]);
             output.scale /= if size.is_normal() { size } else { 1.0 };
         }
@@ -85,15 +84,15 @@ pub fn outputs(
     Ok(outputs)
 }
 
-/// An unknown is as large as its guess. One that starts at zero is as large as it must be to
-/// matter in some term.
+/// Each unknown's scale: the magnitude of its guess or, if that is 0, the least value at which it
+/// changes some residual by that residual's typical size.
 pub fn unknowns(
     problem: &Problem,
     graph: &mut Graph,
-    probes: &[Probe],
+    probes: &[SampledResidual],
     sizes: &Sizes,
 ) -> Result<Vec<f64>> {
-    let typical = |probe: &Probe| rms(&sizes.typical(probe).0);
+    let typical = |probe: &SampledResidual| rms(&sizes.typical(probe).0);
     let mut scales = Vec::new();
     for (index, unknown) in problem.trial.unknowns.iter().enumerate() {
         if let Some(scale) = unknown
@@ -111,7 +110,7 @@ pub fn unknowns(
                 .for_each(|e| *e = graph.partial(*e, leaf));
         }
         sloped.graph = graph.clone();
-        let slopes = Probe::all(&sloped, graph)?;
+        let slopes = SampledResidual::all(&sloped, graph)?;
         let ratios =
             (probes.iter().zip(&slopes)).map(|(probe, slope)| typical(probe) / typical(slope));
         let least = ratios.filter(|ratio| ratio.is_normal()).reduce(f64::min);

@@ -17,7 +17,7 @@ use crate::compile::{INPUT, JOIN_ADJOINT, OUTPUT, Program, SEED};
 use crate::device::cuda::{Address, Gpu, Kernel, Library, Strided};
 use crate::diagnostic::{Diagnostic, Result};
 use layout::Lines;
-use plan::{Action, Channels, Plan, Plans};
+use plan::{Action, Channels, CudaPass, CudaPasses};
 
 const ROWS: Library = Library(include_str!("rows.cu"));
 /// Full tiles have a multiple of this many points, which keeps every line aligned for cuBLAS.
@@ -33,7 +33,7 @@ pub(super) fn backend(
 
 struct Fused {
     gpu: &'static Gpu,
-    plans: Vec<Plan>,
+    plans: Vec<CudaPass>,
     tapes: Vec<Kernel>,
     copy_rows: Kernel,
     add_bias: Kernel,
@@ -46,7 +46,7 @@ struct Fused {
 
 impl Fused {
     fn new(gpu: &'static Gpu, program: &Program, dtype: DType) -> Result<Self> {
-        let plans = Plans::new(program);
+        let plans = CudaPasses::new(program);
         // Neither may be empty, or it would have no address.
         let table = Tensor::new([&plans.table[..], &[0]].concat(), gpu.device())?;
         let fixed = Tensor::new([&program.fixed[..], &[0.0]].concat(), &Device::Cpu)?;
@@ -133,7 +133,7 @@ impl Backend for Fused {
 /// Some points of a batch, in the arena.
 struct Tile<'a> {
     engine: &'a Fused,
-    plan: &'a Plan,
+    plan: &'a CudaPass,
     arena: Address,
     weights: Address,
     points: Range<usize>,

@@ -13,9 +13,9 @@ use crate::engine::placement::PORTS;
 
 pub enum Action {
     Tape {
-        /// An index into [`Plans::names`].
+        /// An index into [`CudaPasses::names`].
         kernel: usize,
-        /// Where its part of [`Plans::table`] starts.
+        /// Where its part of [`CudaPasses::table`] starts.
         table: usize,
         rows: usize,
     },
@@ -54,7 +54,7 @@ pub struct Channels {
     pub count: usize,
 }
 
-pub struct Plan {
+pub struct CudaPass {
     pub forward: Vec<Action>,
     pub reverse: Vec<Action>,
     /// The lines of `INPUT`, `OUTPUT`, `SEED` and `JOIN_ADJOINT`.
@@ -65,14 +65,14 @@ pub struct Plan {
 }
 
 #[derive(Default)]
-pub struct Plans {
-    pub passes: Vec<Plan>,
+pub struct CudaPasses {
+    pub passes: Vec<CudaPass>,
     pub table: Vec<u32>,
     /// Each distinct kernel's body, with its index.
     bodies: HashMap<String, usize>,
 }
 
-impl Plans {
+impl CudaPasses {
     pub fn new(program: &Program) -> Self {
         let mut plans = Self::default();
         plans.passes = program.passes.iter().map(|pass| plans.pass(pass)).collect();
@@ -96,7 +96,7 @@ impl Plans {
         )
     }
 
-    fn pass(&mut self, pass: &Pass) -> Plan {
+    fn pass(&mut self, pass: &Pass) -> CudaPass {
         let layout = Layout::new(pass);
         let mut lower = |steps: &[Step]| -> Vec<Action> {
             steps
@@ -109,7 +109,7 @@ impl Plans {
             Action::ScalarGradient { rows, .. } => *rows,
             _ => 0,
         });
-        Plan {
+        CudaPass {
             spare: summed.max().unwrap_or(0),
             forward,
             reverse,

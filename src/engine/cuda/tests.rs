@@ -170,7 +170,7 @@ fn tiles_of_any_size_give_the_whole() {
 fn a_hidden_layer_takes_one_product_and_no_kernel_of_its_own() {
     let [(kernels, products), (more_kernels, more_products)] = [3, 5].map(|depth| {
         let case = Case::new(FLOW, Design { depth, ..design(3) }, 0);
-        let plans = Plans::new(&compile::training(&case.problem, &case.ansatz).unwrap());
+        let plans = CudaPasses::new(&compile::training(&case.problem, &case.ansatz).unwrap());
         let actions = plans
             .passes
             .iter()
@@ -215,7 +215,7 @@ fn the_kernels_of_every_shipped_spec_compile() {
         let training = compile::training(&problem, &ansatz).unwrap();
         let jacobian = compile::derive(&training, Reading::Row).0;
         for (program, dtype) in [(training, DType::F32), (jacobian, DType::F64)] {
-            let plans = Plans::new(&program);
+            let plans = CudaPasses::new(&program);
             let ptx =
                 nvrtc(&plans.source(dtype)).unwrap_or_else(|error| panic!("{path:?}: {error:?}"));
             assert_eq!(ptx.matches(".entry ").count(), plans.names().len());

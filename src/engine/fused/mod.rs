@@ -30,7 +30,7 @@ use crate::compile::{INPUT, JOIN_ADJOINT, OUTPUT, Program, SEED};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::settings::Precision;
 use arena::Buffer;
-use plan::Plan;
+use plan::FusedPass;
 use simd::Simd;
 use vector::Real;
 use weights::{GRAIN, pack_all};
@@ -46,7 +46,7 @@ pub(super) fn backend(program: Arc<Program>, precision: Precision) -> Result<Box
 
 struct Fused<T> {
     simd: Simd,
-    plans: Vec<Plan>,
+    plans: Vec<FusedPass>,
     fixed: Vec<T>,
     packed: Buffer<T>,
     workers: Vec<Worker<T>>,
@@ -66,7 +66,7 @@ impl<T: Real> Fused<T> {
             plans: program
                 .passes
                 .iter()
-                .map(|pass| Plan::new::<T>(pass, simd.lanes::<T>()))
+                .map(|pass| FusedPass::new::<T>(pass, simd.lanes::<T>()))
                 .collect(),
             fixed: program
                 .fixed

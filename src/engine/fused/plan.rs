@@ -20,7 +20,7 @@ const CACHED_WEIGHT_BYTES: usize = 1 << 20;
 pub enum Action {
     Kernel(Tape),
     Product {
-        /// An index into [`Plan::packings`].
+        /// An index into [`FusedPass::packings`].
         packing: usize,
         bias: Option<usize>,
         channels: Vec<Channel>,
@@ -42,7 +42,7 @@ pub enum Action {
     },
 }
 
-pub struct Plan {
+pub struct FusedPass {
     pub forward: Vec<Action>,
     pub reverse: Vec<Action>,
     /// Those of the forward steps come first.
@@ -61,7 +61,7 @@ pub struct Plan {
     pub widest: usize,
 }
 
-impl Plan {
+impl FusedPass {
     pub fn new<T>(pass: &Pass, lanes: usize) -> Self {
         let (arrays, rows) = place_arrays(pass);
         let mut plan = Self {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::arena::{Buffer, Tile};
 use super::gradient::{OuterProduct, RowSums, scratch_length};
 use super::kernel::Pointwise;
-use super::plan::{Action, Plan};
+use super::plan::{Action, FusedPass};
 use super::product::Product;
 use super::simd::{Simd, without_subnormals};
 use super::tape::Uniform;
@@ -16,7 +16,7 @@ use crate::diagnostic::Result;
 /// What all threads read. Arrays are `rows × points`.
 pub struct Evaluation<'a, T> {
     pub simd: Simd,
-    pub plan: &'a Plan,
+    pub plan: &'a FusedPass,
     pub weights: &'a [T],
     pub packed: &'a [T],
     pub points: usize,

@@ -67,7 +67,7 @@ impl Oracle<'_> {
             for &e in &nodes {
                 let value = match *graph.node(e) {
                     Node::Number(value) | Node::Named(_, value) => duals.constant(value),
-                    Node::Coordinate(axis) => duals.constant(x[axis]),
+                    Node::Coordinate(axis) | Node::Column(axis) => duals.constant(x[axis]),
                     Node::Normal(axis) => duals.constant(points.normals[axis][point]),
                     Node::Field(field, ref derivative) => {
                         let (field, axes) = (&fields[field], derivative.axes());

@@ -28,11 +28,11 @@ use std::collections::BTreeSet;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::analysis::samples::{at_place, axes_of, figures, known_values, largest, rounding};
+use crate::analysis::stated::{Claim, claims};
 use crate::diagnostic::{Diagnostic, Fix, Span};
 use crate::geometry::{Kind, Points};
 use crate::lint::Subject;
-use crate::lint::samples::{at_place, axes_of, figures, known_values, largest, rounding};
-use crate::lint::stated::{Claim, claims};
 use crate::problem::{Problem, TermKind};
 use crate::symbolic::Expr;
 use crate::syntax::ast::{Condition, StatementKind};
@@ -51,7 +51,10 @@ pub fn check(subject: &mut Subject) -> Vec<Diagnostic> {
         }
         let [a, b] = pair.map(|index| {
             let claim = &claims[index];
-            (claim, points[index].get_or_init(|| claim.points(subject)))
+            (
+                claim,
+                points[index].get_or_init(|| claim.points(&subject.problem)),
+            )
         });
         let problem = &mut subject.problem;
         let reversed = |(quantity, [b, a], place): Clash| (quantity, [a, b], place);

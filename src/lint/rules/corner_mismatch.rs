@@ -30,17 +30,16 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
 
+use crate::analysis::samples::{NUDGE, at_place, figures, known_values, largest, nudged, rounding};
+use crate::analysis::stated::{Claim, claims};
 use crate::diagnostic::Diagnostic;
 use crate::geometry::{Kind, Points};
 use crate::lint::Subject;
-use crate::lint::samples::{NUDGE, at_place, figures, known_values, largest, nudged, rounding};
-use crate::lint::stated::{Claim, claims};
 use crate::lint::subject::statement_at;
-use crate::problem::{Problem, TermKind};
+use crate::problem::{Problem, TermKind, Tolerance};
 use crate::symbolic::{Derivative, Expr, Node};
 use crate::syntax::ast::StatementKind;
 
-const TOLERANCE: f64 = 1e-3;
 const MOST_PAIRS: usize = 1024;
 /// Time is the first coordinate.
 const TIME: usize = 0;
@@ -89,7 +88,7 @@ fn data(subject: &mut Subject) -> BTreeMap<usize, [Vec<Datum>; 2]> {
     let mut data = BTreeMap::<usize, [Vec<Datum>; 2]>::new();
     for claim in claims(&mut subject.problem) {
         let problem = &mut subject.problem;
-        let Some(value) = claim.value(&mut problem.graph) else {
+        let Some(value) = claim.form.value(&mut problem.graph) else {
             continue;
         };
         let Node::Field(field, by) = problem.graph.node(claim.form.leaves[0]).clone() else {
@@ -108,7 +107,7 @@ fn data(subject: &mut Subject) -> BTreeMap<usize, [Vec<Datum>; 2]> {
             _ => continue,
         };
         data.entry(field).or_default()[usize::from(is_wall)].push(Datum {
-            points: claim.points(subject),
+            points: claim.points(&subject.problem),
             order: by.order(),
             claim,
             value,
@@ -152,8 +151,9 @@ fn gap(
     let [at, beside] =
         [&corner, &beside].map(|points| known_values(&problem.graph, &roots, points));
     let size = |values: &[Vec<f64>], row: usize| (values[0][row] - values[1][row]).abs();
-    let differs =
-        |values: &[Vec<f64>], row: usize| size(values, row) > TOLERANCE * scale + values[2][row];
+    let differs = |values: &[Vec<f64>], row: usize| {
+        Tolerance::WARNING.clashes(size(values, row) - values[2][row], scale)
+    };
     let rows = (0..corner.count).filter(|&row| differs(&at, row) && differs(&beside, row));
     let row = rows.max_by(|&a, &b| size(&at, a).total_cmp(&size(&at, b)))?;
     let place = at_place(problem, &corner, row, 0..problem.coordinates.len());

@@ -27,12 +27,13 @@
 
 use rustc_hash::FxHashSet;
 
+use crate::analysis::reach::{Reach, ansatzes};
+use crate::analysis::samples::figure;
+use crate::analysis::witness::{Search, spelled};
 use crate::diagnostic::Diagnostic;
 use crate::geometry::Kind;
 use crate::lint::Subject;
-use crate::lint::reach::{Reach, ansatzes};
-use crate::lint::samples::figure;
-use crate::lint::witness::{Search, culprit, sides_of, spelled};
+use crate::lint::subject::{culprit, sides_of};
 use crate::problem::{Problem, Term, TermKind};
 use crate::symbolic::{Binary, Differentiation, Expr, Graph, Node, Unary};
 
@@ -48,7 +49,7 @@ pub fn check(subject: &mut Subject) -> Vec<Diagnostic> {
     if !graph.differentiated().any(switches) {
         return Vec::new();
     }
-    let ansatzes = ansatzes(subject);
+    let ansatzes = ansatzes(subject.spec, &mut subject.problem);
     let reach = Reach::new(&subject.problem, &ansatzes);
     let (mut found, mut reported, mut budget) = (Vec::new(), FxHashSet::default(), BUDGET);
     for index in 0..subject.problem.terms.len() {
@@ -133,7 +134,7 @@ fn check_term(
         for &switch in &switches {
             *budget = budget.checked_sub(100 + size)?;
             let search = search
-                .get_or_insert_with(|| Search::new(subject, term, reach))
+                .get_or_insert_with(|| Search::new(term, reach))
                 .as_ref()?;
             let state = state(&mut subject.problem.graph, switch);
             let Some(jump) = jump(&subject.problem, search, taken, [state, guard]) else {
@@ -216,12 +217,12 @@ fn lies_on_interface(subject: &Subject, state: Expr, axis: usize) -> bool {
         .take(INTERFACES);
     let step = 4.0 * subject.problem.coordinates[axis].tolerance();
     interfaces
-        .filter_map(|term| subject.points(term, 32))
+        .filter_map(|term| term.fixed_sample(32).ok())
         .any(|points| {
             let [before, after] = [-step, step].map(|step| {
                 let mut moved = points.clone();
                 moved.coordinates[axis].iter_mut().for_each(|x| *x += step);
-                subject.values(&[state], &moved, 0).remove(0)
+                subject.values(&[state], &moved).remove(0)
             });
             before.iter().zip(after).any(|(a, b)| (a - b).abs() > 0.0)
         })

@@ -30,9 +30,9 @@
 
 use std::collections::BTreeMap;
 
+use crate::analysis::samples::{MOST_TERMS, figure};
 use crate::diagnostic::{Diagnostic, Fix, Span};
 use crate::lint::Subject;
-use crate::lint::samples::{MOST_TERMS, figure};
 use crate::lint::solution::{Miss, Solution};
 use crate::problem::{Term, TermKind};
 use crate::syntax::{self, ast, ast::ExprKind, ast::StatementKind};

@@ -26,16 +26,14 @@
 
 use rustc_hash::FxHashMap;
 
+use crate::analysis::orders::{self, Place, Read, Row};
 use crate::diagnostic::Diagnostic;
 use crate::geometry::Kind;
 use crate::lint::blocks::Block;
 use crate::lint::given::{self, Given};
-use crate::lint::orders::{self, Place, Read, Row};
 use crate::lint::solution::Solution;
 use crate::lint::{Subject, demand, phrases};
 use crate::problem::TermKind;
-use crate::random::Random;
-use crate::settings::Sampler;
 use crate::symbolic::Expr;
 
 const POINTS: usize = 32;
@@ -160,10 +158,9 @@ fn meets_exact(subject: &mut Subject, row: &Row) -> bool {
         return false;
     }
     let (problem, roots) = (&subject.problem, [residual[0], data[0]]);
-    let later = problem
-        .home_of(row.fields())
-        .sample(POINTS, Sampler::Lhs, &mut Random::new(0));
-    let (Some(start), Ok(later)) = (subject.points(&problem.terms[row.term], POINTS), later) else {
+    let later = problem.home_of(row.fields()).fixed_sample(POINTS);
+    let (Some(start), Ok(later)) = (problem.terms[row.term].fixed_sample(POINTS).ok(), later)
+    else {
         return true;
     };
     let largest = |column: &Vec<f64>| {
@@ -173,11 +170,11 @@ fn meets_exact(subject: &mut Subject, row: &Row) -> bool {
             .fold(0.0, |most, x| x.abs().max(most))
     };
     let scale = subject
-        .values(&roots, &later, 0)
+        .values(&roots, &later)
         .iter()
         .map(largest)
         .fold(0.0, f64::max);
-    largest(&subject.values(&residual, &start, 0)[0]) <= 1e-6 * scale
+    largest(&subject.values(&residual, &start)[0]) <= 1e-6 * scale
 }
 
 fn warning(subject: &Subject, row: &Row, read: &Read, order: usize) -> Diagnostic {

@@ -27,16 +27,15 @@ use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::analysis::orders::{self, Read, Row, Slopes};
+use crate::analysis::symbol::Polynomial;
 use crate::diagnostic::Diagnostic;
 use crate::geometry::{Kind, Points};
 use crate::lint::blocks::{Block, Groups};
 use crate::lint::given::Given;
-use crate::lint::orders::{self, Read, Row, Slopes};
-use crate::lint::symbol::Polynomial;
 use crate::lint::{Subject, phrases};
 use crate::problem::{Problem, TermKind};
 use crate::random::Random;
-use crate::settings::Sampler;
 use crate::symbolic::{Evaluator, Expr, Node};
 
 const POINTS: usize = 64;
@@ -59,10 +58,7 @@ fn find(subject: &mut Subject) -> Option<Vec<Diagnostic>> {
     rows.retain(|row| row.kind == TermKind::Equation);
     orders::linearise(&mut subject.problem, &mut rows);
     let problem = &subject.problem;
-    let all = problem
-        .home_of([])
-        .sample(POINTS, Sampler::Lhs, &mut Random::new(0))
-        .ok()?;
+    let all = problem.home_of([]).fixed_sample(POINTS).ok()?;
     let (sites, points) = orders::sites(&problem.terms, &all, |term| match term.kind {
         TermKind::Equation => term.region.picks(&all),
         _ => Vec::new(),
@@ -265,8 +261,7 @@ impl<'a> System<'a> {
     /// The slopes at one point, with trained values of either sign and of many sizes.
     fn slopes(&self, roots: &[Expr], place: &Points, draws: usize) -> Slopes {
         let (graph, mut random) = (&self.problem.graph, Random::new(0));
-        let mut leaves = graph.reachable_through(roots, |e| graph.holds_field(e));
-        leaves.retain(|&e| graph.node(e).operands().next().is_none());
+        let leaves = graph.trained_leaves(roots);
         let column = |leaf: Expr| {
             (
                 graph.node(leaf),

@@ -21,8 +21,9 @@
 //! train lm { precision = f64 }
 //! ```
 
+use crate::analysis::highest::highest;
 use crate::diagnostic::{Diagnostic, Fix};
-use crate::lint::highest::{highest, stated};
+use crate::lint::subject::option_word;
 use crate::lint::{Subject, phrases};
 use crate::settings::{Optimizer, Precision};
 use crate::syntax::ast::StatementKind;
@@ -53,7 +54,7 @@ pub fn check(subject: &mut Subject) -> Vec<Diagnostic> {
     for stage in stages {
         let place = statements
             .next()
-            .and_then(|statement| stated(statement, "precision", "f32"));
+            .and_then(|statement| option_word(statement, "precision", "f32"));
         let message = match stage.optimizer {
             _ if stage.precision != Some(Precision::F32) => continue,
             optimizer @ (Optimizer::Lm | Optimizer::Lbfgs | Optimizer::Ssbroyden) => {

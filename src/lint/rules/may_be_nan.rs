@@ -24,12 +24,13 @@
 
 use rustc_hash::FxHashSet;
 
+use crate::analysis::poles::pole;
+use crate::analysis::reach::{PROOF_BUDGET, Reach, ansatzes};
+use crate::analysis::samples::{figure, rounding};
+use crate::analysis::witness::{SAMPLES, Search, spelled};
 use crate::diagnostic::Diagnostic;
 use crate::lint::Subject;
-use crate::lint::poles::pole;
-use crate::lint::reach::{PROOF_BUDGET, Reach, ansatzes};
-use crate::lint::samples::{figure, rounding};
-use crate::lint::witness::{SAMPLES, Search, culprit, spelled};
+use crate::lint::subject::culprit;
 use crate::problem::{Problem, Support, Term};
 use crate::symbolic::{Binary, Expr, Graph, Interval, Joined, Node, Ranges, Unary};
 
@@ -76,7 +77,7 @@ impl Hazard {
 }
 
 pub fn check(subject: &mut Subject) -> Vec<Diagnostic> {
-    let ansatzes = ansatzes(subject);
+    let ansatzes = ansatzes(subject.spec, &mut subject.problem);
     let problem = &subject.problem;
     let (of_outputs, of_fields) = (Reach::of_outputs(problem), Reach::new(problem, &ansatzes));
     let terms = std::mem::take(&mut subject.problem.terms);
@@ -126,10 +127,7 @@ impl Audit {
         );
         ranges.update(&term.hull(), |e| reach.of(graph, e));
         hazards.retain(|hazard| !hazard.is_clear(&ranges));
-        let Some(search) = hazards
-            .first()
-            .and_then(|_| Search::new(subject, term, reach))
-        else {
+        let Some(search) = hazards.first().and_then(|_| Search::new(term, reach)) else {
             return;
         };
         let guards = subject.problem.graph.uses_within(&term.residuals);

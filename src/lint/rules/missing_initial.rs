@@ -28,15 +28,13 @@ use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::analysis::orders::{self, Read, Row, Slopes};
 use crate::diagnostic::{Diagnostic, Fix};
 use crate::geometry::Kind;
 use crate::lint::blocks::Block;
 use crate::lint::given::{self, Given, STEP, at_time};
-use crate::lint::orders::{self, Read, Row, Slopes};
 use crate::lint::{Subject, demand, phrases};
 use crate::problem::TermKind;
-use crate::random::Random;
-use crate::settings::Sampler;
 use crate::symbolic::Derivative;
 
 const POINTS: usize = 128;
@@ -70,10 +68,7 @@ fn find(subject: &mut Subject) -> Option<Vec<Diagnostic>> {
     });
     orders::linearise(&mut subject.problem, &mut rows);
     let problem = &subject.problem;
-    let points = problem
-        .home_of([])
-        .sample(POINTS, Sampler::Lhs, &mut Random::new(0))
-        .ok()?;
+    let points = problem.home_of([]).fixed_sample(POINTS).ok()?;
     let after = |steps: f64| time.lo + steps * STEP * (time.hi - time.lo);
     let (start, soon) = (at_time(&points, time.lo), at_time(&points, after(1.0)));
     let (sites, points) = orders::sites(&problem.terms, &start, |term| match term.kind {
@@ -82,8 +77,8 @@ fn find(subject: &mut Subject) -> Option<Vec<Diagnostic>> {
         TermKind::Condition => (0..start.count).collect(),
         _ => Vec::new(),
     });
-    let [one, two] =
-        [1.0, 2.0].map(|steps| Slopes::at(subject, &rows, &at_time(&points, after(steps))));
+    let [one, two] = [1.0, 2.0]
+        .map(|steps| Slopes::at(&subject.problem, &rows, &at_time(&points, after(steps))));
 
     let (mut gaps, mut whole) = (BTreeMap::new(), FxHashSet::default());
     for site in &sites {

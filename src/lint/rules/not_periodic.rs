@@ -23,15 +23,14 @@
 //! initial  u = cos(2*pi*x)
 //! ```
 
+use crate::analysis::samples::{
+    MOST_TERMS, NUDGE, affordable, at_place, axes_read, figure, figures, largest, rounding, rows_in,
+};
 use crate::diagnostic::Diagnostic;
 use crate::geometry::{Coordinate, Points};
 use crate::lint::Subject;
-use crate::lint::samples::{
-    Expansion, MOST_TERMS, NUDGE, affordable, at_place, axes_read, figure, figures, largest,
-    rounding, rows_in,
-};
 use crate::problem::{Term, TermKind};
-use crate::symbolic::{Expr, Graph, Node};
+use crate::symbolic::{Expansion, Expr, Graph, Node};
 use crate::syntax::ast::StatementKind;
 
 const TOLERANCE: f64 = 1e-3;
@@ -87,7 +86,7 @@ fn jump(subject: &mut Subject, term: &Term, residual: Expr, axis: usize) -> Opti
     let has_integral = subject.problem.graph.integral_depth(&[form.data]) > 0;
     let wanted = POINTS.map(|count| if has_integral { count / 8 } else { count });
     let [spread, seam] =
-        wanted.map(|count| subject.points(term, affordable(&subject.problem, count)));
+        wanted.map(|count| term.fixed_sample(affordable(&subject.problem, count)).ok());
     let Coordinate { lo, hi, .. } = subject.problem.coordinates[axis];
     let step = NUDGE * (hi - lo);
     let moved = |points: &Points, to: f64| {
@@ -99,11 +98,11 @@ fn jump(subject: &mut Subject, term: &Term, residual: Expr, axis: usize) -> Opti
     for end in [lo + step, hi - step] {
         seam = seam.select(&rows_in(term, &moved(&seam, end)));
     }
-    let at = |roots: &[Expr], to: f64| subject.values(roots, &moved(&seam, to), 0);
+    let at = |roots: &[Expr], to: f64| subject.values(roots, &moved(&seam, to));
     let (low, high, inside) = (
         at(&parts, lo),
         at(&parts, hi),
-        subject.values(&parts, &spread?, 0),
+        subject.values(&parts, &spread?),
     );
     let size = |k: usize| largest(inside[k].iter().chain(&low[k]).chain(&high[k]));
     let limits: Vec<f64> = (0..parts.len()).map(|k| TOLERANCE * size(k)).collect();

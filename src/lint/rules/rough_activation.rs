@@ -23,9 +23,11 @@
 
 use std::collections::BTreeMap;
 
+use crate::analysis::highest::highest;
+use crate::analysis::orders;
 use crate::diagnostic::{Diagnostic, Fix};
-use crate::lint::highest::{highest, stated};
-use crate::lint::{Subject, orders, phrases};
+use crate::lint::subject::option_word;
+use crate::lint::{Subject, phrases};
 use crate::settings::Activation;
 use crate::syntax::ast::{Statement, StatementKind};
 
@@ -34,16 +36,16 @@ const MAX_NETWORKS: usize = 16;
 
 pub fn check(subject: &mut Subject) -> Vec<Diagnostic> {
     let (settings, mut rough) = (&subject.problem.settings, BTreeMap::<_, Vec<usize>>::new());
-    for share in &subject.problem.trial.groups {
-        let network = match &share.name {
+    for group in &subject.problem.trial.groups {
+        let network = match &group.name {
             Some(name) => settings.networks.get(name),
             None => Some(&settings.network),
         };
         if network.is_some_and(|network| network.activation == Some(Activation::Relu)) {
             rough
-                .entry(share.name.clone())
+                .entry(group.name.clone())
                 .or_default()
-                .extend(&share.fields);
+                .extend(&group.fields);
         }
     }
     let finding = |(network, fields): (Option<String>, Vec<usize>)| {
@@ -63,7 +65,7 @@ pub fn check(subject: &mut Subject) -> Vec<Diagnostic> {
             StatementKind::Network { name, .. }
                 if name.as_ref().map(|name| &name.text) == network.as_ref() =>
             {
-                stated(statement, "activation", "relu")
+                option_word(statement, "activation", "relu")
             }
             _ => None,
         };

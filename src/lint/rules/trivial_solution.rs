@@ -24,10 +24,10 @@
 //! condition integral(u^2) = 1
 //! ```
 
+use crate::analysis::reach::{ansatzes, vanishes};
 use crate::diagnostic::Diagnostic;
 use crate::geometry::Kind;
 use crate::lint::Subject;
-use crate::lint::reach::{ansatzes, vanishes};
 use crate::problem::{Problem, Support, Term, TermKind, Trial};
 use crate::symbolic::{Expr, Graph, Node};
 
@@ -51,7 +51,7 @@ pub fn check(subject: &mut Subject) -> Vec<Diagnostic> {
     {
         return Vec::new();
     }
-    for ansatz in ansatzes(subject) {
+    for ansatz in ansatzes(subject.spec, &mut subject.problem) {
         let problem = &mut subject.problem;
         let term = Term {
             residuals: vec![ansatz.value],

@@ -30,10 +30,10 @@ use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::analysis::orders::{self, Row};
 use crate::diagnostic::Diagnostic;
 use crate::geometry::{Kind, Region};
 use crate::lint::given::Given;
-use crate::lint::orders::{self, Row};
 use crate::lint::{Subject, phrases};
 use crate::problem::{Problem, TermKind};
 use survey::{Tally, is_line, pieces, spare_conditions, survey};

@@ -26,15 +26,15 @@
 use rustfft::FftPlanner;
 use rustfft::num_complex::Complex64;
 
+use crate::analysis::samples::{
+    affordable, axes_read, figure, known_values, largest, rounding, rows_in,
+};
 use crate::diagnostic::{Diagnostic, Fix};
 use crate::geometry::{Coordinate, Kind, Points};
 use crate::lint::Subject;
-use crate::lint::samples::{
-    Expansion, affordable, axes_read, figure, known_values, largest, rounding, rows_in,
-};
 use crate::problem::{Problem, Term, TermKind};
 use crate::settings::{Sampler, Stage, TermSettings};
-use crate::symbolic::Expr;
+use crate::symbolic::{Expansion, Expr};
 
 const LINE: usize = 4096;
 const POINTS_A_PERIOD: f64 = 4.0;
@@ -105,7 +105,9 @@ fn waves(
 
     let problem = &subject.problem;
     let length = affordable(problem, LINE);
-    let bases = subject.points(term, if term.region.is_surface() { 6 } else { 2 })?;
+    let bases = term
+        .fixed_sample(if term.region.is_surface() { 6 } else { 2 })
+        .ok()?;
     let through = |base: usize| {
         let along = |&axis: &usize| {
             let line = line(problem, term, bases.select(&vec![base; length]), axis)?;

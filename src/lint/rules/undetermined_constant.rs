@@ -24,11 +24,11 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
 
+use crate::analysis::orders::{self, Place, Read, Row, Slopes};
+use crate::analysis::symbol::CANCELLED;
 use crate::diagnostic::{Diagnostic, Fix, Span};
 use crate::geometry::Kind;
 use crate::lint::blocks::Groups;
-use crate::lint::orders::{self, Place, Read, Row, Slopes};
-use crate::lint::symbol::CANCELLED;
 use crate::lint::{Subject, given, phrases};
 use crate::problem::{Problem, TermKind, Truth};
 use crate::symbolic::Expr;
@@ -168,10 +168,10 @@ fn is_now(problem: &Problem, read: &Read) -> bool {
 /// Whether the slopes in the values that move sum to 0, though each of them matters.
 fn cancels(subject: &mut Subject, row: &mut Row, moves: impl Fn(&Read) -> bool) -> bool {
     orders::linearise(&mut subject.problem, [&mut *row]);
-    let Some(points) = subject.points(&subject.problem.terms[row.term], POINTS) else {
+    let Ok(points) = subject.problem.terms[row.term].fixed_sample(POINTS) else {
         return false;
     };
-    let slopes = Slopes::at(subject, [&*row], &points);
+    let slopes = Slopes::at(&subject.problem, [&*row], &points);
     let moved = || row.reads.iter().filter(|read| moves(read));
     let sums_to_zero = |point: usize| {
         let parts = || moved().map(|read| slopes.of(read, point));

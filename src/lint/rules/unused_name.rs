@@ -28,8 +28,8 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::diagnostic::{Diagnostic, Fix, Span};
-use crate::lint::reads::{Reader, Reads};
 use crate::lint::{Subject, allow};
+use crate::problem::NamesRead;
 use crate::syntax::ast::{Name, Statement, StatementKind};
 
 const RULE: &str = "unused-name";
@@ -38,7 +38,7 @@ pub fn check(subject: &mut Subject) -> Vec<Diagnostic> {
     let subject = &*subject;
     let statements = subject.spec.statements.iter();
     let all: Vec<_> = statements
-        .map(|it| (it, Reader::statement(&subject.problem, it)))
+        .map(|it| (it, subject.problem.names_read(it)))
         .collect();
     [
         unread(subject, &all),
@@ -49,8 +49,8 @@ pub fn check(subject: &mut Subject) -> Vec<Diagnostic> {
 }
 
 fn idle_networks(subject: &Subject) -> Vec<Diagnostic> {
-    let shares = subject.problem.trial.groups.iter();
-    let used: FxHashSet<_> = shares.filter_map(|share| share.name.as_ref()).collect();
+    let groups = subject.problem.trial.groups.iter();
+    let used: FxHashSet<_> = groups.filter_map(|group| group.name.as_ref()).collect();
     let warning = |statement: &Statement| match &statement.kind {
         StatementKind::Network {
             name: Some(Name { text, span }),
@@ -90,7 +90,7 @@ fn closure<K: Copy + Eq + std::hash::Hash>(
     reached
 }
 
-fn unread(subject: &Subject, all: &[(&Statement, Reads)]) -> Vec<Diagnostic> {
+fn unread(subject: &Subject, all: &[(&Statement, NamesRead)]) -> Vec<Diagnostic> {
     let (mut definitions, mut roots, mut names) = (FxHashMap::default(), Vec::new(), Vec::new());
     for (statement, reads) in all {
         let own = defined(statement);
@@ -197,9 +197,9 @@ fn without(subject: &Subject, statement: Span) -> (Span, String) {
     (Span::new(start, end), kept.collect())
 }
 
-fn unreached(subject: &Subject, all: &[(&Statement, Reads)]) -> Vec<Diagnostic> {
+fn unreached(subject: &Subject, all: &[(&Statement, NamesRead)]) -> Vec<Diagnostic> {
     // A key is a name, and whether it stands for that name's exact solution.
-    fn keys<'a>(reads: &Reads<'a>) -> impl Iterator<Item = (&'a str, bool)> {
+    fn keys<'a>(reads: &NamesRead<'a>) -> impl Iterator<Item = (&'a str, bool)> {
         let exact = reads.exact.iter().map(|&name| (name, true));
         reads.names.iter().map(|&name| (name, false)).chain(exact)
     }

@@ -24,10 +24,10 @@
 //! boundary u = g
 //! ```
 
+use crate::analysis::reach::vanishes;
+use crate::analysis::samples::rounding;
 use crate::diagnostic::Diagnostic;
 use crate::lint::Subject;
-use crate::lint::reach::vanishes;
-use crate::lint::samples::rounding;
 use crate::problem::{Term, TermKind};
 use crate::symbolic::{Binary, Expr, Graph, Node, Unary};
 
@@ -113,7 +113,7 @@ fn is_zero(subject: &mut Subject, term: &Term, e: Expr) -> bool {
     };
     let is_smooth = !graph.reachable(&[e]).into_iter().any(is_rough);
     let error = rounding(graph, e);
-    let Some(points) = subject.points(term, POINTS) else {
+    let Ok(points) = term.fixed_sample(POINTS) else {
         return false;
     };
     // A single listed point is tried with several values of the fields.
@@ -122,7 +122,7 @@ fn is_zero(subject: &mut Subject, term: &Term, e: Expr) -> bool {
             .map(|row| row % points.count)
             .collect::<Vec<_>>(),
     );
-    let columns = subject.values(&[e, error], &points, 0);
+    let columns = subject.values(&[e, error], &points);
     let is_small = |(value, error): (&f64, &f64)| value.abs() <= *error && error.is_finite();
     let cancels = is_smooth && columns[1].iter().all(|&error| error > 0.0);
     columns[0].iter().zip(&columns[1]).all(is_small)

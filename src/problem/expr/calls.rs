@@ -14,7 +14,7 @@ use crate::symbolic::{Expr, Node};
 use crate::syntax::ast::{self, Argument, Name};
 
 pub const MAX_ORDER: usize = 8;
-/// A function that makes more calls than this when written out must repeat nearly all of them.
+/// A function that expands to more calls than this is accepted only if nearly all of them are repeats.
 const MAX_WRITTEN_CALLS: usize = 1_000_000;
 const MAX_DISTINCT_CALLS: usize = 50_000;
 

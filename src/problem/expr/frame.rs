@@ -61,7 +61,7 @@ pub struct Turn {
 }
 
 impl Frame {
-    /// The true volume, or on a `boundary` the true area, of a unit of it in the coordinates.
+    /// The volume element, or on a `boundary` the area element.
     pub fn measure(&self, graph: &mut Graph, boundary: bool) -> Expr {
         let around = graph.powi(self.radius, self.hoops as i32);
         let mut factors = self.lengths.clone();
@@ -74,7 +74,7 @@ impl Frame {
         factors.into_iter().fold(one, |a, b| graph.mul(a, b))
     }
 
-    /// The outward unit normal. The regions supply that of the coordinates taken as Cartesian.
+    /// The outward unit normal. Regions supply the normal as if the coordinates were Cartesian.
     pub fn normal(&self, graph: &mut Graph) -> Vec<Expr> {
         let covector = self.covector(graph);
         if self.turns.is_empty() {

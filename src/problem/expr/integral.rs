@@ -88,7 +88,7 @@ impl<'a> Lowering<'a> {
         ];
         self.require_known(ends[0], interval.lo.span, LIMIT)?;
         self.require_known(ends[1], interval.hi.span, LIMIT)?;
-        // Over one of the problem's coordinates, the fields move with the variable.
+        // If the variable is one of the problem's coordinates, the fields are read at the variable.
         let id = self.scope.id(&variable.text);
         let s = match id.filter(|&id| self.scope.symbols[id].kind == SymbolKind::Coordinate) {
             Some(id) => self.scope.value(id)?,
@@ -111,7 +111,7 @@ impl<'a> Lowering<'a> {
         Ok(value?.map(|body| interval.integral(self.graph, body, mean)))
     }
 
-    /// As a condition's, it is cut to where the integrand's fields live, if they share a place.
+    /// The region is cut to where the integrand's fields all live, if there is such a place.
     fn region_of_integral(
         &mut self,
         over: Option<&'a Argument>,

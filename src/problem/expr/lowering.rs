@@ -18,7 +18,7 @@ pub struct Lowering<'a> {
     pub graph: &'a mut Graph,
     pub scope: &'a Scope,
     pub locals: Vec<(&'a str, Value)>,
-    /// The results of the spec's own functions, so that a tree of calls costs only what differs.
+    /// Memoised calls of the spec's own functions.
     pub calls: FxHashMap<(Id, Vec<Value>), Value>,
     /// Inside a call that is too large to write out: the number of `calls` before it, and its place.
     pub call_tree: Option<(usize, Span)>,
@@ -34,7 +34,7 @@ pub struct Lowering<'a> {
 pub type Operand<'a> = (Value, &'a ast::Expr);
 
 impl<'a> Lowering<'a> {
-    /// Fails, in silence, once an earlier statement has filled the graph.
+    /// Fails without a new error if an earlier statement exceeded the graph's size limit.
     pub fn new(graph: &'a mut Graph, scope: &'a Scope) -> Check<Self> {
         if graph.len() > MAX_NODES {
             return Err(Fault::Known);
@@ -106,7 +106,7 @@ impl<'a> Lowering<'a> {
     /// Functions that call each other nest deeper than one stack holds, so the stack grows as needed.
     pub fn value(&mut self, e: &'a ast::Expr) -> Check<Value> {
         let value = stacker::maybe_grow(1 << 20, 8 << 20, || self.evaluate(e));
-        // This comes first, so that no other error can stand in for the limit's.
+        // Check the size limit first, so that another error does not mask it.
         self.check_size(0, e.span)?;
         value
     }
@@ -300,7 +300,7 @@ fn is_zero(e: &ast::Expr) -> bool {
     matches!(e.kind, ExprKind::Number(0.0))
 }
 
-/// Brings two values to one rank. Only a written `0` changes its own.
+/// Requires two values to have the same rank. A literal `0` takes the rank of the other.
 pub fn agree((a, left): Operand, (b, right): Operand, what: &str) -> Check<(Value, Value)> {
     if a.rank == b.rank {
         Ok((a, b))

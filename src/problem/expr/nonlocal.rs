@@ -10,12 +10,10 @@ use crate::diagnostic::{Diagnostic, Result, Span};
 use crate::geometry::{Coordinate, Kind, Points, Region};
 use crate::problem::fault::{Check, Fault, fail};
 use crate::problem::{Checker, Problem, Support, Term, TermKind};
-use crate::random::Random;
-use crate::settings::Sampler;
 use crate::symbolic::{Expr, Graph, Integral, Joined, Node};
 use crate::syntax::ast::{Name, StatementKind};
 
-/// The points from which reads are tried before training.
+/// The number of points at which values elsewhere are checked before training.
 const TRIAL_POINTS: usize = 4096;
 
 /// One component of an `output`.
@@ -71,8 +69,8 @@ impl Term {
 }
 
 impl Checker<'_> {
-    /// Settles the points of a term that is drafted on the region of its keyword. `narrowed` is the
-    /// place of its `in`, and `filter` its `where`.
+    /// Sets the support of a term, which so far has its keyword's default region. `narrowed` is the
+    /// span of its `in`, and `filter` its `where`.
     pub fn place_term(
         &mut self,
         term: &mut Term,
@@ -134,8 +132,9 @@ impl Checker<'_> {
                 let renumbered = |(new, &old)| (graph.coordinate(old), graph.coordinate(new));
                 let to: FxHashMap<Expr, Expr> = axes.iter().enumerate().map(renumbered).collect();
                 let test = graph.moved(&[test], &to, span)[0];
-                term.region =
-                    (term.region.clone().filtered(graph, test)).map_err(|error| error.at(span))?;
+                let placed =
+                    (term.region.clone().filtered(graph, test)).map_err(|error| error.at(span));
+                term.region = self.unless_empty(term.kind, &term.label, placed)?;
             }
             term.support = Support::Free { axes, middle };
         }
@@ -264,20 +263,12 @@ impl Problem {
             .iter()
             .filter(|term| is_nonlocal(&term.residuals))
         {
-            check(
-                &term.residuals,
-                term.sample(count, Sampler::Lhs, &mut Random::new(0)),
-                term.span,
-            );
+            check(&term.residuals, term.fixed_sample(count), term.span);
         }
         for output in &self.outputs {
             if is_nonlocal(&[output.expr]) {
                 let domain = self.home(&[output.expr]);
-                check(
-                    &[output.expr],
-                    domain.sample(count, Sampler::Lhs, &mut Random::new(0)),
-                    output.span,
-                );
+                check(&[output.expr], domain.fixed_sample(count), output.span);
             }
         }
         errors.dedup();
@@ -289,7 +280,7 @@ impl Problem {
     }
 }
 
-/// Equal reads are one leaf, which knows only the first place where it was written.
+/// Equal reads share one leaf, which records only the span of the first.
 fn within(read: Span, statement: Span) -> Span {
     if statement.to(read) == statement {
         read

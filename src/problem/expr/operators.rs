@@ -1,4 +1,4 @@
-//! Vector calculus over the space coordinates. Every operator is built from one covariant slope.
+//! Vector calculus over the space coordinates. Every operator is built from the covariant derivative.
 
 use super::algebra::{HOOP, planes};
 use super::complex::Complex;
@@ -12,7 +12,7 @@ use crate::problem::names::builtins::Operator;
 use crate::symbolic::Expr;
 use crate::syntax::ast::{self, Name};
 
-/// The space that an operator acts in, and the operator's place.
+/// The space coordinates that an operator acts on, and its span in the spec.
 #[derive(Clone, Copy)]
 struct Space<'a> {
     start: usize,
@@ -135,7 +135,7 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    /// One entry of the derivative of `value` by length in a direction, the basis turning with it.
+    /// One entry of the covariant derivative of `value` in a direction, per unit of length.
     fn slope(&mut self, space: Space, value: &Value, entry: usize, along: usize) -> Check<Complex> {
         let plain = Value::of_entries(Rank::Scalar, value.is_complex(), [value.entry(entry)]);
         let plain = self
@@ -231,7 +231,7 @@ impl<'a> Lowering<'a> {
         Ok(self.oriented(space, Value::of_entries(rank, value.is_complex(), entries)))
     }
 
-    /// The curl of a vector that stands across the plane and has the size `value`.
+    /// The curl of the vector normal to the plane whose one component is `value`.
     fn stream(&mut self, space: Space, value: &Value) -> Check<Value> {
         let mut slopes = [
             self.slope(space, value, 0, 0)?,

@@ -28,7 +28,7 @@ impl<'a> Lowering<'a> {
         let terms = self.each(count, Sharing::Neighbours, range.span, |lowering, k| {
             let counted = lowering.terms;
             let next = lowering.term(function, index, first + k as i64, term);
-            // A term that holds a sum counts as the terms of that sum.
+            // Count the terms of nested sums too.
             lowering.terms = lowering.terms.max(counted + 1);
             let next = next?;
             if next.parts.len() > 1 {

@@ -1,4 +1,4 @@
-//! Keeps the graph within its limit, and foresees a loop that would pass it.
+//! Keeps the graph within its limit, and refuses early a loop that would exceed it.
 
 use super::lowering::Lowering;
 use crate::diagnostic::Span;
@@ -8,11 +8,11 @@ pub const MAX_NODES: usize = 5_000_000;
 /// A loop that has added this many nodes is measured before it takes more memory.
 const NODES_BEFORE_FORECAST: usize = 100_000;
 
-/// What the steps of a loop may have in common, beside what neighbours share.
+/// Which steps of a loop may share nodes, besides consecutive ones.
 #[derive(Clone, Copy)]
 pub enum Sharing {
     Neighbours,
-    /// Any two, as the derivatives along two axes have their mixed one.
+    /// Any two steps, as the derivatives along two axes share their mixed derivative.
     Pairs,
 }
 
@@ -29,7 +29,7 @@ impl Lowering<'_> {
         fail("limit", span, message, help)
     }
 
-    /// The results of `count` steps. Some steps may be taken twice, and ahead of their turn.
+    /// The results of `count` steps. To estimate the size, some steps may run early and then again.
     pub fn each<T>(
         &mut self,
         count: usize,
@@ -76,7 +76,7 @@ impl Lowering<'_> {
             least = least.min(self.graph.len() - before);
         }
         self.terms = counted;
-        // A step that is new in more than its index takes one more node to join the others.
+        // A step that adds more than its index needs one more node, which joins it to the others.
         let each = least + usize::from(least > 1);
         Ok(each.saturating_mul((stride - 2) * PROBES))
     }

@@ -72,7 +72,7 @@ impl Checker<'_> {
             Kind::Exact | Kind::Broken => format!("`{}` is already declared", name.text),
             kind => format!("`{}` is already declared, as {}", name.text, kind.noun()),
         };
-        // Its readers may mean either declaration.
+        // Uses of the name are ambiguous, so report no further errors for them.
         first.sound &= first.kind == kind;
         fail(
             "duplicate",

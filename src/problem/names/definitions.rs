@@ -116,7 +116,7 @@ impl Checker<'_> {
                     }
                     Visit::Open(start) => {
                         let cycle = path[start..].iter().map(|step| step.0);
-                        // Cycles that share a definition are one mistake.
+                        // Report only one of the cycles through a definition.
                         if cycle.clone().rev().all(|id| self.scope.symbols[id].sound) {
                             self.report_cycle(cycle.collect());
                         }

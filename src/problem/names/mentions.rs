@@ -56,7 +56,7 @@ impl Mentions {
         Ok(scan.found)
     }
 
-    /// Only the shapes in a shape: its numbers are checked when it is evaluated.
+    /// The named shapes in a shape's definition. Its numeric arguments are checked on evaluation.
     pub fn of_shape(scope: &Scope, body: &ast::Expr) -> Self {
         Self {
             symbols: crate::problem::statements::shapes::mentioned(scope, body),
@@ -102,19 +102,11 @@ struct Scan<'a> {
 impl<'a> Scan<'a> {
     fn expression(&mut self, e: &'a ast::Expr) -> Check<()> {
         match &e.kind {
-            ExprKind::Number(_) => Ok(()),
             ExprKind::Name(name) => self.name(name, e.span),
             ExprKind::Call {
                 function,
                 arguments,
             } => self.call(function, arguments, e.span),
-            ExprKind::Vector(items) | ExprKind::And(items) | ExprKind::Or(items) => self.all(items),
-            ExprKind::Index { base, indices } => self.all([&**base].into_iter().chain(indices)),
-            ExprKind::Negate(inner) | ExprKind::Not(inner) => self.expression(inner),
-            ExprKind::Power { base, exponent } => self.all([&**base, &**exponent]),
-            ExprKind::Sum(first, rest) => self.chain(first, rest),
-            ExprKind::Product(first, rest) => self.chain(first, rest),
-            ExprKind::Compare(first, rest) => self.chain(first, rest),
             ExprKind::Apply { base, arguments } if arguments.iter().any(is_named) => {
                 self.expression(base)?;
                 self.elsewhere(arguments)
@@ -122,16 +114,12 @@ impl<'a> Scan<'a> {
             ExprKind::Text(_) | ExprKind::Intersection(_) | ExprKind::Apply { .. } => {
                 meaningless(e)
             }
+            _ => self.all(e.operands()),
         }
     }
 
     fn all(&mut self, items: impl IntoIterator<Item = &'a ast::Expr>) -> Check<()> {
         items.into_iter().try_for_each(|item| self.expression(item))
-    }
-
-    fn chain<Op>(&mut self, first: &'a ast::Expr, rest: &'a [(Op, ast::Expr)]) -> Check<()> {
-        self.expression(first)?;
-        self.all(rest.iter().map(|(_, operand)| operand))
     }
 
     fn bind(&mut self, local: &'a Name) -> Check<()> {

@@ -34,7 +34,7 @@ pub struct Scope {
     /// Cartesian coordinates have none.
     pub frame: Option<Frame>,
     pub shapes: Shapes,
-    /// The coordinates, as far as they are sound.
+    /// The coordinates whose declarations have no error.
     pub coordinates: Vec<crate::geometry::Coordinate>,
     /// Whether some `exact` statement did not parse.
     pub lost_exact: bool,
@@ -79,7 +79,7 @@ pub struct Definition {
     pub flag: Option<String>,
 }
 
-/// The first name through which an expression depends on each kind of thing.
+/// For each kind of dependency, the first name in an expression that brings it in.
 #[derive(Clone, Default)]
 pub struct Reads {
     /// Anything but constants.
@@ -174,7 +174,7 @@ impl Scope {
         self.ids.get(name).copied()
     }
 
-    /// The symbol that this very occurrence of a name declares; none for a duplicate.
+    /// The symbol declared at this name's span; none for a duplicate.
     pub fn declared_by(&self, name: &Name) -> Option<Id> {
         self.id(&name.text)
             .filter(|&id| self.symbols[id].name.span == name.span)
@@ -252,7 +252,7 @@ impl Scope {
         }
     }
 
-    /// The error for a name without a meaning, which is `called` or stands alone.
+    /// The error for an undeclared name, which is `called` or stands alone.
     pub fn unknown(&self, name: &str, span: Span, called: bool, locals: &[&str]) -> Diagnostic {
         let error = Diagnostic::error("unknown-name", format!("`{name}` is not declared")).at(span);
         if crate::problem::statements::shapes::is_shape_name(name) {

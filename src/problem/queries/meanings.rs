@@ -1,4 +1,4 @@
-//! What the spec's text means, for those who look at it after it was checked.
+//! Look-ups of names and conditions in a checked spec.
 
 use crate::problem::expr::lowering::Lowering;
 use crate::problem::names::scope::Meaning;

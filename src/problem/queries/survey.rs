@@ -1,4 +1,4 @@
-//! What can be told about a spec that may be half written.
+//! The names, values and terms of a spec that may have errors, for the editor.
 
 use crate::diagnostic::Span;
 use crate::geometry;

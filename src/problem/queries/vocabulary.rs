@@ -85,7 +85,7 @@ pub fn options(keyword: &str, kind: &str, path: &[&str]) -> Choices {
 
 fn applies(keyword: &str, kind: &str, key: &str) -> bool {
     match (keyword, key) {
-        // The word after the keyword states these.
+        // These are set by the word after the keyword, not in the braces.
         ("train", "optimizer") | ("network", "kind") => false,
         ("train", _) => {
             let stage = Stage::from_spec(kind, Span::default(), Vec::new());

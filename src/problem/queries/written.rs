@@ -1,4 +1,4 @@
-//! Reads pieces of a sound spec once more, to tell what they became in the graph.
+//! Lowers expressions of a checked spec again, to find their nodes in the graph.
 
 use rustc_hash::FxHashSet;
 

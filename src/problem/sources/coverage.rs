@@ -6,11 +6,9 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::geometry::{Coordinate, Kind, Points};
 use crate::problem::support::Support;
 use crate::problem::{Problem, Term};
-use crate::random::Random;
-use crate::settings::Sampler;
 use crate::symbolic::{Evaluator, Expr, Graph, Joined, Node};
 
-/// The points of a region at which its tables are tried, and how many go to each of its ends too.
+/// The sample points at which tables are checked, and how many are also moved to each end of an axis.
 const PROBES: usize = 4096;
 const AT_EACH_END: usize = 256;
 
@@ -30,7 +28,7 @@ impl Problem {
         }
         for output in &self.outputs {
             let home = self.home(&[output.expr]);
-            (home.sample(PROBES, Sampler::Lhs, &mut Random::new(0)))
+            (home.fixed_sample(PROBES))
                 .and_then(|points| check_lookups(&mut self.graph, &[output.expr], &points))
                 .map_err(|error| error.at(output.span))?;
         }
@@ -48,7 +46,7 @@ fn check_term(graph: &mut Graph, term: &Term, coordinates: &[Coordinate]) -> Res
         return Ok(());
     }
     let count = term.listed().unwrap_or(PROBES);
-    let points = term.sample(count, Sampler::Lhs, &mut Random::new(0))?;
+    let points = term.fixed_sample(count)?;
     check_lookups(graph, &term.residuals, &points)?;
     if term.support != Support::Region {
         return Ok(());
@@ -105,7 +103,7 @@ pub fn check_lookups(graph: &mut Graph, roots: &[Expr], points: &Points) -> Resu
         if let Some(Joined::Integral(integral)) = graph.joined(e).cloned() {
             let mut to = FxHashMap::default();
             to.extend((operands.iter().zip(place)).map(|(&leaf, at)| (leaf, graph.number(at))));
-            to.extend((integral.variables.iter().zip(0..)).map(|(&v, c)| (v, graph.coordinate(c))));
+            to.extend((integral.variables.iter().zip(0..)).map(|(&v, c)| (v, graph.column_at(c))));
             let body = graph.moved(&[integral.body], &to, graph.span_of(e));
             let nodes = integral.rule.nodes(integral.rule.usual_order(true));
             check_lookups(graph, &body, &Points::new(nodes.columns.clone()))?;

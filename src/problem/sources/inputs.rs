@@ -1,4 +1,4 @@
-//! The files that are part of a problem, as a table's data are and a reference is not.
+//! The files that are stored with a problem, such as a table's data. References are not among them.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

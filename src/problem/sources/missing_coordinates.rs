@@ -3,7 +3,7 @@
 use crate::data;
 use crate::diagnostic::Result;
 use crate::geometry::{Coordinate, Points, Region};
-use crate::problem::Table;
+use crate::problem::TruthFile;
 use crate::random::Random;
 use crate::symbolic::{Expr, Graph, Node};
 
@@ -20,7 +20,7 @@ pub fn lacked(graph: &mut Graph, e: Expr, count: usize) -> Vec<usize> {
     (0..count).filter(|&axis| lacks[axis]).collect()
 }
 
-impl Table {
+impl TruthFile {
     /// Reads the file. A coordinate that it leaves out is the middle of its interval, or else some
     /// value that puts the point in the `home` of the first quantity that the file has.
     pub fn read(

@@ -7,7 +7,7 @@ use crate::geometry::{Coordinate, Points, Region};
 use crate::problem::fault::{Check, Fault, fail};
 use crate::problem::statements::options::{keys, refused};
 use crate::problem::statements::shapes::fields_in;
-use crate::problem::{Checker, Support, Table, Term, TermKind};
+use crate::problem::{Checker, Support, Term, TermKind, TruthFile};
 use crate::settings::TermSettings;
 use crate::symbolic::{Binary, Evaluator};
 use crate::syntax::ast::{Statement, StatementKind};
@@ -57,11 +57,7 @@ impl Checker<'_> {
         };
 
         let mut residuals = Vec::new();
-        for (quantity, column) in table
-            .quantities
-            .iter()
-            .zip((coordinates.len()..).step_by(2))
-        {
+        for (quantity, column) in table.quantities.iter().zip((0..).step_by(2)) {
             let graph = &mut self.graph;
             if !graph.holds_field(quantity.expr) {
                 let message = format!(
@@ -76,8 +72,8 @@ impl Checker<'_> {
                 );
             }
             let (value, given, zero) = (
-                graph.coordinate(column),
-                graph.coordinate(column + 1),
+                graph.column(column),
+                graph.column(column + 1),
                 graph.number(0.0),
             );
             let (given, difference) = (
@@ -123,7 +119,7 @@ impl Checker<'_> {
 
     fn read_observations(
         &mut self,
-        table: &Table,
+        table: &TruthFile,
         filter: Option<&Evaluator>,
         coordinates: &[Coordinate],
         homes: &[Region],

@@ -11,7 +11,7 @@ use crate::problem::expr::value::Rank;
 use crate::problem::fault::{Check, Fault, fail, list};
 use crate::problem::names::scope::Kind;
 use crate::problem::statements::options::{check_keys, expression_of, wrong_value};
-use crate::problem::{Checker, Exact, Quantity, Spectral, Table, Truth, Wanted};
+use crate::problem::{Checker, Exact, Quantity, Spectral, Truth, TruthFile, Wanted};
 use crate::syntax::ast::{self, Entry, ExprKind, Name, Statement, StatementKind, Text};
 
 impl Checker<'_> {
@@ -119,7 +119,7 @@ impl Checker<'_> {
         names: &[Name],
         file: &Text,
         coordinates: Option<&[Coordinate]>,
-    ) -> Check<Table> {
+    ) -> Check<TruthFile> {
         check_keys(statement)?;
         let mut quantities = self.compared(names)?;
         up_to::mark(statement, &mut quantities, coordinates)?;
@@ -139,7 +139,7 @@ impl Checker<'_> {
                 missing_coordinates::lacked(&mut self.graph, quantity.expr, coordinates.len())
             })
             .collect();
-        Ok(Table {
+        Ok(TruthFile {
             request: self.with_options(request, statement, coordinates)?,
             quantities,
             name: file.text.clone(),

@@ -1,4 +1,4 @@
-//! `up_to_constant` and `up_to_sign`: what a comparison with the truth leaves free.
+//! `up_to_constant` and `up_to_sign`: comparisons with the truth that ignore an offset or a sign.
 
 use crate::geometry::{Coordinate, Kind};
 use crate::problem::Quantity;

@@ -6,7 +6,7 @@ use crate::problem::{Problem, TermKind};
 use crate::settings::{Settings, Stage};
 use crate::syntax::ast::Spec;
 
-/// The option's key, what is wrong with it, and the way out.
+/// The option's key, what is wrong with it, and the help.
 type Misfit = (&'static str, String, &'static str);
 
 const REMOVE: &str = "remove the option";

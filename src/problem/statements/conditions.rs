@@ -9,7 +9,7 @@ use super::options::refused;
 use super::regions::Placement;
 use super::shapes::fields_in;
 use crate::diagnostic::Span;
-use crate::geometry::{Coordinate, Region};
+use crate::geometry::{Coordinate, Domain, Placed, Region};
 use crate::problem::expr::lowering::{Lowering, agree};
 use crate::problem::fault::{Check, Fault, fail};
 use crate::problem::{Checker, Term, TermKind};
@@ -18,7 +18,7 @@ use crate::symbolic::Expr;
 use crate::syntax::ast::{self, Condition, ConditionKind, Statement, StatementKind};
 
 /// A condition whose region may still depend on the other conditions.
-struct Draft {
+struct PendingTerm {
     /// For `on rest`, its region is for now the whole boundary.
     term: Term,
     fields: BTreeSet<usize>,
@@ -26,8 +26,8 @@ struct Draft {
     filter: Option<(Expr, Span)>,
 }
 
-impl Draft {
-    /// Whether it takes something from the `rest` of other statements.
+impl PendingTerm {
+    /// Whether its region is excluded from the `rest` of other statements.
     fn picks(&self) -> bool {
         let is_filtered = self.placement.rest.is_none() && self.filter.is_some();
         self.term.kind == TermKind::Boundary && (is_filtered || !self.placement.pieces().is_empty())
@@ -61,9 +61,17 @@ impl Checker<'_> {
         for (index, draft) in drafts.iter().enumerate() {
             let region = match draft.placement.rest {
                 Some(span) => {
+                    let Ok(domain) = self.scope.shapes.domain() else {
+                        continue;
+                    };
                     let others = draft.fields.iter().filter_map(|field| picking.get(field));
                     let others = BTreeSet::from_iter(others.flatten().filter(|&&it| it != index));
-                    self.rest(draft, others.into_iter().map(|&it| &drafts[it]), span)
+                    self.rest(
+                        domain,
+                        draft,
+                        others.into_iter().map(|&it| &drafts[it]),
+                        span,
+                    )
                 }
                 None => Ok(draft.term.region.clone()),
             };
@@ -136,7 +144,7 @@ impl Checker<'_> {
         written: Written,
         label: String,
         coordinates: Option<&[Coordinate]>,
-    ) -> Check<Draft> {
+    ) -> Check<PendingTerm> {
         let Written {
             statement,
             condition,
@@ -168,8 +176,8 @@ impl Checker<'_> {
         let homes = shapes.homes(fields.iter().copied());
         let domain = shapes.domain()?;
         let region = match placement.region(domain, kind, &homes, statement.keyword.span) {
-            // A piece that adds nothing to others leaves the region as it is, and stays an error.
-            Err(fault) if placement.picks_some(domain, &homes) => return Err(fault),
+            // One empty piece among several is an error, since the region as a whole is not empty.
+            Err(fault) if placement.picks_some(domain, &homes) => return Err(fault.into()),
             region => region.and_then(|region| self.narrow(region, filter)),
         };
         let region = self.unless_empty(kind, &label, region)?;
@@ -192,9 +200,8 @@ impl Checker<'_> {
         };
         term.fix_quadrature(&mut self.graph, quadrature)?;
         let narrowed = condition.region.as_ref().map(|clause| clause.span);
-        let placed = self.place_term(&mut term, narrowed, filter, coordinates);
-        self.unless_empty(kind, &term.label, placed)?;
-        Ok(Draft {
+        self.place_term(&mut term, narrowed, filter, coordinates)?;
+        Ok(PendingTerm {
             term,
             fields,
             placement,
@@ -202,11 +209,11 @@ impl Checker<'_> {
         })
     }
 
-    fn narrow(&self, region: Region, filter: Option<(Expr, Span)>) -> Check<Region> {
+    fn narrow(&self, region: Region, filter: Option<(Expr, Span)>) -> Placed {
         match filter {
-            Some((filter, span)) => Ok(region
+            Some((filter, span)) => region
                 .filtered(&self.graph, filter)
-                .map_err(|error| error.at(span))?),
+                .map_err(|error| error.at(span)),
             None => Ok(region),
         }
     }
@@ -214,22 +221,23 @@ impl Checker<'_> {
     /// What the other `boundary` statements on the same fields do not pick with `on` or `where`.
     fn rest<'d>(
         &self,
-        draft: &Draft,
-        others: impl Iterator<Item = &'d Draft>,
+        domain: &Domain,
+        draft: &PendingTerm,
+        others: impl Iterator<Item = &'d PendingTerm>,
         span: Span,
-    ) -> Check<Region> {
+    ) -> Placed {
         let shapes = &self.scope.shapes;
-        let homes = |draft: &Draft| shapes.homes(draft.fields.iter().copied());
+        let homes = |draft: &PendingTerm| shapes.homes(draft.fields.iter().copied());
         let mut taken = Vec::new();
         for other in others {
             if other.placement.rest.is_none() {
                 taken.push(Cow::Borrowed(&other.term.region));
                 continue;
             }
-            let named = (shapes.domain()?).boundary(&other.placement.pieces(), &homes(other))?;
+            let named = domain.boundary(&other.placement.pieces(), &homes(other))?;
             taken.extend(self.narrow(named, other.filter).ok().map(Cow::Owned));
         }
-        let region = shapes.domain()?.rest(
+        let region = domain.rest(
             &draft.placement.pieces(),
             &homes(draft),
             &taken.iter().map(Cow::as_ref).collect::<Vec<_>>(),

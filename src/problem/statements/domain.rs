@@ -171,6 +171,7 @@ impl Checker<'_> {
                     all.push(Field {
                         name,
                         imaginary,
+                        scalar: value.rank == Rank::Scalar,
                         span: field.name.span,
                         // A stated offset is a real number.
                         offset: offset.map(|offset| if imaginary { 0.0 } else { offset }),
@@ -242,7 +243,7 @@ fn check_parameter(
 
 fn check_time(axes: &ast::Coordinates, earlier: Option<&Coordinate>) -> Check<()> {
     let second = axes.names.get(usize::from(earlier.is_none()));
-    // The same name again is reported as any duplicate is.
+    // A repeated name is reported by the check for duplicates.
     let second = second.filter(|axis| earlier.is_none_or(|first| first.name != axis.name.text));
     if let Some(extra) = second.or(axes.names.iter().find(|axis| axis.size.is_some())) {
         let help = "declare the others with `space`";

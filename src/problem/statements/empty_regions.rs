@@ -1,7 +1,7 @@
 //! Statements whose region has no point. A problem loads without their terms.
 
 use crate::diagnostic::{Diagnostic, Result, Severity};
-use crate::geometry::{EMPTY, NO_POINT};
+use crate::geometry::{EMPTY, Placed, Region, RegionError};
 use crate::problem::fault::{Check, Fault};
 use crate::problem::{Checker, Problem, TermKind};
 
@@ -14,14 +14,16 @@ pub struct Omitted {
 
 impl Checker<'_> {
     /// Records a statement whose region turned out to be empty, and passes on anything else.
-    pub fn unless_empty<T>(&mut self, kind: TermKind, label: &str, placed: Check<T>) -> Check<T> {
-        let error = match placed {
-            Err(Fault::New(error)) if error.code == EMPTY => *error,
-            other => return other,
-        };
-        let message = match error.message.as_str() {
-            NO_POINT => format!("no point found in the region of `{label}`"),
-            why => format!("the region of `{label}` is empty: {why}"),
+    pub fn unless_empty(&mut self, kind: TermKind, label: &str, placed: Placed) -> Check<Region> {
+        let (message, error) = match placed {
+            Err(RegionError::NoPointFound(error)) => {
+                (format!("no point found in the region of `{label}`"), error)
+            }
+            Err(RegionError::Certain(error)) if error.code == EMPTY => (
+                format!("the region of `{label}` is empty: {}", error.message),
+                error,
+            ),
+            other => return Ok(other?),
         };
         let finding = Diagnostic {
             severity: Severity::Warning,

@@ -85,7 +85,7 @@ impl Checker<'_> {
     }
 }
 
-/// An error from `settings`, with a way out if it has none.
+/// An error from `settings`, with a default help if it has none.
 pub fn refused(mut error: Diagnostic) -> Fault {
     let help = match error.code {
         "bad-option" => "change the value, or remove the option to get its default",

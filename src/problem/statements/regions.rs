@@ -1,7 +1,7 @@
 //! `in`, `on` and `between`: where a condition holds.
 
 use crate::diagnostic::{Diagnostic, Span};
-use crate::geometry::{Domain, EMPTY, Piece, Region, Shape};
+use crate::geometry::{BoundaryPiece, Domain, EMPTY, Placed, Region, Shape};
 use crate::problem::expr::lowering::Lowering;
 use crate::problem::fault::{Check, fail};
 use crate::problem::{Checker, TermKind};
@@ -12,7 +12,7 @@ use crate::syntax::ast::{self, Condition, ExprKind, Part};
 pub struct Placement {
     within: Option<Shape>,
     between: Option<[Shape; 2]>,
-    on: Vec<(Piece, Span)>,
+    on: Vec<(BoundaryPiece, Span)>,
     pub rest: Option<Span>,
     span: Option<Span>,
 }
@@ -25,14 +25,14 @@ impl Placement {
         }
     }
 
-    pub fn pieces(&self) -> Vec<Piece> {
+    pub fn pieces(&self) -> Vec<BoundaryPiece> {
         self.on.iter().map(|(piece, _)| piece.clone()).collect()
     }
 
     /// Whether some part after `on` may hold a point.
     pub fn picks_some(&self, domain: &Domain, homes: &[Shape]) -> bool {
         let parts = self.on.len() + usize::from(self.rest.is_some());
-        let picks = |(piece, _): &(Piece, Span)| alone(domain, piece, homes).is_ok();
+        let picks = |(piece, _): &(BoundaryPiece, Span)| alone(domain, piece, homes).is_ok();
         parts > 1 && (self.rest.is_some() || self.on.iter().any(picks))
     }
 
@@ -43,15 +43,17 @@ impl Placement {
         kind: TermKind,
         homes: &[Shape],
         keyword: Span,
-    ) -> Check<Region> {
+    ) -> Placed {
         let build = |homes: &[Shape]| {
-            let place = |error: Diagnostic| error.at(self.span.unwrap_or(keyword));
+            let span = self.span.unwrap_or(keyword);
             let within = [homes, self.within.as_slice()].concat();
             match (kind, &self.between) {
-                (_, Some(shapes)) => domain.interface(shapes, homes).map_err(place),
-                (TermKind::Initial, _) => domain.initial(&within).map_err(place),
+                (_, Some(shapes)) => Ok(domain
+                    .interface(shapes, homes)
+                    .map_err(|error| error.at(span))?),
+                (TermKind::Initial, _) => domain.initial(&within).map_err(|error| error.at(span)),
                 (TermKind::Boundary, _) => {
-                    // A piece that adds nothing is a mistake, even beside one that does.
+                    // Refuse any empty piece, even if the others are not empty.
                     for (piece, span) in &self.on {
                         let alone = alone(domain, piece, homes).map_err(|error| error.at(*span))?;
                         if self.on.len() == 1 && self.rest.is_none() {
@@ -65,28 +67,24 @@ impl Placement {
                     };
                     domain
                         .boundary(&on, homes)
-                        .map_err(|error| error.at(keyword))
+                        .map_err(|error| error.at(keyword).into())
                 }
-                _ => domain.interior(&within).map_err(place),
+                _ => domain.interior(&within).map_err(|error| error.at(span)),
             }
         };
         build(homes).or_else(|error| {
             build(&[])?;
-            let span = error.span.unwrap_or(keyword);
+            let span = Diagnostic::from(error).span.unwrap_or(keyword);
             let help =
                 "a field holds only in its own shape; fields on two shapes meet in an `interface`";
-            fail(
-                EMPTY,
-                span,
-                "there is no place here where all of this statement's fields live",
-                help,
-            )
+            let message = "there is no place here where all of this statement's fields live";
+            Err(Diagnostic::error(EMPTY, message).at(span).help(help).into())
         })
     }
 }
 
-fn alone(domain: &Domain, piece: &Piece, homes: &[Shape]) -> Result<Region, Diagnostic> {
-    if let &Piece::Plane { coordinate, value } = piece {
+fn alone(domain: &Domain, piece: &BoundaryPiece, homes: &[Shape]) -> Result<Region, Diagnostic> {
+    if let &BoundaryPiece::Plane { coordinate, value } = piece {
         domain.plane(coordinate, value)?;
     }
     domain.boundary(std::slice::from_ref(piece), homes)
@@ -161,9 +159,9 @@ impl<'a> Lowering<'a> {
     }
 
     /// `hole` or `section[2]`
-    fn surface(&mut self, e: &'a ast::Expr) -> Check<Piece> {
+    fn surface(&mut self, e: &'a ast::Expr) -> Check<BoundaryPiece> {
         let ExprKind::Index { base, indices } = &e.kind else {
-            return Ok(Piece::Surface(self.shape(e)?));
+            return Ok(BoundaryPiece::Surface(self.shape(e)?));
         };
         let polygon = self.shape(base)?;
         let ([index], count @ 1..) = (indices.as_slice(), polygon.edges()) else {
@@ -187,11 +185,11 @@ impl<'a> Lowering<'a> {
                 help,
             );
         }
-        Ok(Piece::Edge(polygon, number as usize - 1))
+        Ok(BoundaryPiece::Edge(polygon, number as usize - 1))
     }
 
     /// `coordinate = value`
-    fn plane(&mut self, coordinate: &'a ast::Expr, value: &'a ast::Expr) -> Check<Piece> {
+    fn plane(&mut self, coordinate: &'a ast::Expr, value: &'a ast::Expr) -> Check<BoundaryPiece> {
         self.reads(coordinate)?;
         let named = self.value(coordinate)?;
         let Some(axis) = self.axis(&named) else {
@@ -203,7 +201,7 @@ impl<'a> Lowering<'a> {
                 help,
             );
         };
-        Ok(Piece::Plane {
+        Ok(BoundaryPiece::Plane {
             coordinate: axis,
             value: self.constant(value, "the position of a side")?,
         })

@@ -8,9 +8,13 @@ use rustc_hash::FxHashSet;
 use super::NetworkGroup;
 use crate::geometry::{Centre, Coordinate};
 use crate::problem::{Problem, TermKind};
-use crate::symbolic::{Derivative, Evaluator, Expr, Node};
+use crate::symbolic::{Derivative, Evaluator, Expr, Node, has_pole};
 
 const ORDER: usize = 4;
+/// The fraction of the radius at which coefficients are tested for a pole.
+const NEAR_AXIS: f64 = 1e-3;
+/// A value for everything else, at which a coefficient is unlikely to vanish.
+const GENERIC: f64 = 0.37;
 
 impl Problem {
     /// Gives such fields a network of their own, with a [`Centre`].
@@ -19,8 +23,8 @@ impl Problem {
             return;
         };
         let smooth = self.smooth_fields(centre.radius);
-        for share in std::mem::take(&mut self.trial.groups) {
-            let reads = |axis: &usize| share.arguments.as_ref().is_none_or(|it| it.contains(axis));
+        for group in std::mem::take(&mut self.trial.groups) {
+            let reads = |axis: &usize| group.arguments.as_ref().is_none_or(|it| it.contains(axis));
             let centre = Centre {
                 colatitude: centre.colatitude.filter(reads),
                 azimuth: centre.azimuth.filter(reads),
@@ -28,14 +32,14 @@ impl Problem {
             };
             // The tip of a wedge is a corner of the boundary.
             let is_inside = (centre.azimuth).is_none_or(|axis| self.coordinates[axis].periodic);
-            let (near, others) = (share.fields.iter())
+            let (near, others) = (group.fields.iter())
                 .partition::<Vec<usize>, _>(|field| is_inside && smooth.contains(field));
             for (fields, centre) in [(near, Some(centre)), (others, None)] {
                 if !fields.is_empty() {
                     self.trial.groups.push(NetworkGroup {
                         fields,
                         centre,
-                        ..share.clone()
+                        ..group.clone()
                     });
                 }
             }
@@ -62,7 +66,7 @@ impl Problem {
             for leaf in self.graph.reachable(&[residual]) {
                 if let Node::Field(field, derivative) = self.graph.node(leaf)
                     && derivative.axes() == [radius; ORDER]
-                    && !self.fields[*field].name.contains('[')
+                    && self.fields[*field].scalar
                     && !self.is_mode(residual, *field, leaf, radius)
                 {
                     smooth.insert(*field);
@@ -76,22 +80,20 @@ impl Problem {
     /// then the amplitude of an angular mode or a vector's component, which may be odd in the radius.
     fn is_mode(&self, residual: Expr, field: usize, leaf: Expr, radius: usize) -> bool {
         let mut graph = self.graph.clone();
-        let (value, one) = (graph.field(field, Derivative::default()), graph.number(1.0));
-        let slopes = graph.adjoints(&[(residual, one)], &[value, leaf]);
-        let place = |(index, axis): (usize, &Coordinate)| {
-            let shares = if index == radius {
-                [1e-3, 1e-6]
-            } else {
-                [0.37; 2]
+        let value = graph.field(field, Derivative::default());
+        let slopes = graph.slopes(residual, &[value, leaf]);
+        let slopes = Evaluator::new(&graph, &slopes);
+        has_pole(NEAR_AXIS, |distance| {
+            let place = |(index, axis): (usize, &Coordinate)| {
+                let fraction = if index == radius { distance } else { GENERIC };
+                [axis.lo + fraction * (axis.hi - axis.lo)]
             };
-            shares.map(|share| axis.lo + share * (axis.hi - axis.lo))
-        };
-        let places: Vec<[f64; 2]> = self.coordinates.iter().enumerate().map(place).collect();
-        let slopes = Evaluator::new(&graph, &slopes).run(2, |leaf| match *leaf {
-            Node::Coordinate(axis) => &places[axis],
-            _ => &[0.37; 2],
-        });
-        let [near, nearer] = [0, 1].map(|at| (slopes[0][at] / slopes[1][at]).abs());
-        nearer > 1e5 * near
+            let places: Vec<[f64; 1]> = self.coordinates.iter().enumerate().map(place).collect();
+            let slopes = slopes.run(1, |leaf| match *leaf {
+                Node::Coordinate(axis) => &places[axis],
+                _ => &[GENERIC],
+            });
+            (slopes[0][0] / slopes[1][0]).abs()
+        })
     }
 }

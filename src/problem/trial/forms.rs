@@ -18,7 +18,7 @@ use crate::syntax::ast::{self, Argument, ExprKind, Name, Statement, StatementKin
 
 /// A form that still tells `net(u)` from `u`, and may read other fields.
 #[derive(Clone, Copy)]
-pub struct Draft {
+pub struct PendingForm {
     pub form: Form,
     pub span: Span,
 }
@@ -60,7 +60,7 @@ impl Checker<'_> {
         &mut self,
         statement: &Statement,
         fields: &[Field],
-        drafts: &mut [Option<Draft>],
+        drafts: &mut [Option<PendingForm>],
     ) -> Check<()> {
         let StatementKind::Field { fields: names, .. } = &statement.kind else {
             return Ok(());
@@ -86,7 +86,7 @@ impl Checker<'_> {
                 value: self.graph.unary(Unary::Exp, output),
                 positive: true,
             };
-            drafts[index] = Some(Draft { form, span });
+            drafts[index] = Some(PendingForm { form, span });
         }
         Ok(())
     }
@@ -140,7 +140,7 @@ impl Checker<'_> {
         statement: &Statement,
         name: &Name,
         e: &ast::Expr,
-        drafts: &mut [Option<Draft>],
+        drafts: &mut [Option<PendingForm>],
     ) -> Check<()> {
         for (field, value) in self.assigned(statement, name, e)? {
             if !is_local(&self.graph, value) {
@@ -163,7 +163,7 @@ impl Checker<'_> {
             }
             let (positive, span) = (false, statement.span);
             let form = Form { value, positive };
-            drafts[field] = Some(Draft { form, span });
+            drafts[field] = Some(PendingForm { form, span });
         }
         Ok(())
     }
@@ -195,25 +195,21 @@ impl Checker<'_> {
 
 /// Whether all that is trained in an expression is read at the point itself.
 pub fn is_local(graph: &Graph, e: Expr) -> bool {
-    let trained = graph.reachable_through(&[e], |e| graph.holds_field(e));
-    trained.into_iter().all(|e| match graph.node(e) {
-        Node::Field(..) | Node::Unknown(_) => true,
-        node => node.operands().next().is_some(),
-    })
+    graph.joined_leaves(&[e]).is_empty()
 }
 
 /// Writes each form in the networks' outputs alone, after the forms that it reads.
 fn resolve(
     graph: &mut Graph,
-    drafts: &[Option<Draft>],
+    drafts: &[Option<PendingForm>],
     fields: &[Field],
     coordinates: &[Coordinate],
 ) -> Check<Vec<Option<Form>>> {
     let mut forms: Vec<Option<Form>> = vec![None; drafts.len()];
-    let mut open: Vec<(usize, Draft)> = (drafts.iter().enumerate())
+    let mut open: Vec<(usize, PendingForm)> = (drafts.iter().enumerate())
         .filter_map(|(field, draft)| Some((field, (*draft)?)))
         .collect();
-    while let Some(&(first, Draft { span, .. })) = open.first() {
+    while let Some(&(first, PendingForm { span, .. })) = open.first() {
         let mut waiting = Vec::new();
         for &(field, draft) in &open {
             let read = leaves(graph, draft.form.value);

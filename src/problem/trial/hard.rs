@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::forms::{Draft, is_local};
+use super::forms::{PendingForm, is_local};
 use super::lifting::{Datum, Lifting};
 use super::{Form, NET, Trial};
 use crate::diagnostic::{Diagnostic, Span, nearest};
@@ -42,7 +42,7 @@ impl Checker<'_> {
         trial: &mut Trial,
         (fields, terms): (&[Field], &[Term]),
         coordinates: &[Coordinate],
-        drafts: &mut [Option<Draft>],
+        drafts: &mut [Option<PendingForm>],
     ) {
         let mut places: Vec<Span> = Vec::new();
         for statement in &self.spec.statements {
@@ -72,7 +72,7 @@ impl Checker<'_> {
                     value = self.graph.unary(Unary::Exp, value);
                 }
                 let form = Form { value, positive };
-                Draft { form, span }
+                PendingForm { form, span }
             });
         }
     }
@@ -102,7 +102,7 @@ fn datum<'a>(
     term: &'a Term,
     residual: Expr,
     fields: &[Field],
-    drafts: &[Option<Draft>],
+    drafts: &[Option<PendingForm>],
 ) -> Check<(usize, Datum<'a>)> {
     let refuse = |why: &str| Err(obstacle(term, why, SOFTEN));
     if !matches!(term.kind, TermKind::Initial | TermKind::Boundary) {
@@ -133,14 +133,10 @@ fn datum<'a>(
     let &[(leaf, field, ref axes)] = &read[..] else {
         return refuse("it does not set one field, or one derivative, to known data");
     };
-    let (name, slope) = (&fields[field].name, graph.partial(residual, leaf));
-    if graph.holds_field(slope) || graph.value(slope) == Some(0.0) {
+    let name = &fields[field].name;
+    let Some(mut value) = graph.solve_for(residual, leaf) else {
         return refuse(&format!("it is not solved for `{name}`"));
-    }
-    let zero = graph.number(0.0);
-    let rest = graph.substitute(&[residual], |_, e| (e == leaf).then_some(zero))[0];
-    let ratio = graph.div(rest, slope);
-    let mut value = graph.neg(ratio);
+    };
     match drafts[field].map(|draft| draft.form.positive) {
         Some(false) => {
             let help = "build the condition into the ansatz, or remove `hard`";

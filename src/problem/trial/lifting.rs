@@ -8,10 +8,8 @@ use super::sampled::Sampled;
 use super::{Peaks, Trial};
 use crate::diagnostic::Span;
 use crate::geometry::{Coordinate, Domain, Kind, Points, Region, Shape, Wall};
-use crate::problem::Term;
 use crate::problem::fault::{Check, Fault};
-use crate::random::Random;
-use crate::settings::Sampler;
+use crate::problem::{Term, Tolerance};
 use crate::symbolic::{Evaluator, Expr, Graph, Unary};
 
 const POINTS: usize = 1024;
@@ -19,8 +17,6 @@ const POINTS: usize = 1024;
 const MOST_WALLS: usize = 64;
 /// Interpolating between the sides triples the formula with each coordinate.
 const MOST_AXES: usize = 4;
-/// The share of the data's size by which two values may differ and still agree.
-const ROUNDING: f64 = 1e-9;
 
 /// What one hard condition says of one field.
 #[derive(Clone, Copy)]
@@ -53,7 +49,7 @@ pub struct Lifting<'a> {
 /// Files of format 2 lack their peaks, and get them from these points: the fixtures of that format
 /// fail if the points change.
 fn sample(region: &Region) -> Check<Points> {
-    Ok(region.sample(POINTS, Sampler::Lhs, &mut Random::new(0))?)
+    Ok(region.fixed_sample(POINTS)?)
 }
 
 fn largest(values: &[f64]) -> f64 {
@@ -197,7 +193,7 @@ impl<'a> Lifting<'a> {
                 let corners = corners.select(&self.home.rows_inside(&corners));
                 let gap = self.at.graph.sub(a.datum.value, b.datum.value);
                 let gap = largest(&self.at.values(gap, &corners));
-                if gap > ROUNDING * size {
+                if Tolerance::HARD.clashes(gap, size) {
                     let other = &b.datum.term.label;
                     let why = format!("it clashes with `{other}` at a corner, by {gap:.2e}");
                     return Err(obstacle(a.datum.term, why, AGREE));
@@ -232,7 +228,7 @@ impl<'a> Lifting<'a> {
                 let gap = graph.sub(value, before);
                 let mut term = pinned(graph, gap, coordinate, position);
                 for &(_, other, _) in parallel.iter().filter(|side| side.1 != position) {
-                    let offset = shifted(graph, coordinate, other);
+                    let offset = graph.shifted(coordinate, other);
                     let weight = graph.scale((position - other).recip(), offset);
                     term = graph.mul(weight, term);
                 }
@@ -283,7 +279,7 @@ impl<'a> Lifting<'a> {
             }
         }
         let (graph, start) = (&mut *self.at.graph, self.coordinates[0].lo);
-        let (elapsed, rate, one) = (shifted(graph, 0, start), graph.input(0), graph.number(1.0));
+        let (elapsed, rate, one) = (graph.shifted(0, start), graph.input(0), graph.number(1.0));
         let phase = graph.mul(rate, elapsed);
         let ramp = graph.unary(Unary::Tanh, phase);
         let onset = graph.powi(ramp, orders.len() as i32);
@@ -320,7 +316,7 @@ impl<'a> Lifting<'a> {
             let built = (0..order).fold(lifting, |e, _| self.at.graph.diff(e, 0));
             let gap = self.at.graph.sub(built, datum.value);
             let gap = largest(&self.at.values(gap, &sample(&datum.term.region)?));
-            if gap * self.duration().powi(order as i32) > ROUNDING * size {
+            if Tolerance::HARD.clashes(gap * self.duration().powi(order as i32), size) {
                 let why =
                     format!("it clashes with another hard condition at a corner, by {gap:.2e}");
                 return Err(obstacle(datum.term, why, AGREE));
@@ -336,7 +332,9 @@ impl<'a> Lifting<'a> {
             for (e, length) in [(lifting, 1.0), (slope, axis.hi - axis.lo)] {
                 let [lo, hi] = [axis.lo, axis.hi].map(|end| pinned(self.at.graph, e, index, end));
                 let gap = self.at.graph.sub(hi, lo);
-                if largest(&self.at.values(gap, &self.inside)) * length > ROUNDING * size {
+                if Tolerance::HARD
+                    .clashes(largest(&self.at.values(gap, &self.inside)) * length, size)
+                {
                     let why = format!("the data have a kink or a jump where `{}` wraps", axis.name);
                     return Err(obstacle(first.term, why, SOFTEN));
                 }
@@ -376,11 +374,6 @@ fn not_finite(term: &Term) -> Fault {
         why,
         "use one that is smooth there too, or remove `hard`",
     )
-}
-
-fn shifted(graph: &mut Graph, coordinate: usize, origin: f64) -> Expr {
-    let (x, origin) = (graph.coordinate(coordinate), graph.number(origin));
-    graph.sub(x, origin)
 }
 
 /// `e` where one coordinate has one value.

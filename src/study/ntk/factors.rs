@@ -90,7 +90,7 @@ fn split(graph: &mut Graph, residuals: &[Expr], first: usize) -> (Vec<Expr>, Vec
         phi.push(zero);
     }
     let columns: Vec<Expr> = (0..phi.len())
-        .map(|entry| graph.coordinate(first + entry))
+        .map(|entry| graph.column_at(first + entry))
         .collect();
     let column_of: FxHashMap<Expr, Expr> = leaves.into_iter().zip(columns.clone()).collect();
     let outer = graph.substitute(residuals, |_, e| column_of.get(&e).copied());

@@ -2,15 +2,13 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::geometry::{Kind, Piece, Points, Region};
+use crate::analysis::orders::{self, Place, Read, Row, Slopes};
+use crate::geometry::{BoundaryPiece, Kind, Points, Region};
 use crate::lint::blocks::Block;
 use crate::lint::demand::{Demand, Edge};
 use crate::lint::given::{self, Given, PLENTY, STEP};
-use crate::lint::orders::{self, Place, Read, Row, Slopes};
 use crate::lint::{Subject, phrases};
 use crate::problem::{Problem, TermKind};
-use crate::random::Random;
-use crate::settings::Sampler;
 use crate::symbolic::Node;
 
 const POINTS: usize = 64;
@@ -52,7 +50,7 @@ pub fn pieces(problem: &Problem) -> Option<Vec<(Option<String>, Region)>> {
             if axis.kind == Kind::Space && !axis.periodic && (!is_pole || domain.dimension() == 1) {
                 named.push((
                     format!("{} = {value}", axis.name),
-                    Piece::Plane { coordinate, value },
+                    BoundaryPiece::Plane { coordinate, value },
                 ));
             }
         }
@@ -61,7 +59,9 @@ pub fn pieces(problem: &Problem) -> Option<Vec<(Option<String>, Region)>> {
     let shapes = problem
         .named_shapes()
         .filter(|_| !is_box && domain.dimension() > 1);
-    named.extend(shapes.map(|(name, shape)| (name.to_owned(), Piece::Surface(shape.clone()))));
+    named.extend(
+        shapes.map(|(name, shape)| (name.to_owned(), BoundaryPiece::Surface(shape.clone()))),
+    );
     let is_complete = is_box && named.len() <= MAX_PIECES;
     named.truncate(if is_box && !is_complete {
         0
@@ -99,9 +99,7 @@ pub fn survey(
 ) -> Option<Vec<Tally>> {
     let problem = &subject.problem;
     let count = POINTS.max(region.sides().len().min(4 * POINTS));
-    let all = region
-        .sample(count, Sampler::Lhs, &mut Random::new(0))
-        .ok()?;
+    let all = region.fixed_sample(count).ok()?;
     let inside = inward(problem, &all, 1.0);
     let (sites, points) = orders::sites(&problem.terms, &all, |term| match term.kind {
         TermKind::Equation => term.region.picks(&inside),
@@ -112,9 +110,9 @@ pub fn survey(
     let of_kind = |kind| rows.iter().filter(move |row| row.kind == kind);
     let slopes = near
         .each_ref()
-        .map(|near| Slopes::at(subject, of_kind(TermKind::Equation), near));
+        .map(|near| Slopes::at(&subject.problem, of_kind(TermKind::Equation), near));
     let (on_edge, built_in) = (
-        Slopes::at(subject, of_kind(TermKind::Boundary), &points),
+        Slopes::at(&subject.problem, of_kind(TermKind::Boundary), &points),
         given.ansatz_orders(subject, &near),
     );
     let remote: Vec<&Row> = rows

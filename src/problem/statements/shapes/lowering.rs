@@ -126,7 +126,7 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    /// The inner error is about the numbers given.
+    /// The inner error says that the arguments' values make no valid shape.
     fn solid(
         &mut self,
         function: &Name,

@@ -1,16 +1,14 @@
-//! Searches a term's region, and all that its fields can reach, for a place where something happens.
+//! Searches a term's region and its fields' ranges for a point at which an expression changes state.
 
 use rustc_hash::FxHashMap;
 
-use super::Subject;
 use super::reach::Reach;
-use super::samples::figure;
-use crate::diagnostic::Span;
+use super::samples::{NEGLIGIBLE, figure};
+
 use crate::geometry::Points;
 use crate::problem::{Problem, Term};
 use crate::random::Random;
 use crate::symbolic::{Evaluator, Expr, Interval, Node};
-use crate::syntax::ast::{self, ArgumentKind, ExprKind, StatementKind};
 
 pub const SAMPLES: usize = 64;
 /// The sizes of the fields in successive trials, since nothing tells their units.
@@ -18,9 +16,13 @@ const SIZES: [f64; 8] = [1.0, 1e3, 1.0, 1e-3, 30.0, 1e6, 1e12, 1e-9];
 /// The most coordinates that a search moves along, and the most lines that it bisects.
 const AXES: usize = 8;
 const LINES: usize = 12;
+/// Enough to reach neighbouring numbers along a coordinate, and over the wider range of a field.
+const HALVINGS: [usize; 2] = [60, 110];
 /// Nearer than this share of an interval to its end, a point is on the edge.
 const EDGE: f64 = 2e-7;
 const SHOWN_CHARACTERS: usize = 60;
+/// The size assumed for a field when a message rounds its value to 0.
+const NOMINAL_SIZE: f64 = 1e-3;
 
 /// Points, each with a value for every trained leaf.
 #[derive(Clone)]
@@ -80,9 +82,10 @@ impl Trials {
                     .coordinates
                     .get(axis)
                     .map_or(0.0, |it| it.hi - it.lo),
-                _ => 1e-3,
+                Node::Column(_) => 0.0,
+                _ => NOMINAL_SIZE,
             };
-            let value = if values[row].abs() < 1e-12 * size {
+            let value = if values[row].abs() < NEGLIGIBLE * size {
                 0.0
             } else {
                 values[row]
@@ -107,8 +110,8 @@ pub struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    pub fn new(subject: &Subject, term: &'a Term, reach: &'a Reach) -> Option<Self> {
-        let (samples, hull) = (subject.points(term, SAMPLES)?, term.hull());
+    pub fn new(term: &'a Term, reach: &'a Reach) -> Option<Self> {
+        let (samples, hull) = (term.fixed_sample(SAMPLES).ok()?, term.hull());
         Some(Self {
             term,
             reach,
@@ -157,8 +160,7 @@ impl<'a> Search<'a> {
             points.append(moved.select(&self.well_inside(problem, &moved, axes)));
         }
         let (graph, mut random) = (&problem.graph, Random::new(0));
-        let mut leaves = graph.reachable_through(roots, |e| graph.holds_field(e));
-        leaves.retain(|&e| graph.children(e).is_empty());
+        let leaves = graph.trained_leaves(roots);
         let column = |leaf: Expr| {
             let range = self.reach.of(graph, leaf);
             let value = |row: usize| {
@@ -247,12 +249,7 @@ impl<'a> Search<'a> {
         let ends = [from.select(&lines), to.select(&lines)];
         let [mut before, mut after] = ends.clone();
         let mut middle = before.clone();
-        // Enough to come down to neighbouring numbers.
-        let halvings = if problem.graph.holds_field(state) {
-            110
-        } else {
-            60
-        };
+        let halvings = HALVINGS[usize::from(problem.graph.holds_field(state))];
         for _ in (0..halvings).take_while(|_| !lines.is_empty()) {
             for (middle, (a, b)) in middle.columns().zip(before.columns().zip(after.columns())) {
                 (0..lines.len()).for_each(|k| middle[k] = a[k] + (b[k] - a[k]) / 2.0);
@@ -281,66 +278,9 @@ impl<'a> Search<'a> {
 
 /// `e` in the spec's names, cut short if long.
 pub fn spelled(problem: &Problem, e: Expr) -> String {
-    let mut text = problem.graph.print(e, |leaf| match *leaf {
-        // A column of observed values has no name.
-        Node::Coordinate(axis) if axis >= problem.coordinates.len() => "...".to_owned(),
-        _ => problem.leaf_name(leaf),
-    });
+    let mut text = problem.graph.print(e, |leaf| problem.leaf_name(leaf));
     if let Some((cut, _)) = text.char_indices().nth(SHOWN_CHARACTERS) {
         text.replace_range(cut.., "...");
     }
     text
-}
-
-/// The two sides of a term's statement, if it has them.
-pub fn sides_of<'a>(subject: &Subject<'a>, term: &Term) -> Vec<&'a ast::Expr> {
-    match subject
-        .statement(term.span)
-        .map(|statement| &statement.kind)
-    {
-        Some(StatementKind::Condition(condition)) => vec![&condition.lhs, &condition.rhs],
-        _ => Vec::new(),
-    }
-}
-
-/// The place of the smallest part of a term's statement that `is_guilty`.
-pub fn culprit(
-    subject: &mut Subject,
-    term: &Term,
-    mut is_guilty: impl FnMut(&mut Problem, &ast::Expr) -> bool,
-) -> Span {
-    const TRIES: usize = 64;
-    let (mut place, mut open) = (term.span, sides_of(subject, term));
-    open.reverse();
-    for _ in 0..TRIES {
-        let Some(e) = open.pop() else { break };
-        if is_guilty(&mut subject.problem, e) {
-            (place, open) = (e.span, parts(e));
-            open.reverse();
-        }
-    }
-    place
-}
-
-fn parts(e: &ast::Expr) -> Vec<&ast::Expr> {
-    fn chain<'a, Op>(first: &'a ast::Expr, rest: &'a [(Op, ast::Expr)]) -> Vec<&'a ast::Expr> {
-        [first]
-            .into_iter()
-            .chain(rest.iter().map(|(_, e)| e))
-            .collect()
-    }
-    match &e.kind {
-        ExprKind::Vector(items) => items.iter().collect(),
-        ExprKind::Negate(base) | ExprKind::Index { base, .. } => vec![base],
-        ExprKind::Power { base, exponent } => vec![base, exponent],
-        ExprKind::Sum(first, rest) => chain(first, rest),
-        ExprKind::Product(first, rest) => chain(first, rest),
-        ExprKind::Call { arguments, .. } => (arguments.iter())
-            .filter_map(|argument| match &argument.kind {
-                ArgumentKind::Positional(e) => Some(e),
-                _ => None,
-            })
-            .collect(),
-        _ => Vec::new(),
-    }
 }

@@ -2,10 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::diagnostic::Span;
 use crate::problem::{Problem, Term};
 use crate::symbolic::{Expr, Joined};
-use crate::syntax::ast::{Statement, Value};
 
 pub struct Highest {
     pub order: usize,
@@ -13,18 +11,6 @@ pub struct Highest {
     pub output: usize,
     /// The derivative as the term reads it.
     pub name: String,
-}
-
-/// The place of an option's value, if a statement sets it to this word.
-pub fn stated(statement: &Statement, key: &str, word: &str) -> Option<Span> {
-    let entry = statement
-        .options
-        .iter()
-        .find(|entry| entry.key.text == key)?;
-    match entry.value.as_ref()? {
-        Value::Expr(e) if e.word()? == word => Some(e.span),
-        _ => None,
-    }
 }
 
 /// For each term, the derivative of highest order of a network's output that it needs, among the

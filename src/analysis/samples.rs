@@ -1,20 +1,29 @@
-//! What the rules that compare sampled data share: points, sizes, rounding, and numbers in words.
+//! Values of expressions at sample points, bounds on their rounding, and their form in messages.
 
-use rustc_hash::FxHashMap;
+use std::hash::BuildHasher;
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::geometry::{Kind, Points};
-use crate::problem::{Problem, Support, Term};
+use crate::problem::{Problem, Support, Term, Unknown};
+use crate::random::Random;
 use crate::symbolic::{Evaluator, Expr, Graph, Node, Unary};
 
 /// A rule samples no more terms than these.
 pub const MOST_TERMS: usize = 256;
-/// The share of an interval that counts as a step just off a point.
+/// The fraction of an interval by which a point is moved off a boundary or the start time.
 pub const NUDGE: f64 = 1e-9;
+/// A value below this fraction of those around it is rounding, and counts as 0.
+pub const NEGLIGIBLE: f64 = 1e-12;
+/// Nodes times points in one evaluation: a few milliseconds.
+const MOST_WORK: usize = 1 << 22;
+/// The relative error allowed for an expression: some fifty roundings.
+const ROUNDING: f64 = 1e-14;
 
 /// `wanted` points, or fewer in a huge problem.
 pub fn affordable(problem: &Problem, wanted: usize) -> usize {
     let work = problem.graph.len() + 16 * problem.coordinates.len();
-    wanted.min((1 << 22) / work).max(4)
+    wanted.min(MOST_WORK / work).max(4)
 }
 
 /// A column for each root, which holds nothing trained.
@@ -90,33 +99,44 @@ pub fn rounding(graph: &mut Graph, root: Expr) -> Expr {
         };
         sizes.insert(e, size);
     }
-    graph.scale(1e-14, sizes[&root])
+    graph.scale(ROUNDING, sizes[&root])
 }
 
-/// A residual as a sum over its trained leaves, to first order.
-pub struct Expansion {
-    pub leaves: Vec<Expr>,
-    /// Its slope in each leaf.
-    pub slopes: Vec<Expr>,
-    /// Its value where every leaf is 0.
-    pub data: Expr,
+/// A column for each root. Each entry of Φ and each `unknown` takes random values that it could
+/// have. They depend only on the leaf and the point's row, so calls with other points see the same.
+pub fn possible_values(problem: &Problem, roots: &[Expr], points: &Points) -> Vec<Vec<f64>> {
+    let graph = &problem.graph;
+    let column = |leaf: Expr| {
+        let mut random = Random::stream(0, FxBuildHasher.hash_one(graph.node(leaf)));
+        let values = (0..points.count).map(|_| possible_value(problem, leaf, &mut random));
+        (graph.node(leaf), values.collect())
+    };
+    let columns: FxHashMap<&Node, Vec<f64>> = graph
+        .trained_leaves(roots)
+        .into_iter()
+        .map(column)
+        .collect();
+    Evaluator::new(graph, roots).run(points.count, |leaf| {
+        (columns.get(leaf)).map_or_else(|| points.column(leaf), Vec::as_slice)
+    })
 }
 
-impl Expansion {
-    pub fn of(graph: &mut Graph, residual: Expr) -> Self {
-        let mut leaves = graph.reachable_through(&[residual], |e| graph.holds_field(e));
-        leaves.retain(|&e| graph.node(e).operands().next().is_none());
-        let one = graph.number(1.0);
-        let slopes = graph.adjoints(&[(residual, one)], &leaves);
-        let data = graph.substitute(&[residual], |graph, e| match graph.holds_field(e) {
-            true => leaves.binary_search(&e).is_ok().then_some(Expr::ZERO),
-            false => Some(e),
-        })[0];
-        Self {
-            leaves,
-            slopes,
-            data,
-        }
+fn possible_value(problem: &Problem, leaf: Expr, random: &mut Random) -> f64 {
+    let Problem { graph, trial, .. } = problem;
+    if let Node::Unknown(index) = *graph.node(leaf) {
+        let Unknown { guess, bounds, .. } = trial.unknowns[index];
+        let reach = 2.0 * if guess == 0.0 { 1.0 } else { guess.abs() };
+        let (lo, hi) = bounds.unwrap_or((f64::NEG_INFINITY, f64::INFINITY));
+        let (lo, hi) = (lo.max(guess - reach), hi.min(guess + reach));
+        return lo + (hi - lo) * random.uniform();
+    }
+    let is_positive = graph.field_read(leaf).is_some_and(|(field, derivative)| {
+        let form = trial.forms.get(field).copied().flatten();
+        derivative.order() == 0 && form.is_some_and(|form| form.positive)
+    });
+    match is_positive {
+        true => random.normal().exp(),
+        false => random.normal(),
     }
 }
 
@@ -139,10 +159,10 @@ pub fn figure(value: f64) -> String {
     with_digits(value, 4)
 }
 
-/// Two values, with enough digits to differ. One that is nothing beside the other reads as 0.
+/// Two values, with enough digits to differ. One that is negligible beside the other is shown as 0.
 pub fn figures(a: f64, b: f64) -> [String; 2] {
     let shown = |x: f64| {
-        if x.abs() < 1e-12 * (a - b).abs() {
+        if x.abs() < NEGLIGIBLE * (a - b).abs() {
             0.0
         } else {
             x
@@ -183,7 +203,7 @@ pub fn at_place(
     }
 }
 
-/// The coordinates that mean something in a term's points.
+/// The coordinates that a term's points are sampled in.
 pub fn axes_of(problem: &Problem, term: &Term) -> Vec<usize> {
     match &term.support {
         Support::Region => (0..problem.coordinates.len()).collect(),

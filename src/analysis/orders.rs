@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Subject;
+use super::samples::possible_values;
 use crate::geometry::{Kind, Points};
 use crate::problem::{Problem, Term, TermKind};
 use crate::symbolic::{Derivative, Expr, Joined, Node};
@@ -133,10 +133,9 @@ pub fn rows(problem: &mut Problem) -> Option<Vec<Row>> {
 
 /// Fills in the slopes.
 pub fn linearise<'a>(problem: &mut Problem, rows: impl IntoIterator<Item = &'a mut Row>) {
-    let one = problem.graph.number(1.0);
     for row in rows {
         let leaves = sorted(row.reads.iter().map(|read| read.leaf));
-        let slopes = problem.graph.adjoints(&[(row.residual, one)], &leaves);
+        let slopes = problem.graph.slopes(row.residual, &leaves);
         for read in &mut row.reads {
             read.slope = slopes[leaves.partition_point(|&leaf| leaf < read.leaf)];
         }
@@ -148,12 +147,12 @@ pub struct Slopes(pub FxHashMap<Expr, Vec<f64>>);
 
 impl Slopes {
     pub fn at<'a>(
-        subject: &Subject,
+        problem: &Problem,
         rows: impl IntoIterator<Item = &'a Row>,
         points: &Points,
     ) -> Self {
         let roots = Self::roots(rows);
-        let columns = subject.values(&roots, points, 0);
+        let columns = possible_values(problem, &roots, points);
         Self(roots.into_iter().zip(columns).collect())
     }
 

@@ -1,6 +1,5 @@
 //! The values that fields and unknowns can reach, and proofs by intervals that something is zero.
 
-use super::Subject;
 use crate::diagnostic::Span;
 use crate::problem::{Problem, Support, Term};
 use crate::symbolic::{Expr, Graph, Interval, Joined, Node, Ranges, Unary};
@@ -18,9 +17,9 @@ pub struct Ansatz {
     pub span: Span,
 }
 
-pub fn ansatzes(subject: &mut Subject) -> Vec<Ansatz> {
-    let (mut found, problem) = (Vec::new(), &mut subject.problem);
-    for statement in &subject.spec.statements {
+pub fn ansatzes(spec: &ast::Spec, problem: &mut Problem) -> Vec<Ansatz> {
+    let mut found = Vec::new();
+    for statement in &spec.statements {
         let StatementKind::Ansatz { name, value } = &statement.kind else {
             continue;
         };
@@ -112,7 +111,7 @@ pub fn vanishes(graph: &mut Graph, term: &Term, e: Expr) -> bool {
     hulls.iter().all(|(side, hull)| {
         let pinned = graph.substitute(&[e], |graph, e| match *graph.node(e) {
             Node::Normal(axis) => side.map(|side| graph.number(side.normal(axis))),
-            Node::Coordinate(axis) => {
+            Node::Coordinate(axis) | Node::Column(axis) => {
                 let flat = hull.get(axis).filter(|it| it.length() == 0.0)?;
                 Some(graph.named("", flat.lo))
             }

@@ -2,12 +2,11 @@
 
 use rustc_hash::FxHashMap;
 
-use super::Subject;
-use super::samples::{Expansion, MOST_TERMS, NUDGE, affordable, rows_in};
+use super::samples::{MOST_TERMS, NUDGE, affordable, rows_in};
 use crate::diagnostic::Span;
 use crate::geometry::Points;
 use crate::problem::{Problem, TermKind};
-use crate::symbolic::{Expr, Graph, Joined, Node};
+use crate::symbolic::{Expansion, Expr, Graph, Joined, Node};
 
 const POINTS: usize = 128;
 const MOST_CLAIMS: usize = 1024;
@@ -20,7 +19,7 @@ pub struct Claim {
     pub form: Expansion,
 }
 
-/// Those of every `initial`, `boundary` and `condition`, in the order written.
+/// The claims of every `initial`, `boundary` and `condition`, in the order written.
 pub fn claims(problem: &mut Problem) -> Vec<Claim> {
     let Problem { graph, terms, .. } = problem;
     let (mut claims, mut integrals) = (Vec::new(), FxHashMap::default());
@@ -37,18 +36,18 @@ pub fn claims(problem: &mut Problem) -> Vec<Claim> {
     let residuals = (terms.take(MOST_TERMS))
         .flat_map(|(index, term)| term.residuals.iter().map(move |&e| (index, term.kind, e)));
     for (term, kind, residual) in residuals.take(MOST_CLAIMS) {
-        if !is_linear(graph, residual) {
+        if !graph.is_linear(residual) {
             continue;
         }
         let mut form = Expansion::of(graph, residual);
         let pins = (kind == TermKind::Condition).then(|| unpin(graph, &mut form.leaves));
         for leaf in &mut form.leaves {
-            // Equal integrals differ in their variables.
+            // Equal integrals have variables of their own, so compare them with those renamed.
             if let Some(Joined::Integral(integral)) = graph.joined(*leaf).cloned() {
                 let variables = integral.variables.iter().enumerate();
                 let to = variables.map(|(k, &own)| (own, graph.input(k))).collect();
                 let body = graph.moved(&[integral.body], &to, Span::default())[0];
-                // A rule's name does not tell its set, but its nodes do.
+                // Two rules cover the same region if their nodes and weights agree.
                 let nodes = integral.rule.nodes(2);
                 let numbers = nodes.columns.iter().flatten().chain(&nodes.weights);
                 let key: (Vec<u64>, Expr) = (numbers.map(|x| x.to_bits()).collect(), body);
@@ -61,19 +60,7 @@ pub fn claims(problem: &mut Problem) -> Vec<Claim> {
     claims
 }
 
-fn is_linear(graph: &Graph, residual: Expr) -> bool {
-    let known = |e| !graph.holds_field(e);
-    let nodes = graph.reachable_through(&[residual], |e| !known(e));
-    let keeps_linear = |&e: &Expr| match *graph.node(e) {
-        Node::Add(..) | Node::Sub(..) | Node::Neg(_) => true,
-        Node::Mul(a, b) => known(a) || known(b),
-        Node::Div(_, other) | Node::Select(other, ..) => known(other),
-        ref node => node.operands().next().is_none(),
-    };
-    !nodes.is_empty() && nodes.iter().all(keeps_linear)
-}
-
-/// Where all leaves are read at the same fixed coordinates, gives those and makes the leaves plain.
+/// If all leaves are read at the same fixed coordinates, returns those and replaces the leaves by local reads.
 fn unpin(graph: &mut Graph, leaves: &mut [Expr]) -> Option<Vec<(usize, f64)>> {
     let (mut shared, mut plain) = (None, Vec::new());
     for &leaf in &*leaves {
@@ -96,10 +83,10 @@ fn unpin(graph: &mut Graph, leaves: &mut [Expr]) -> Option<Vec<(usize, f64)>> {
 }
 
 impl Claim {
-    /// Points of the place that it speaks of.
-    pub fn points(&self, subject: &Subject) -> Points {
-        let (problem, term) = (&subject.problem, &subject.problem.terms[self.term]);
-        let Some(mut points) = subject.points(term, affordable(problem, POINTS)) else {
+    /// Sample points at which the condition holds.
+    pub fn points(&self, problem: &Problem) -> Points {
+        let term = &problem.terms[self.term];
+        let Ok(mut points) = term.fixed_sample(affordable(problem, POINTS)) else {
             return Points::new(vec![Vec::new(); problem.coordinates.len()]);
         };
         for &(axis, value) in &self.pins {
@@ -108,7 +95,7 @@ impl Claim {
         points
     }
 
-    /// The rows that lie in that place.
+    /// The rows of `points` at which it holds.
     pub fn rows(&self, problem: &Problem, points: &Points) -> Vec<usize> {
         let mut rows = rows_in(&problem.terms[self.term], points);
         for &(axis, value) in &self.pins {
@@ -117,14 +104,5 @@ impl Claim {
             rows.retain(|&row| (points.coordinates[axis][row] - value).abs() <= reach);
         }
         rows
-    }
-
-    /// The value that it gives its first leaf, if it has no other.
-    pub fn value(&self, graph: &mut Graph) -> Option<Expr> {
-        let [slope] = self.form.slopes[..] else {
-            return None;
-        };
-        let ratio = graph.div(self.form.data, slope);
-        Some(graph.neg(ratio))
     }
 }

@@ -7,26 +7,27 @@ use crate::syntax::ast::{
 };
 
 #[derive(Default)]
-pub struct Reads<'a> {
+pub struct NamesRead<'a> {
     /// Sorted, without repeats.
     pub names: Vec<&'a str>,
     /// Each `u` of an `exact(u)`.
     pub exact: Vec<&'a str>,
 }
 
-pub struct Reader<'a> {
+struct Reader<'a> {
     problem: &'a Problem,
     /// The arguments of a function, and the variables of the sums and integrals around.
     locals: Vec<&'a str>,
-    found: Reads<'a>,
+    found: NamesRead<'a>,
 }
 
-impl<'a> Reader<'a> {
-    pub fn statement(problem: &'a Problem, statement: &'a Statement) -> Reads<'a> {
-        let mut reader = Self {
-            problem,
+impl Problem {
+    /// The declared names that a statement of the checked spec reads.
+    pub fn names_read<'a>(&'a self, statement: &'a Statement) -> NamesRead<'a> {
+        let mut reader = Reader {
+            problem: self,
             locals: Vec::new(),
-            found: Reads::default(),
+            found: NamesRead::default(),
         };
         reader.options(&statement.options);
         reader.body(&statement.kind);
@@ -34,7 +35,9 @@ impl<'a> Reader<'a> {
         reader.found.names.dedup();
         reader.found
     }
+}
 
+impl<'a> Reader<'a> {
     fn body(&mut self, kind: &'a StatementKind) {
         use StatementKind::*;
         match kind {
@@ -143,24 +146,9 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn chain<Op>(&mut self, first: &'a Expr, rest: &'a [(Op, Expr)]) {
-        self.all([first].into_iter().chain(rest.iter().map(|(_, next)| next)));
-    }
-
     fn expression(&mut self, e: &'a Expr) {
         match &e.kind {
-            ExprKind::Number(_) | ExprKind::Text(_) => {}
             ExprKind::Name(name) => self.name(name),
-            ExprKind::Vector(items)
-            | ExprKind::And(items)
-            | ExprKind::Or(items)
-            | ExprKind::Intersection(items) => self.all(items),
-            ExprKind::Index { base, indices } => self.all([&**base].into_iter().chain(indices)),
-            ExprKind::Negate(inner) | ExprKind::Not(inner) => self.expression(inner),
-            ExprKind::Power { base, exponent } => self.all([&**base, &**exponent]),
-            ExprKind::Sum(first, rest) => self.chain(first, rest),
-            ExprKind::Product(first, rest) => self.chain(first, rest),
-            ExprKind::Compare(first, rest) => self.chain(first, rest),
             ExprKind::Apply { base, arguments } => {
                 self.expression(base);
                 self.arguments(arguments);
@@ -184,7 +172,12 @@ impl<'a> Reader<'a> {
                 self.name(&function.text);
                 self.arguments(arguments);
             }
+            _ => self.all(e.operands()),
         }
+    }
+
+    fn is_coordinate(&self, name: &Name) -> bool {
+        (self.problem.coordinates.iter()).any(|axis| axis.name == name.text)
     }
 
     /// A variable's limits lie outside its scope, and the other arguments inside.
@@ -199,12 +192,7 @@ impl<'a> Reader<'a> {
             {
                 self.interval(range);
                 // Fields move with a variable that is a coordinate.
-                if !self
-                    .problem
-                    .coordinates
-                    .iter()
-                    .any(|axis| axis.name == variable.text)
-                {
+                if !self.is_coordinate(variable) {
                     self.locals.push(&variable.text);
                 }
             }
@@ -214,12 +202,7 @@ impl<'a> Reader<'a> {
                 ArgumentKind::Positional(e) | ArgumentKind::In(e) => self.expression(e),
                 ArgumentKind::Named { name, index, value } => {
                     // The key of `random_fourier(seed = 1)` is no name of the spec.
-                    if self
-                        .problem
-                        .coordinates
-                        .iter()
-                        .any(|axis| axis.name == name.text)
-                    {
+                    if self.is_coordinate(name) {
                         self.name(&name.text);
                     }
                     self.all(index.iter().chain([value]));
