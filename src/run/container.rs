@@ -67,8 +67,10 @@ pub fn draft(
     })
 }
 
+/// The format version, the description and the tensors.
+///
 /// Reads the header first, so that a large file of another kind never gets into memory.
-pub fn read<T: DeserializeOwned>(path: &Path) -> Result<(T, HashMap<String, Tensor>)> {
+pub fn read<T: DeserializeOwned>(path: &Path) -> Result<(u64, T, HashMap<String, Tensor>)> {
     let file = File::open(path).map_err(|error| unreadable(path, error))?;
     let mut reader = Reader {
         path,
@@ -78,7 +80,7 @@ pub fn read<T: DeserializeOwned>(path: &Path) -> Result<(T, HashMap<String, Tens
     let header = reader.header()?;
     let entry = |key| header["__metadata__"][key].as_str();
     let version = entry("format_version").ok_or_else(|| foreign(path))?;
-    check_version(path, version)?;
+    let version = check_version(path, version)?;
     let (Some(stored), Some(description)) = (entry("checksum"), entry("pdec")) else {
         return Err(foreign(path));
     };
@@ -94,7 +96,7 @@ pub fn read<T: DeserializeOwned>(path: &Path) -> Result<(T, HashMap<String, Tens
         .map_err(|error| damaged(path, format!("its description cannot be read ({error})")))?;
     let tensors = candle_core::safetensors::load_buffer(&bytes, &Device::Cpu)
         .map_err(|_| damaged(path, "it holds a tensor of an unknown type"))?;
-    Ok((description, tensors))
+    Ok((version, description, tensors))
 }
 
 /// Takes memory only for bytes that have arrived, whatever lengths the file states.
@@ -148,9 +150,9 @@ impl Reader<'_> {
     }
 }
 
-fn check_version(path: &Path, version: &str) -> Result<()> {
+fn check_version(path: &Path, version: &str) -> Result<u64> {
     match version.parse::<u64>() {
-        Ok(FIRST_VERSION..=FORMAT_VERSION) => Ok(()),
+        Ok(known @ FIRST_VERSION..=FORMAT_VERSION) => Ok(known),
         Ok(newer) if newer > FORMAT_VERSION => {
             let message = format!(
                 "`{}` has format version {newer}; this release reads up to version {FORMAT_VERSION}",
@@ -233,7 +235,7 @@ mod tests {
         let tensors = candle_core::safetensors::load(&path, &Device::Cpu).unwrap();
         assert_eq!(tensors["a"].to_vec1::<f32>().unwrap(), [1.0, 2.0, 3.0]);
         assert_eq!(tensors["b"].to_vec2::<f64>().unwrap(), [[4.0], [5.0]]);
-        assert_eq!(read::<String>(&path).unwrap().0, "text");
+        assert_eq!(read::<String>(&path).unwrap().1, "text");
     }
 
     #[test]

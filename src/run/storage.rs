@@ -128,7 +128,8 @@ impl Stored {
 
     /// The weights come back in f64, which holds those of any precision exactly.
     pub fn read(path: &Path) -> Result<(Self, Option<(State, Mark)>)> {
-        let (description, tensors): (Description, HashMap<_, _>) = container::read(path)?;
+        let (version, description, tensors): (_, Description, HashMap<_, _>) =
+            container::read(path)?;
         let Description {
             mut spec,
             settings,
@@ -158,8 +159,13 @@ impl Stored {
             .collect();
         for (name, tensor) in &tensors {
             if let Some(name) = name.strip_prefix(INPUT) {
-                spec.inputs
-                    .insert(name.to_owned(), tensor.to_vec1().map_err(misfit)?.into());
+                let bytes = tensor.to_vec1().map_err(misfit)?;
+                let bytes = if version == 2 {
+                    with_byte_order_mark(bytes)
+                } else {
+                    bytes
+                };
+                spec.inputs.insert(name.to_owned(), bytes.into());
             }
         }
         let named = VarBuilder::from_tensors(tensors, DType::F64, &Device::Cpu);
@@ -212,6 +218,19 @@ impl Stored {
             },
             state,
         ))
+    }
+}
+
+/// Format 2 may hold a text file in UTF-16 that lacks its mark.
+fn with_byte_order_mark(bytes: Vec<u8>) -> Vec<u8> {
+    let is_text = |decode: fn([u8; 2]) -> u16| {
+        let (pairs, rest) = bytes.as_chunks();
+        rest.is_empty() && pairs.iter().all(|&pair| decode(pair) != 0)
+    };
+    match bytes[..] {
+        [1..=255, 0, ..] if is_text(u16::from_le_bytes) => [&[0xff, 0xfe], &bytes[..]].concat(),
+        [0, 1..=255, ..] if is_text(u16::from_be_bytes) => [&[0xfe, 0xff], &bytes[..]].concat(),
+        _ => bytes,
     }
 }
 
@@ -293,5 +312,20 @@ impl Checkpoint {
 
     pub fn source(&self) -> Source {
         self.spec.source()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn unmarked_utf16_of_format_2_still_reads() {
+        for encode in [u16::to_le_bytes, u16::to_be_bytes] {
+            let marked = with_byte_order_mark("x,k\n".encode_utf16().flat_map(encode).collect());
+            assert_eq!(crate::files::text::decode(&marked).unwrap(), "x,k\n");
+        }
+        let binary = vec![7, 0, 0, 0];
+        assert_eq!(with_byte_order_mark(binary.clone()), binary);
     }
 }

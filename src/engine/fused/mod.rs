@@ -34,7 +34,7 @@ use plan::FusedPass;
 use simd::Simd;
 use vector::Real;
 use weights::{GRAIN, pack_all};
-use worker::{Evaluation, NetworkGroup, Seeding, Worker};
+use worker::{Evaluation, Seeding, Share, Worker};
 
 pub(super) fn backend(program: Arc<Program>, precision: Precision) -> Result<Box<dyn Backend>> {
     let simd = Simd::from_environment()?;
@@ -134,13 +134,13 @@ fn deal<'a, T>(
     lanes: usize,
     output: &'a mut [T],
     join_adjoint: &'a mut [T],
-) -> Vec<NetworkGroup<'a, T>> {
+) -> Vec<Share<'a, T>> {
     let size = points
         .div_ceil(rayon::current_num_threads())
         .next_multiple_of(lanes);
     let mut shares: Vec<_> = (0..points)
         .step_by(size)
-        .map(|first| NetworkGroup {
+        .map(|first| Share {
             points: first..points.min(first + size),
             output: Vec::new(),
             join_adjoint: Vec::new(),

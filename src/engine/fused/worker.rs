@@ -32,7 +32,7 @@ pub struct Seeding<'a, T> {
 }
 
 /// A thread's points, and its part of each row of the results.
-pub struct NetworkGroup<'a, T> {
+pub struct Share<'a, T> {
     pub points: Range<usize>,
     pub output: Vec<&'a mut [T]>,
     pub join_adjoint: Vec<&'a mut [T]>,
@@ -49,7 +49,7 @@ pub struct Worker<T> {
 }
 
 impl<T: Real> Worker<T> {
-    pub fn run(&mut self, evaluation: &Evaluation<T>, mut share: NetworkGroup<T>) -> Result<()> {
+    pub fn run(&mut self, evaluation: &Evaluation<T>, mut share: Share<T>) -> Result<()> {
         self.prepare(evaluation)?;
         let Range { start, end } = share.points;
         let size = evaluation.plan.blocks * evaluation.plan.lanes;
@@ -84,12 +84,7 @@ impl<T: Real> Worker<T> {
 
     /// Lanes beyond the last point repeat it, with a seed of zero. So they hold no NaN that a real point does not,
     /// and add nothing to the gradient.
-    fn run_tile(
-        &mut self,
-        evaluation: &Evaluation<T>,
-        points: Range<usize>,
-        share: &mut NetworkGroup<T>,
-    ) {
+    fn run_tile(&mut self, evaluation: &Evaluation<T>, points: Range<usize>, share: &mut Share<T>) {
         let plan = evaluation.plan;
         let blocks = points.len().div_ceil(plan.lanes);
         // For each block and row of a port: the row, the points, and where their lanes start in the arena.

@@ -66,7 +66,8 @@ impl Checker<'_> {
         }
         let axes = shared.ok_or(Fault::Known)?;
         let arguments = axes.iter().map(|&axis| coordinates[axis].name.clone());
-        let request = Request::new(found, arguments.collect(), names);
+        let mut request = Request::new(found, arguments.collect(), names);
+        request.stored = self.options.stored;
         let request = self.with_options(request, statement, coordinates)?;
         let data = data::read(&request).map_err(|error| error.at(file.span))?;
         self.notes.extend(data.notes.iter().cloned());

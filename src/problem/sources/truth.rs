@@ -133,6 +133,7 @@ impl Checker<'_> {
                 .map(|quantity| quantity.name.clone())
                 .collect(),
         );
+        request.stored = self.options.stored;
         request.any_values = names.is_empty();
         request.lacks = (quantities.iter())
             .map(|quantity| {
