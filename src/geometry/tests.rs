@@ -250,7 +250,9 @@ fn an_empty_region_is_an_error() {
         Region::rest(&coordinates, &[], &[&boundary(&coordinates)])
             .err()
             .map(Into::into),
-        Region::rest(&coordinates, &[], &[&halves[0], &halves[1]]).err(),
+        Region::rest(&coordinates, &[], &[&halves[0], &halves[1]])
+            .err()
+            .map(Into::into),
         Side::at(&coordinates, 0, 0.5).err(),
         Side::at(&periodic, 0, 1.0).err(),
     ];
