@@ -64,11 +64,8 @@ impl Reach {
                 *range = POSITIVE;
             }
         }
-        let whole: Vec<_> = (problem
-            .coordinates
-            .iter()
-            .map(|axis| Interval::new(axis.lo, axis.hi)))
-        .collect();
+        let axes = problem.coordinates.iter();
+        let whole: Vec<_> = axes.map(|axis| Interval::new(axis.lo, axis.hi)).collect();
         for ansatz in ansatzes {
             fields[ansatz.field] = graph.range(ansatz.value, &whole, |e| outputs.of(graph, e));
         }

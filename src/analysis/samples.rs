@@ -161,13 +161,8 @@ pub fn figure(value: f64) -> String {
 
 /// Two values, with enough digits to differ. One that is negligible beside the other is shown as 0.
 pub fn figures(a: f64, b: f64) -> [String; 2] {
-    let shown = |x: f64| {
-        if x.abs() < NEGLIGIBLE * (a - b).abs() {
-            0.0
-        } else {
-            x
-        }
-    };
+    let least = NEGLIGIBLE * (a - b).abs();
+    let shown = |x: f64| if x.abs() < least { 0.0 } else { x };
     let pair = |digits| [a, b].map(|x| with_digits(shown(x), digits));
     let differing = (4..17).map(pair).find(|[a, b]| a != b);
     differing.unwrap_or_else(|| pair(4))

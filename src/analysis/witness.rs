@@ -43,16 +43,9 @@ impl Trials {
     }
 
     fn run(&self, evaluator: &Evaluator) -> Vec<Vec<f64>> {
-        let trained: FxHashMap<_, _> = self
-            .trained
-            .iter()
-            .map(|(leaf, it)| (leaf, &it[..]))
-            .collect();
+        let trained: FxHashMap<_, _> = self.trained.iter().map(|it| (&it.0, &it.1[..])).collect();
         evaluator.run(self.points.count, |leaf| {
-            trained
-                .get(leaf)
-                .copied()
-                .unwrap_or_else(|| self.points.column(leaf))
+            (trained.get(leaf).copied()).unwrap_or_else(|| self.points.column(leaf))
         })
     }
 
@@ -72,33 +65,22 @@ impl Trials {
 
     /// "x = 0.5, u = -1", for the first few leaves under `e`.
     pub fn place(&self, problem: &Problem, e: Expr, row: usize) -> String {
-        let graph = &problem.graph;
+        let (graph, axes) = (&problem.graph, &problem.coordinates);
         let mut leaves = graph.reachable(&[e]);
         leaves.retain(|&e| graph.value(e).is_none() && graph.children(e).is_empty());
         leaves.truncate(4);
         let one = |(&leaf, values): (&Expr, Vec<f64>)| {
             let size = match *graph.node(leaf) {
-                Node::Coordinate(axis) => problem
-                    .coordinates
-                    .get(axis)
-                    .map_or(0.0, |it| it.hi - it.lo),
+                Node::Coordinate(axis) => axes.get(axis).map_or(0.0, |it| it.hi - it.lo),
                 Node::Column(_) => 0.0,
                 _ => NOMINAL_SIZE,
             };
-            let value = if values[row].abs() < NEGLIGIBLE * size {
-                0.0
-            } else {
-                values[row]
-            };
+            let is_zero = values[row].abs() < NEGLIGIBLE * size;
+            let value = if is_zero { 0.0 } else { values[row] };
             format!("{} = {}", spelled(problem, leaf), figure(value))
         };
         let values = self.values(problem, &leaves);
-        leaves
-            .iter()
-            .zip(values)
-            .map(one)
-            .collect::<Vec<_>>()
-            .join(", ")
+        Vec::from_iter(leaves.iter().zip(values).map(one)).join(", ")
     }
 }
 
@@ -127,12 +109,8 @@ impl<'a> Search<'a> {
             _ => None,
         };
         let axes = problem.graph.reachable(&[e]).into_iter().filter_map(axis);
-        axes.take(if self.term.listed().is_some() {
-            0
-        } else {
-            AXES
-        })
-        .collect()
+        let is_list = self.term.listed().is_some();
+        axes.take(if is_list { 0 } else { AXES }).collect()
     }
 
     /// The samples, repeated if there are few, and then those `targets` that lie well inside. A
@@ -144,11 +122,7 @@ impl<'a> Search<'a> {
         axes: &[usize],
         targets: &[Vec<f64>],
     ) -> Trials {
-        let cycle = |count| {
-            (0..count)
-                .map(|row| row % self.samples.count)
-                .collect::<Vec<_>>()
-        };
+        let cycle = |count| Vec::from_iter((0..count).map(|row| row % self.samples.count));
         let mut points = self.samples.select(&cycle(SAMPLES));
         if !axes.is_empty() && !targets.is_empty() {
             let mut moved = self.samples.select(&cycle(targets.len()));

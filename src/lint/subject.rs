@@ -40,21 +40,12 @@ impl<'a> Subject<'a> {
         let mut idle: Vec<_> = spans.map(|span| statement_at(self.spec, span)).collect();
         idle.sort();
         let (mut kept, mut hard) = (Vec::new(), Vec::new());
-        for (index, term) in std::mem::take(&mut self.problem.terms)
-            .into_iter()
-            .enumerate()
-        {
-            if idle
-                .binary_search(&statement_at(self.spec, term.span))
-                .is_err()
-            {
-                hard.extend(
-                    self.problem
-                        .trial
-                        .hard
-                        .contains(&index)
-                        .then_some(kept.len()),
-                );
+        let terms = std::mem::take(&mut self.problem.terms);
+        for (index, term) in terms.into_iter().enumerate() {
+            let statement = statement_at(self.spec, term.span);
+            if idle.binary_search(&statement).is_err() {
+                let is_hard = self.problem.trial.hard.contains(&index);
+                hard.extend(is_hard.then_some(kept.len()));
                 kept.push(term);
             }
         }
@@ -70,10 +61,7 @@ pub fn statement_at(spec: &Spec, place: Span) -> Option<usize> {
 
 /// The two sides of a term's statement, if it has them.
 pub fn sides_of<'a>(subject: &Subject<'a>, term: &Term) -> Vec<&'a ast::Expr> {
-    match subject
-        .statement(term.span)
-        .map(|statement| &statement.kind)
-    {
+    match subject.statement(term.span).map(|it| &it.kind) {
         Some(StatementKind::Condition(condition)) => vec![&condition.lhs, &condition.rhs],
         _ => Vec::new(),
     }

@@ -64,13 +64,10 @@ impl Reader {
     }
 
     fn read(&self, problem: &Problem, term: usize, mut points: Points) -> Vec<Sample> {
-        for (axis, coordinate) in problem
-            .coordinates
-            .iter()
-            .enumerate()
-            .filter(|(_, coordinate)| coordinate.kind != Kind::Space)
-        {
-            points.coordinates[axis].fill(coordinate.hi);
+        for (column, axis) in points.coordinates.iter_mut().zip(&problem.coordinates) {
+            if axis.kind != Kind::Space {
+                column.fill(axis.hi);
+            }
         }
         let columns = points.evaluate(&self.evaluator);
         let sample = |point: usize| {
@@ -103,11 +100,8 @@ pub fn singular_points(
     let Ok(axes) = <[usize; 2]>::try_from(space) else {
         return Ok(Vec::new());
     };
-    let terms: Vec<&Term> = problem
-        .terms
-        .iter()
-        .filter(|term| term.kind == TermKind::Boundary)
-        .collect();
+    let is_boundary = |term: &&Term| term.kind == TermKind::Boundary;
+    let terms: Vec<&Term> = problem.terms.iter().filter(is_boundary).collect();
     let (mut readers, mut samples) = (Vec::new(), Vec::new());
     for (index, term) in terms.iter().enumerate() {
         let points = term.region.fixed_sample(POINTS.div_ceil(terms.len()))?;
@@ -131,19 +125,14 @@ pub fn singular_points(
         {
             corner(here, next).into_iter().for_each(&mut add);
         }
-        for (field, scale) in scales
-            .iter()
-            .enumerate()
-            .filter(|&(field, _)| here.values[field].is_finite())
-        {
+        let scales = scales.iter().enumerate();
+        for (field, scale) in scales.filter(|it| here.values[it.0].is_finite()) {
             let Some(next) = following(&samples, here, |other| other.values[field].is_finite())
             else {
                 continue;
             };
-            let (gap, jump) = (
-                from_to(here.at, next.at),
-                (next.values[field] - here.values[field]).abs(),
-            );
+            let gap = from_to(here.at, next.at);
+            let jump = (next.values[field] - here.values[field]).abs();
             if jump < LEAST_JUMP * scale || (0..2).any(|i| gap[i].abs() > NEIGHBOURS * size[i]) {
                 continue;
             }

@@ -18,10 +18,10 @@ mod trial;
 use serde::{Deserialize, Serialize};
 
 use crate::analysis::SingularPoint;
-use crate::analysis::samples::NEGLIGIBLE;
+use crate::analysis::samples::{NEGLIGIBLE, known_values};
 use crate::diagnostic::Result;
 use crate::problem::Problem;
-use crate::symbolic::{Evaluator, Graph};
+use crate::symbolic::Graph;
 use probe::SampledResidual;
 use sizes::Sizes;
 
@@ -98,6 +98,8 @@ impl Scaling {
             .map(|(&offset, &scale)| Scale { offset, scale })
             .collect();
         let onset = sizes.rates[0];
+        let size = |it: f64| if it.is_normal() { it.sqrt() } else { 1.0 };
+        let sharp = found.iter().filter(|it| it.1).map(|it| it.0.clone());
         Ok(Self {
             outputs: trial::outputs(problem, &mut graph, &fields, onset)?,
             later_outputs: trial::outputs(problem, &mut graph, &fields, 0.0)?,
@@ -106,22 +108,9 @@ impl Scaling {
             fields,
             wavenumbers,
             growth: sizes.growth(problem, &probes),
-            sharp: found
-                .iter()
-                .filter(|(_, sharp)| *sharp)
-                .map(|(point, _)| point.clone())
-                .collect(),
+            sharp: sharp.collect(),
             singular_points: found.into_iter().map(|(point, _)| point).collect(),
-            terms: squares
-                .into_iter()
-                .map(|square| {
-                    if square.is_normal() {
-                        square.sqrt()
-                    } else {
-                        1.0
-                    }
-                })
-                .collect(),
+            terms: squares.into_iter().map(size).collect(),
         })
     }
 }
@@ -137,11 +126,7 @@ fn data_ranges(
         let Some((field, value)) = graph.stated_value(probe.residual) else {
             continue;
         };
-        for value in probe
-            .points
-            .evaluate(&Evaluator::new(graph, &[value]))
-            .concat()
-        {
+        for value in known_values(graph, &[value], &probe.points).concat() {
             if value.is_finite() {
                 let (lo, hi): (f64, f64) = ranges[field].unwrap_or((value, value));
                 ranges[field] = Some((lo.min(value), hi.max(value)));

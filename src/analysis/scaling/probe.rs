@@ -37,28 +37,18 @@ impl SampledResidual {
             let residuals = local::without_integrals(graph, &residuals, &mut points);
             let points = Arc::new(points);
             for residual in graph.fold_constants(&residuals) {
-                let leaf = |e| {
-                    graph
-                        .field_read(e)
-                        .map(|(field, by)| (e, (field, by.clone())))
-                };
-                let (leaves, phi): (Vec<Expr>, Vec<_>) = graph
-                    .reachable(&[residual])
-                    .into_iter()
-                    .filter_map(leaf)
-                    .unzip();
-
+                let leaves = graph.reachable(&[residual]).into_iter();
+                let read = |e| graph.field_read(e).map(|(it, by)| (e, (it, by.clone())));
+                let (leaves, phi): (Vec<Expr>, Vec<_>) = leaves.filter_map(read).unzip();
+                let nodes = leaves.iter().map(|&leaf| graph.node(leaf).clone());
+                let places = nodes.zip(0..).collect();
                 let roots = [vec![residual], graph.slopes(residual, &leaves)].concat();
                 let evaluator = Evaluator::new(graph, &roots);
                 probes.push(Self {
                     term: index,
                     kind: term.kind,
                     residual: local::read_here(graph, residual, &leaves),
-                    leaves: leaves
-                        .iter()
-                        .map(|&leaf| graph.node(leaf).clone())
-                        .zip(0..)
-                        .collect(),
+                    leaves: places,
                     points: points.clone(),
                     phi,
                     evaluator,
@@ -75,13 +65,7 @@ impl SampledResidual {
 
     /// [`SampledResidual::at`] with every field constant at its offset.
     pub fn at_rest(&self, offsets: &[f64]) -> (Vec<f64>, Vec<Vec<f64>>) {
-        self.at(|field, derivative| {
-            if derivative.order() == 0 {
-                offsets[field]
-            } else {
-                0.0
-            }
-        })
+        self.at(|field, derivative| resting(offsets, field, derivative))
     }
 
     /// The residual and its slopes at each point, where `value` gives each derivative.
@@ -100,6 +84,15 @@ impl SampledResidual {
         });
         (results.remove(0), results)
     }
+}
+
+/// A derivative of a field that is constant at its offset.
+pub fn resting(offsets: &[f64], field: usize, by: &Derivative) -> f64 {
+    if by.order() == 0 { offsets[field] } else { 0.0 }
+}
+
+pub fn of_kind(all: &[SampledResidual], kind: TermKind) -> impl Iterator<Item = &SampledResidual> {
+    all.iter().filter(move |it| it.kind == kind)
 }
 
 /// The mean of the values that are finite, or 0.

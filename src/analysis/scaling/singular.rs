@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::probe::{SampledResidual, mean, rms};
+use super::probe::{SampledResidual, mean, of_kind, rms};
 use crate::analysis::SingularPoint;
+use crate::analysis::samples::known_values;
 use crate::geometry::{Kind, Points};
 use crate::problem::{Problem, TermKind, Tolerance};
 use crate::symbolic::{Evaluator, Graph};
@@ -34,16 +35,13 @@ pub fn singular_points(
         return Vec::new();
     };
     let mut walls: BTreeMap<usize, Vec<_>> = BTreeMap::new();
-    for wall in probes.iter().filter(|wall| wall.kind == TermKind::Boundary) {
+    for wall in of_kind(probes, TermKind::Boundary) {
         if let Some((field, held)) = graph.stated_value(wall.residual) {
             walls.entry(field).or_default().push((wall, held));
         }
     }
-    let mut found = Vec::new();
-    for probe in probes
-        .iter()
-        .filter(|probe| probe.kind == TermKind::Initial)
-    {
+    let mut found: Vec<(SingularPoint, bool)> = Vec::new();
+    for probe in of_kind(probes, TermKind::Initial) {
         let Some((field, value)) = graph.stated_value(probe.residual) else {
             continue;
         };
@@ -54,16 +52,9 @@ pub fn singular_points(
             continue;
         };
         let slope = graph.diff(value, axis);
-        let mut places = breaks(
-            problem,
-            &Evaluator::new(graph, &[value, slope]),
-            &probe.points,
-            axis,
-        );
-        let size = rms(&probe
-            .points
-            .evaluate(&Evaluator::new(graph, &[value]))
-            .concat());
+        let functions = Evaluator::new(graph, &[value, slope]);
+        let mut places = breaks(problem, &functions, &probe.points, axis);
+        let size = rms(&known_values(graph, &[value], &probe.points).concat());
         for &(wall, held) in walls.get(&field).into_iter().flatten() {
             let both = Evaluator::new(graph, &[value, held]);
             let mut start = Points::clone(&wall.points);
@@ -81,10 +72,7 @@ pub fn singular_points(
                 // The heat kernel depends on `x²/(4·D·t)`.
                 spread: Some((time, 4.0 * diffusivity)),
             };
-            if found
-                .iter()
-                .all(|(other, _): &(SingularPoint, bool)| other.at != point.at)
-            {
+            if found.iter().all(|other| other.0.at != point.at) {
                 found.push((point, jumps));
             }
         }
@@ -127,10 +115,7 @@ fn breaks(
         |cell: usize| coordinate.lo + (coordinate.hi - coordinate.lo) * cell as f64 / CELLS as f64;
     let mut found: Vec<(f64, bool)> = Vec::new();
     for (index, values) in at((0..=CELLS).map(place).collect()).into_iter().enumerate() {
-        let least = LEAST_BREAK
-            * values
-                .iter()
-                .fold(0.0, |most: f64, value| most.max(value.abs()));
+        let least = LEAST_BREAK * values.iter().map(|it| it.abs()).fold(0.0, f64::max);
         if coordinate.periodic && (values[CELLS] - values[0]).abs() > least {
             found.push((coordinate.lo, index == 0));
         }
@@ -142,11 +127,8 @@ fn breaks(
             for _ in 1..f64::MANTISSA_DIGITS {
                 let middle = (lo + hi) / 2.0;
                 let three = &at(vec![lo, middle, hi])[index];
-                *if (three[1] - three[0]).abs() > (three[2] - three[1]).abs() {
-                    &mut hi
-                } else {
-                    &mut lo
-                } = middle;
+                let is_left = (three[1] - three[0]).abs() > (three[2] - three[1]).abs();
+                *if is_left { &mut hi } else { &mut lo } = middle;
             }
             found.push((lo, index == 0));
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::f64::consts::PI;
 
-use super::probe::{SampledResidual, mean, rms};
+use super::probe::{SampledResidual, mean, of_kind, resting, rms};
 use crate::geometry::{Coordinate, Kind};
 use crate::problem::{Problem, TermKind};
 use crate::random::Random;
@@ -71,13 +71,8 @@ impl Sizes {
     pub fn typical(&self, probe: &SampledResidual) -> (Vec<f64>, Vec<Vec<f64>>) {
         let mut random = Random::new(0);
         probe.at(|field, derivative| {
-            let offset = if derivative.order() == 0 {
-                self.offsets[field]
-            } else {
-                0.0
-            };
-            offset
-                + self.scales[field] * self.rate(field, derivative) * (2.0 * random.uniform() - 1.0)
+            let size = self.scales[field] * self.rate(field, derivative);
+            resting(&self.offsets, field, derivative) + size * (2.0 * random.uniform() - 1.0)
         })
     }
 
@@ -113,19 +108,12 @@ impl Sizes {
 
     pub fn growth(&self, problem: &Problem, probes: &[SampledResidual]) -> f64 {
         let time = &problem.coordinates[0];
-        if time.kind != Kind::Time
-            || problem
-                .terms
-                .iter()
-                .all(|term| term.kind != TermKind::Initial)
-        {
+        let starts = (problem.terms.iter()).any(|term| term.kind == TermKind::Initial);
+        if time.kind != Kind::Time || !starts {
             return 0.0;
         }
         let mut fastest: f64 = 0.0;
-        for probe in probes
-            .iter()
-            .filter(|probe| probe.kind == TermKind::Equation)
-        {
+        for probe in of_kind(probes, TermKind::Equation) {
             let mut random = Random::new(0);
             let (_, slopes) = probe.at(|field, derivative| match derivative.order() {
                 0 => self.offsets[field] + self.scales[field] * (2.0 * random.uniform() - 1.0),
@@ -214,15 +202,8 @@ impl Sizes {
         }
         let reading = |field: usize| readers[field].iter().copied();
         let drives = |probe: &&SampledResidual, field: usize| {
-            let highest = probe
-                .phi
-                .iter()
-                .map(|(_, derivative)| derivative.order())
-                .max();
-            probe
-                .phi
-                .iter()
-                .any(|read| read.0 == field && Some(read.1.order()) == highest)
+            let highest = probe.phi.iter().map(|read| read.1.order()).max();
+            (probe.phi.iter()).any(|read| read.0 == field && Some(read.1.order()) == highest)
         };
         for field in fields.clone() {
             let driven = || reading(field).filter(|probe| drives(probe, field));

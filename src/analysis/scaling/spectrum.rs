@@ -3,11 +3,12 @@
 use faer::c64;
 use rustc_hash::FxHashMap;
 
-use super::probe::{SampledResidual, mean};
+use super::probe::{SampledResidual, mean, of_kind, resting};
+use crate::analysis::samples::known_values;
 use crate::geometry::{Coordinate, Kind};
 use crate::problem::{Problem, TermKind};
 use crate::random::Random;
-use crate::symbolic::{Evaluator, Graph, Node};
+use crate::symbolic::{Graph, Node};
 
 /// With more coordinates, no set of waves could cover their combinations.
 const MOST_COORDINATES: usize = 7;
@@ -33,26 +34,19 @@ pub fn wavenumbers(
     if axes.len() > MOST_COORDINATES {
         return vec![0.0; axes.len()];
     }
-    let mut of_data = |axis| {
-        probes
-            .iter()
-            .map(|probe| of_data(problem, graph, probe, offsets, axis))
-            .fold(0.0, f64::max)
+    let fastest = |axis| {
+        let each = |probe| of_data(problem, graph, probe, offsets, axis);
+        probes.iter().map(each).fold(0.0, f64::max)
     };
-    let mut data: Vec<f64> = axes.clone().map(&mut of_data).collect();
+    let mut data: Vec<f64> = axes.clone().map(fastest).collect();
     for probe in probes {
-        if problem.terms[probe.term]
-            .listed()
-            .is_some_and(|count| count >= FEWEST_OBSERVATIONS)
-        {
+        if problem.terms[probe.term].listed() >= Some(FEWEST_OBSERVATIONS) {
             for (most, observed) in data.iter_mut().zip(strongest_wave(problem, probe, offsets)) {
                 *most = most.max(observed);
             }
         }
     }
-    let equations: Vec<Linearised> = probes
-        .iter()
-        .filter(|probe| probe.kind == TermKind::Equation)
+    let equations: Vec<Linearised> = of_kind(probes, TermKind::Equation)
         .map(|probe| Linearised::new(probe, offsets))
         .collect();
     axes.map(|axis| data[axis].max(dispersion(problem, &equations, &data, axis)))
@@ -73,11 +67,7 @@ fn of_data(
         return 0.0;
     }
     let known = graph.substitute(&[probe.residual], |graph, e| match graph.node(e) {
-        Node::Field(field, derivative) => Some(graph.number(if derivative.order() == 0 {
-            offsets[*field]
-        } else {
-            0.0
-        })),
+        Node::Field(field, by) => Some(graph.number(resting(offsets, *field, by))),
         _ => None,
     })[0];
     // The network sees a `log` parameter's logarithm, here stretched over the parameter's interval.
@@ -93,15 +83,9 @@ fn of_data(
         derivative = graph.mul(pace, slope);
         derivative
     });
-    let slopes = probe
-        .points
-        .evaluate(&Evaluator::new(graph, &[first, third]));
+    let slopes = known_values(graph, &[first, third], &probe.points);
     // Data say nothing of the direction across their boundary.
-    let normals = probe
-        .points
-        .normals
-        .get(axis)
-        .filter(|normals| !normals.is_empty());
+    let normals = probe.points.normals.get(axis).filter(|it| !it.is_empty());
     let along = |point: usize| normals.map_or(1.0, |normals| 1.0 - normals[point].powi(2));
     let moment = |other: &[f64]| {
         mean((0..probe.points.count).map(|point| along(point) * slopes[0][point] * other[point]))
@@ -122,19 +106,12 @@ fn strongest_wave(problem: &Problem, probe: &SampledResidual, offsets: &[f64]) -
     const FASTEST: f64 = 18.0;
     let (mut values, _) = probe.at_rest(offsets);
     let middle = mean(values.iter().copied());
-    values.iter_mut().for_each(|value| {
-        *value = if value.is_finite() {
-            *value - middle
-        } else {
-            0.0
-        }
-    });
+    for it in &mut values {
+        *it = if it.is_finite() { *it - middle } else { 0.0 };
+    }
     let whole = values.len() as f64 * values.iter().map(|value| value * value).sum::<f64>();
-    let halves: Vec<f64> = problem
-        .coordinates
-        .iter()
-        .map(|axis| (axis.hi - axis.lo) / 2.0)
-        .collect();
+    let axes = problem.coordinates.iter();
+    let halves: Vec<f64> = axes.map(|axis| (axis.hi - axis.lo) / 2.0).collect();
     let mut random = Random::new(0);
     let (mut best, mut score) = (vec![0.0; halves.len()], 0.0);
     for attempt in 0..TRIES {

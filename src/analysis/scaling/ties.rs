@@ -1,6 +1,6 @@
 //! Fields whose values an `interface` couples, so that one's magnitude gives the other's.
 
-use super::probe::SampledResidual;
+use super::probe::{SampledResidual, of_kind};
 use crate::analysis::symbol::CANCELLED;
 use crate::problem::{Problem, TermKind};
 
@@ -15,10 +15,7 @@ pub struct Tie {
 /// `T1 = T2`, `c1 = K*c2` and `-k*dn(T1) = h*(T1 - T2)` do.
 pub fn find(problem: &Problem, probes: &[SampledResidual]) -> Vec<Tie> {
     let (mut ties, ones) = (Vec::new(), vec![1.0; problem.fields.len()]);
-    for probe in probes
-        .iter()
-        .filter(|probe| probe.kind == TermKind::Interface)
-    {
+    for probe in of_kind(probes, TermKind::Interface) {
         let (_, slopes) = probe.at_rest(&ones);
         let values = probe
             .phi

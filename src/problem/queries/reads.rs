@@ -1,6 +1,7 @@
 //! The declared names that a statement reads as it is written, before anything is folded.
 
 use crate::problem::Problem;
+use crate::problem::expr::arguments::exact_argument;
 use crate::syntax::ast::{
     Argument, ArgumentKind, Entry, Expr, ExprKind, Interval, Name, Part, Region, Statement,
     StatementKind, Value,
@@ -41,11 +42,10 @@ impl<'a> Reader<'a> {
     fn body(&mut self, kind: &'a StatementKind) {
         use StatementKind::*;
         match kind {
-            Const { name, value } => self.all(
-                [value]
-                    .into_iter()
-                    .chain(self.problem.replacement(&name.text)),
-            ),
+            Const { name, value } => {
+                self.expression(value);
+                self.all(self.problem.replacement(&name.text));
+            }
             Let {
                 parameters, value, ..
             } => {
@@ -64,19 +64,12 @@ impl<'a> Reader<'a> {
                 self.all(own.names.iter().flat_map(|name| &name.size));
             }
             Field { fields, shape } => {
-                self.all(
-                    fields
-                        .iter()
-                        .flat_map(|it| it.size.iter().chain(&it.columns))
-                        .chain(shape),
-                );
+                let sizes = fields.iter().flat_map(|it| [&it.size, &it.columns]);
+                self.all(sizes.flatten().chain(shape));
             }
             Table { tables, .. } => {
-                self.all(
-                    tables
-                        .iter()
-                        .flat_map(|it| it.size.iter().chain(&it.columns)),
-                );
+                let sizes = tables.iter().flat_map(|it| [&it.size, &it.columns]);
+                self.all(sizes.flatten());
                 self.names(tables.iter().flat_map(|it| it.arguments.iter().flatten()));
             }
             Unknown { guess, bounds, .. } => {
@@ -159,13 +152,7 @@ impl<'a> Reader<'a> {
             } => {
                 if function.text == "exact"
                     && self.problem.names_read_by("exact").is_empty()
-                    && let [
-                        Argument {
-                            kind: ArgumentKind::Positional(field),
-                            ..
-                        },
-                    ] = &arguments[..]
-                    && let ExprKind::Name(field) = &field.kind
+                    && let Some((field, _)) = exact_argument(arguments)
                 {
                     return self.found.exact.push(field);
                 }
