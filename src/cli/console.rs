@@ -39,6 +39,10 @@ pub fn output(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()
     }
 }
 
+pub fn lines(lines: impl IntoIterator<Item = String>) -> Result<()> {
+    output(|out| lines.into_iter().try_for_each(|it| writeln!(out, "{it}")))
+}
+
 /// `value` to this many significant digits.
 pub fn rounded(value: f64, digits: usize) -> f64 {
     format!("{value:.0$e}", digits - 1).parse().unwrap_or(value)
@@ -62,10 +66,7 @@ pub fn report(source: &Source, diagnostics: &[Diagnostic]) {
     for diagnostic in diagnostics.iter().take(MAX_DIAGNOSTICS) {
         note(diagnostic.render(source, is_fancy()).trim_end());
     }
-    if diagnostics.len() > MAX_DIAGNOSTICS {
-        note(&format!(
-            "... and {} more",
-            diagnostics.len() - MAX_DIAGNOSTICS
-        ));
+    if let Some(rest @ 1..) = diagnostics.len().checked_sub(MAX_DIAGNOSTICS) {
+        note(&format!("... and {rest} more"));
     }
 }

@@ -138,30 +138,22 @@ fn fixed_values(problem: &mut Problem, fix: &[(String, String)]) -> Result<Vec<O
             let help = "repeat the flag, as in `--fix t=1 --fix x=0.5`";
             return Err(usage("`--fix` holds one coordinate".to_owned(), help));
         }
-        let value = match expression(problem, "--fix", text)
-            .map_err(Failure::into_usage)?
-            .as_slice()
-        {
+        let components = expression(problem, "--fix", text).map_err(Failure::into_usage)?;
+        let value = match components.as_slice() {
             [(_, e)] => problem.graph.value(*e).filter(|value| value.is_finite()),
             _ => None,
         };
         let Some(value) = value else {
-            return Err(usage(
-                format!("cannot fix `{name}` at `{text}`"),
-                "give one finite number",
-            ));
+            let message = format!("cannot fix `{name}` at `{text}`");
+            return Err(usage(message, "give one finite number"));
         };
         if let Some(fault) = outside(&problem.coordinates[index], value) {
-            return Err(usage(
-                fault,
-                "a model says nothing about points outside its domain",
-            ));
+            let help = "a model says nothing about points outside its domain";
+            return Err(usage(fault, help));
         }
         if fixed[index].replace(value).is_some() {
-            return Err(usage(
-                format!("`{name}` is fixed twice"),
-                "`--at` takes any set of points",
-            ));
+            let message = format!("`{name}` is fixed twice");
+            return Err(usage(message, "`--at` takes any set of points"));
         }
     }
     Ok(fixed)

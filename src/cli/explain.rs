@@ -59,9 +59,8 @@ struct Scaled<'a> {
 }
 
 pub fn explain(args: &Args) -> Result<Exit> {
-    let spec::Loaded {
-        source, problem, ..
-    } = spec::load(&args.spec, args.constants.by_name())?;
+    let loaded = spec::load(&args.spec, args.constants.by_name())?;
+    let (source, problem) = (loaded.source, loaded.problem);
     if args.format != Format::Text {
         if args.format == Format::Dot {
             console::output(|out| formats::write_dot(out, &problem))?;
@@ -79,15 +78,12 @@ pub fn explain(args: &Args) -> Result<Exit> {
     let terms: Vec<_> = terms
         .collect::<diagnostic::Result<_>>()
         .map_err(Failure::within(&source))?;
-    let fields = problem
-        .fields
-        .iter()
-        .zip(&scaling.fields)
-        .map(|(field, chosen)| Scaled {
-            name: &field.name,
-            offset: chosen.offset,
-            scale: chosen.scale,
-        });
+    let fields = problem.fields.iter().zip(&scaling.fields);
+    let fields = fields.map(|(field, chosen)| Scaled {
+        name: &field.name,
+        offset: chosen.offset,
+        scale: chosen.scale,
+    });
     let fields: Vec<_> = fields.collect();
     let unknowns = problem.trial.unknowns.iter().zip(&scaling.unknowns);
     let unknowns = unknowns.map(|(unknown, &scale)| Scaled {
@@ -99,16 +95,7 @@ pub fn explain(args: &Args) -> Result<Exit> {
     if args.json {
         console::json(&json!({ "terms": terms, "fields": fields, "unknowns": unknowns }))?;
     } else {
-        console::output(|out| {
-            write_text(out, &terms, &fields)?;
-            unknowns.iter().try_for_each(|it| {
-                writeln!(
-                    out,
-                    "unknown {}: guess {}, scale {}",
-                    it.name, it.offset, it.scale
-                )
-            })
-        })?;
+        console::output(|out| write_text(out, &terms, &fields, &unknowns))?;
     }
     Ok(Exit::Done)
 }
@@ -143,45 +130,36 @@ fn explain_term(
     })
 }
 
-fn write_text(out: &mut dyn Write, terms: &[Explained], fields: &[Scaled]) -> io::Result<()> {
+fn write_text(
+    out: &mut dyn Write,
+    terms: &[Explained],
+    fields: &[Scaled],
+    unknowns: &[Scaled],
+) -> io::Result<()> {
     for term in terms {
         let class = format!("{:?}", term.class).to_lowercase();
-        let degree = term
-            .degree
-            .map(|degree| format!(", degree {degree}"))
-            .unwrap_or_default();
+        let degree = term.degree.map(|degree| format!(", degree {degree}"));
+        let (label, degree) = (&term.label, degree.unwrap_or_default());
+        let [weight, scale] = [term.weight, term.scale].map(|it| console::rounded(it, 4));
         writeln!(
             out,
-            "{}: {class}{degree}, weight {}, scale {}",
-            term.label,
-            console::rounded(term.weight, 4),
-            console::rounded(term.scale, 4)
+            "{label}: {class}{degree}, weight {weight}, scale {scale}"
         )?;
-        let phi = term
-            .phi
-            .iter()
-            .zip(1..)
-            .map(|(name, i)| format!("z{i} = {name}"));
+        let phi = (1..).zip(&term.phi).map(|(i, it)| format!("z{i} = {it}"));
         writeln!(out, "  Φ   {}", phi.collect::<Vec<_>>().join(", "))?;
         for (r, slopes) in term.r.iter().zip(&term.grad_r) {
             writeln!(out, "  R   {r}")?;
             writeln!(out, "  ∇R  [{}]", slopes.join(", "))?;
         }
         let plural = if term.channels == 1 { "" } else { "s" };
-        writeln!(
-            out,
-            "  {} channel{plural}: {}\n",
-            term.channels,
-            term.channel_names.join(", ")
-        )?;
+        let (count, names) = (term.channels, term.channel_names.join(", "));
+        writeln!(out, "  {count} channel{plural}: {names}\n")?;
     }
-    for Scaled {
-        name,
-        offset,
-        scale,
-    } in fields
-    {
-        writeln!(out, "field {name}: offset {offset}, scale {scale}")?;
+    for (all, kind, start) in [(fields, "field", "offset"), (unknowns, "unknown", "guess")] {
+        for it in all {
+            let (name, offset, scale) = (it.name, it.offset, it.scale);
+            writeln!(out, "{kind} {name}: {start} {offset}, scale {scale}")?;
+        }
     }
     Ok(())
 }

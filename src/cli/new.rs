@@ -45,14 +45,12 @@ fn list(args: &Args) -> Result<()> {
         return console::json(&json!({ "specs": specs.collect::<Vec<_>>() }));
     }
     let width = summaries().map(|spec| spec.0.len()).max().unwrap_or(0);
-    console::output(|out| {
-        summaries().try_for_each(|(name, summary)| writeln!(out, "{name:width$}  {summary}"))
-    })
+    console::lines(summaries().map(|(name, summary)| format!("{name:width$}  {summary}")))
 }
 
 fn write(name: &str, args: &Args) -> Result<()> {
     let (file, text) = builtin::find(name).ok_or_else(|| {
-        let names: Vec<_> = summaries().map(|spec| spec.0).collect();
+        let names = builtin::names();
         Diagnostic::error("name", format!("there is no built-in spec `{name}`"))
             .help(format!("the built-in specs are {}", names.join(", ")))
             .suggest(name.trim_end_matches(".pde"), &names)
@@ -78,11 +76,7 @@ fn write(name: &str, args: &Args) -> Result<()> {
     if args.json {
         return console::json(&json!({ "spec": file, "files": names }));
     }
-    console::output(|out| {
-        names
-            .iter()
-            .try_for_each(|name| writeln!(out, "wrote {name}"))
-    })
+    console::lines(names.iter().map(|name| format!("wrote {name}")))
 }
 
 /// The built-in data files that a spec names.

@@ -6,11 +6,10 @@ use std::path::{Path, PathBuf};
 use clap::builder::RangedU64ValueParser;
 
 use super::flags::Constants;
-use super::spec::{self, Loaded};
-use super::{Exit, Failure, Result, console};
-use crate::diagnostic::{self, Diagnostic};
-use crate::files;
-use crate::files::write_atomically;
+use super::{Exit, Failure, Result, console, spec};
+use crate::analysis::orders::sorted;
+use crate::diagnostic::Diagnostic;
+use crate::files::{self, write_atomically};
 use crate::lint;
 use crate::run::{Folder, folder_name};
 use crate::study::ntk::{self, Options, Report, Sample, Study};
@@ -65,29 +64,26 @@ pub fn ntk(args: &Args) -> Result<Exit> {
         return Err(Failure::usage(error.help("leave out one of them")));
     }
     let loaded = spec::load(&args.spec, args.constants.by_name())?;
-    files::spare(
-        &loaded.files(),
-        args.out
-            .iter()
-            .flat_map(|out| [NUMBERS, PICTURE].map(|name| out.join(name))),
-    )
-    .map_err(Failure::usage)?;
-    let Loaded {
-        source, problem, ..
-    } = loaded;
+    let written = args
+        .out
+        .iter()
+        .flat_map(|out| [NUMBERS, PICTURE].map(|name| out.join(name)));
+    files::spare(&loaded.files(), written).map_err(Failure::usage)?;
+    let (source, problem) = (loaded.source, loaded.problem);
     console::report(&source, &lint::warnings(&source, &problem));
-    let mut widths = args.widths.clone();
-    widths.sort_unstable();
-    widths.dedup();
     let options = Options {
-        widths,
+        widths: sorted(args.widths.iter().copied()),
         seeds: args.seeds,
         points: args.points,
         steps: args.steps,
         lr: args.lr,
     };
     let study = Study::new(&problem, options).map_err(Failure::within(&source))?;
-    let folder = args.folder(&source.name)?;
+    let name = format!("{}-ntk", folder_name(&source.name));
+    let folder = match &args.out {
+        None => Folder::create_under(Path::new("runs"), &name)?,
+        Some(path) => Folder::create(path, args.force)?,
+    };
     let report = (study.run(&mut console::note)).map_err(Failure::within(&source))?;
 
     // The numbers are shown first, so that a full disk does not lose them.
@@ -104,15 +100,6 @@ pub fn ntk(args: &Args) -> Result<Exit> {
     let path = folder.path().display();
     console::note(&format!("wrote {NUMBERS} and {PICTURE} in {path}"));
     Ok(Exit::Done)
-}
-
-impl Args {
-    fn folder(&self, spec: &str) -> diagnostic::Result<Folder> {
-        match &self.out {
-            None => Folder::create_under(Path::new("runs"), &format!("{}-ntk", folder_name(spec))),
-            Some(path) => Folder::create(path, self.force),
-        }
-    }
 }
 
 fn write_table(out: &mut dyn Write, report: &Report) -> io::Result<()> {

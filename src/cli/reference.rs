@@ -6,8 +6,7 @@ use serde_json::json;
 
 use super::flags::Constants;
 use super::output::{self, failure};
-use super::spec::{self, Loaded};
-use super::{Exit, Failure, Result, console};
+use super::{Exit, Failure, Result, console, spec};
 use crate::diagnostic::Diagnostic;
 use crate::files;
 use crate::problem::{Truth, Wanted};
@@ -40,9 +39,7 @@ pub struct Args {
 pub fn reference(args: &Args) -> Result<Exit> {
     let loaded = spec::load(&args.spec, args.constants.by_name())?;
     files::spare(&loaded.files(), args.output.clone()).map_err(Failure::usage)?;
-    let Loaded {
-        source, problem, ..
-    } = loaded;
+    let (source, problem) = (loaded.source, loaded.problem);
     let statement = problem.truths.iter().find_map(|truth| match truth {
         Truth::Spectral(truth) => Some(truth),
         _ => None,

@@ -7,8 +7,7 @@ use serde::Serialize;
 use super::flags::{self, Process};
 use super::watch::{Watch, how_to_resume};
 use super::{Exit, Failure, Result, builtin, signals};
-use crate::run;
-use crate::run::{Checkpoint, Resumption};
+use crate::run::{self, Checkpoint, Resumption};
 use crate::settings::Settings;
 
 #[derive(clap::Args)]
@@ -46,12 +45,9 @@ pub fn resume(args: &Args) -> Result<Exit> {
     flags::overrides(&args.changes)?
         .apply(&mut stated)
         .map_err(Failure::usage)?;
+    let steps = stated.stages.first().and_then(|stage| stage.steps);
     let resumption = Resumption {
-        steps: stated
-            .stages
-            .first()
-            .and_then(|stage| stage.steps)
-            .map(|steps| steps as u64),
+        steps: steps.map(|steps| steps as u64),
         seconds: stated.time,
         threads: stated.threads,
         device: stated.device,

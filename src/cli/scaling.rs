@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::sweep::default_folder;
 use super::{Exit, Failure, Result, console, spec};
-use crate::diagnostic::{Diagnostic, Severity, Source};
+use crate::diagnostic::{Diagnostic, Source};
 use crate::files;
 use crate::study::scaling::Scaling;
 use crate::study::sweep::{SCALING, Sweep};
@@ -30,34 +30,22 @@ pub fn scaling(args: &Args) -> Result<Exit> {
     let mut remarks = Vec::new();
     if scaling.unfinished > 0 {
         let (left, count) = (scaling.unfinished, sweep.runs.len());
-        remarks.push(Diagnostic::warning(
-            "scaling",
-            format!("left out as not finished: {left} of {count} runs"),
-        ));
+        let message = format!("left out as not finished: {left} of {count} runs");
+        remarks.push(Diagnostic::warning("scaling", message));
     }
-    let severity = if scaling.fits.is_empty() {
-        Severity::Error
-    } else {
-        Severity::Warning
+    let remark = match scaling.fits.is_empty() {
+        true => Diagnostic::error,
+        false => Diagnostic::warning,
     };
-    remarks.extend(scaling.skipped.iter().map(|it| {
-        let remark = Diagnostic::warning(
-            "scaling",
-            format!("no law for {}: {}", it.name.label, it.reason),
-        );
-        Diagnostic {
-            severity,
-            ..remark.help(
-                "put more values of `width` in the grid, raise `--fit-up-to`, or see in `results.csv` why runs did not finish",
-            )
-        }
-    }));
+    for it in &scaling.skipped {
+        let message = format!("no law for {}: {}", it.name.label, it.reason);
+        let help = "put more values of `width` in the grid, raise `--fit-up-to`, or see in `results.csv` why runs did not finish";
+        remarks.push(remark("scaling", message).help(help));
+    }
     remarks.extend(scaling.fits.iter().filter_map(|fit| {
         let message = format!("the law for {} says little: {}", fit.name.label, fit.doubt?);
-        Some(
-            Diagnostic::warning("scaling", message)
-                .help("train for more steps, or fit more widths"),
-        )
+        let help = "train for more steps, or fit more widths";
+        Some(Diagnostic::warning("scaling", message).help(help))
     }));
     console::report(&Source::default(), &remarks);
     if args.json {
@@ -104,13 +92,7 @@ fn find(path: &Path) -> Result<Sweep> {
 }
 
 fn write(out: &mut dyn Write, scaling: &Scaling) -> io::Result<()> {
-    let list = |widths: &[usize]| {
-        widths
-            .iter()
-            .map(usize::to_string)
-            .collect::<Vec<_>>()
-            .join(", ")
-    };
+    let list = |widths: &[usize]| Vec::from_iter(widths.iter().map(usize::to_string)).join(", ");
     writeln!(out, "loss = L0 + A / C^alpha, where C = weights × steps")?;
     for fit in &scaling.fits {
         writeln!(out, "{}", fit.name.label)?;
@@ -123,18 +105,14 @@ fn write(out: &mut dyn Write, scaling: &Scaling) -> io::Result<()> {
         }
         let [low, high] = ranges.alpha;
         writeln!(out, "  alpha  {:<8.3}  ({low:.3} to {high:.3})", fit.alpha)?;
+        let (fitted, tested) = (list(&fit.fitted_widths), list(&fit.tested_widths));
+        let off = fit.fit_miss;
         writeln!(
             out,
-            "  fitted on widths {}: off by a factor of {:.2}",
-            list(&fit.fitted_widths),
-            fit.fit_miss
+            "  fitted on widths {fitted}: off by a factor of {off:.2}"
         )?;
         match fit.miss {
-            Some(miss) => writeln!(
-                out,
-                "  miss on widths {}: a factor of {miss:.2}",
-                list(&fit.tested_widths)
-            )?,
+            Some(miss) => writeln!(out, "  miss on widths {tested}: a factor of {miss:.2}")?,
             None => writeln!(out, "  no wider run to test it on")?,
         }
     }

@@ -214,11 +214,8 @@ impl Matcher<'_> {
                     found[index] = self.those(|heading| heading.aliases.contains(lower));
                 }
                 found[index].retain(|&column| free[column]);
-                notes.extend(
-                    found[index]
-                        .first()
-                        .map(|&c| self.case_note(names[index], c)),
-                );
+                let first = found[index].first();
+                notes.extend(first.map(|&c| self.case_note(names[index], c)));
             }
         }
         Ok(found)
@@ -266,11 +263,7 @@ impl Matcher<'_> {
     }
 
     fn fixed(&self, name: &str) -> Option<f64> {
-        let entry = self
-            .request
-            .at
-            .iter()
-            .find(|(coordinate, _)| coordinate == name);
+        let entry = self.request.at.iter().find(|entry| entry.0 == name);
         entry.map(|&(_, value)| value)
     }
 
@@ -310,11 +303,7 @@ impl Matcher<'_> {
         if request.values.is_empty() {
             // A file of points comes from the command line, which has no options for it.
             help = format!("give the file a {noun} named after each coordinate");
-        } else if request
-            .coordinates
-            .iter()
-            .any(|coordinate| coordinate == name)
-        {
+        } else if request.coordinates.iter().any(|it| it == name) {
             help += &format!(", or give its value with `{{ at = {{ {name} = 0 }} }}`");
         }
         fault(format!(

@@ -55,16 +55,8 @@ fn read_text(text: &str, request: &Request) -> Result<Records> {
     used.sort_unstable();
     used.dedup();
 
-    let read = |thousands, skips| {
-        Body::read(
-            text,
-            &layout,
-            &headings,
-            [&used, &coordinates],
-            thousands,
-            skips,
-        )
-    };
+    let columns = [&used[..], &coordinates];
+    let read = |thousands, skips| Body::read(text, &layout, &headings, columns, thousands, skips);
     let mut body = read(None, false)?;
     let skips = request.stored && body.labels.verdict().is_err();
     let thousands = body.marks.thousands(layout.separator, &mut matches.notes)?;

@@ -46,13 +46,10 @@ pub fn tabulate(
     values: Vec<Option<Array>>,
     shapes: &[Vec<usize>],
 ) -> Result<Records> {
-    let varying: Vec<usize> = (0..coordinates.len())
-        .filter(|&c| !coordinates[c].shape.is_empty())
-        .collect();
-    let lengths: Vec<usize> = varying
-        .iter()
-        .map(|&c| coordinates[c].values.len())
-        .collect();
+    let mut varying = Vec::from_iter(0..coordinates.len());
+    varying.retain(|&c| !coordinates[c].shape.is_empty());
+    let length = |&c: &usize| coordinates[c].values.len();
+    let lengths: Vec<usize> = varying.iter().map(length).collect();
     let vectors = varying.iter().all(|&c| coordinates[c].shape.len() == 1);
     let shape = varying
         .first()
@@ -92,18 +89,17 @@ pub fn tabulate(
         return Err(mismatch());
     }
     count_values(lengths.iter().copied().chain([columns]))?;
+    let spread = |array: &Array, stride: &dyn Fn(&usize) -> usize| {
+        let strides: Vec<usize> = varying.iter().map(stride).collect();
+        gather(&array.values, &lengths, &strides)
+    };
     let mut table = Records {
         count: lengths.iter().product(),
         ..Records::default()
     };
     for (coordinate, array) in coordinates.iter().enumerate() {
-        let strides: Vec<usize> = varying
-            .iter()
-            .map(|&c| usize::from(c == coordinate))
-            .collect();
-        table
-            .coordinates
-            .push(gather(&array.values, &lengths, &strides));
+        let column = spread(array, &|&c| usize::from(c == coordinate));
+        table.coordinates.push(column);
     }
     for (value, (name, array)) in request.values.iter().zip(&values).enumerate() {
         let Some(array) = array else {
@@ -115,19 +111,16 @@ pub fn tabulate(
             own.retain(|&c| !request.lacks(value, c));
         }
         let names: Vec<&String> = own.iter().map(|&c| &request.coordinates[c]).collect();
-        let sizes: Vec<usize> = own.iter().map(|&c| coordinates[c].values.len()).collect();
+        let sizes: Vec<usize> = own.iter().map(length).collect();
         if sorted(&array.shape) != sorted(&sizes) {
             return Err(mismatch());
         }
         let axes = match_axes(request, name, &array.shape, &names, &sizes)?;
-        let stride = |coordinate| match own.iter().position(|c| c == coordinate) {
+        let stride = |coordinate: &usize| match own.iter().position(|c| c == coordinate) {
             Some(place) => array.shape[axes[place] + 1..].iter().product(),
             None => 0,
         };
-        let strides: Vec<usize> = varying.iter().map(stride).collect();
-        table
-            .values
-            .push(Some(gather(&array.values, &lengths, &strides)));
+        table.values.push(Some(spread(array, &stride)));
     }
     Ok(table)
 }
@@ -140,11 +133,8 @@ fn match_axes(
     names: &[&String],
     lengths: &[usize],
 ) -> Result<Vec<usize>> {
-    let stated: Vec<&String> = request
-        .axes
-        .iter()
-        .filter(|axis| names.contains(axis))
-        .collect();
+    let mut stated = Vec::from_iter(&request.axes);
+    stated.retain(|axis| names.contains(axis));
     let size = describe(shape);
     let mut axes = Vec::new();
     for (index, (name, &length)) in names.iter().zip(lengths).enumerate() {

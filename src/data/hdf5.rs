@@ -44,12 +44,8 @@ pub fn read(bytes: &[u8], matlab: bool, request: &Request) -> Result<Records> {
     }
     let netcdf = (file.root().attrs()).is_ok_and(|all| all.contains_key("_NCProperties"));
     arrays::read(request, &entries, |index| {
-        load(
-            &datasets[index],
-            entries[index].shape.clone(),
-            matlab,
-            netcdf,
-        )
+        let shape = entries[index].shape.clone();
+        load(&datasets[index], shape, matlab, netcdf)
     })
 }
 
@@ -87,10 +83,8 @@ fn load(dataset: &Dataset, shape: Vec<usize>, matlab: bool, netcdf: bool) -> Res
         plain => {
             let netcdf = netcdf || attributes.keys().any(|name| name.starts_with("_Netcdf4"));
             let stored = encoding(plain).ok_or_else(not_numeric)?;
-            (
-                unpacked(part(plain, 0)?, &attributes, stored, netcdf),
-                Vec::new(),
-            )
+            let real = unpacked(part(plain, 0)?, &attributes, stored, netcdf);
+            (real, Vec::new())
         }
     };
     Ok(match matlab {
@@ -143,12 +137,13 @@ fn unpacked(
     };
     let (least, greatest) = (bound("valid_min", 0), bound("valid_max", 1));
     // Bounds have the stored type. Floats that bound integers are in the unpacked units.
-    let bounds_unpacked = !is_float
-        && (["valid_range", "valid_min", "valid_max"].iter()).any(|&name| {
-            attributes
-                .get(name)
-                .is_some_and(|it| it.to_i64s().is_none())
-        });
+    let is_fractional = |name| {
+        attributes
+            .get(name)
+            .is_some_and(|it| it.to_i64s().is_none())
+    };
+    let bounds = ["valid_range", "valid_min", "valid_max"];
+    let bounds_unpacked = !is_float && bounds.into_iter().any(is_fractional);
     for value in &mut values {
         let unpacked = *value * factor.unwrap_or(1.0) + offset.unwrap_or(-0.0);
         let bounded = if bounds_unpacked { unpacked } else { *value };

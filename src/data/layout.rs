@@ -40,21 +40,16 @@ struct HeaderRank {
 }
 
 pub fn detect(text: &str, request: &Request) -> Result<Layout> {
-    let titles = request
-        .columns
-        .iter()
-        .filter_map(|(_, column)| match column {
-            Column::Name(title) => Some(title),
-            Column::Position(_) => None,
-        });
-    let names = request
-        .coordinates
-        .iter()
-        .chain(&request.values)
-        .chain(titles);
+    let mut names = Vec::from_iter(request.coordinates.iter().chain(&request.values));
+    for (_, column) in &request.columns {
+        if let Column::Name(title) = column {
+            names.push(title);
+        }
+    }
     let wanted = names
+        .into_iter()
         .flat_map(|name| [name.as_str(), Part::split(name).1])
-        .flat_map(|name| Heading::new(name).folded().into_iter().take(1))
+        .map(|name| Heading::new(name).name.to_lowercase())
         .collect();
 
     let separators = ['\t', ';', '|', ','].map(Separator::Character);
@@ -118,15 +113,8 @@ fn attempt(
     let mut rows = sample(text, separator);
     let numeric: Vec<&Counted> = rows.iter().filter(|row| row.has_numbers()).collect();
     let shape = |row: &Counted| (row.row.cells.len(), row.numbers);
-    let typical = *numeric.iter().max_by_key(|row| {
-        (
-            numeric
-                .iter()
-                .filter(|other| shape(other) == shape(row))
-                .count(),
-            row.numbers,
-        )
-    })?;
+    let alike = |row: &Counted| numeric.iter().filter(|it| shape(it) == shape(row)).count();
+    let typical = *numeric.iter().max_by_key(|row| (alike(row), row.numbers))?;
     if separator != Separator::Blanks && typical.row.cells.len() == 1 {
         return None;
     }

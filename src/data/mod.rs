@@ -79,15 +79,9 @@ fn check_finite(table: &Records, request: &Request) -> Result<()> {
         }
     }
     for (name, column) in request.values.iter().zip(&table.values) {
-        if let Some(point) = column
-            .iter()
-            .flatten()
-            .position(|value| value.is_infinite())
-        {
-            return Err(
-                fault(format!("`{name}` is infinite in {}", table.place(point)))
-                    .help("write NaN, or leave the cell empty, to drop a value"),
-            );
+        if let Some(point) = column.iter().flatten().position(|it| it.is_infinite()) {
+            let message = format!("`{name}` is infinite in {}", table.place(point));
+            return Err(fault(message).help("write NaN, or leave the cell empty, to drop a value"));
         }
     }
     Ok(())

@@ -65,15 +65,11 @@ pub fn complete(text: &str, offset: usize) -> Completion {
     if let Some(comment) = comments.last().filter(|comment| comment.end == offset) {
         return from(word, rules(&text[comment.start..word]));
     }
-    let unfinished = |token: &&Token| token.span().end == offset;
-    match statements
-        .last()
-        .and_then(|it| it.last())
-        .filter(unfinished)
+    if let Some(token) = statements.last().and_then(|it| it.last())
+        && token.span().end == offset
+        && matches!(token.kind, TokenKind::Number | TokenKind::Text)
     {
-        Some(token) if token.kind == TokenKind::Number => return from(offset, Vec::new()),
-        Some(token) if token.kind == TokenKind::Text => return from(offset, Vec::new()),
-        _ => {}
+        return from(offset, Vec::new());
     }
     let hyphenated = format!("{}{BLANK}", &text[..word]);
     if let Some(tokens) = syntax::cut(&hyphenated).0.last()

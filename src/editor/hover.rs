@@ -43,18 +43,15 @@ pub fn hover(text: &str, options: &LoadOptions, offset: usize) -> Option<Hover> 
             let summary = format!("`{variable}` is a variable that this statement binds.");
             (summary, Vec::new())
         }
-        Target::Declared {
-            name,
-            span,
-            kind,
-            by,
-        } if by.is_empty() => {
-            let (summary, values) = value(Survey::of(text, options), &name, kind);
-            (summary, [declaration(span), values].concat())
-        }
-        Target::Declared { name, span, by, .. } => {
+        Target::Declared { name, span, by, .. } if !by.is_empty() => {
             let summary = format!("The derivative `diff({name}, {})`.", by.join(", "));
             (summary, declaration(span))
+        }
+        Target::Declared {
+            name, span, kind, ..
+        } => {
+            let (summary, values) = value(Survey::of(text, options), &name, kind);
+            (summary, [declaration(span), values].concat())
         }
     };
     Some(Hover {

@@ -2,8 +2,9 @@
 
 use super::place::{Place, bound, networks, open_brackets, place};
 use crate::diagnostic::Span;
+use crate::problem::NameKind::{self, Broken, Coordinate};
+use crate::problem::Names;
 use crate::problem::vocabulary::{self, Predefined};
-use crate::problem::{NameKind, Names};
 use crate::syntax::{self, Token, TokenKind, normalise};
 
 pub enum Target {
@@ -43,12 +44,8 @@ pub fn target(text: &str, statements: &[Vec<Token>], offset: usize) -> Option<(S
     let name = normalise(tokens[at].text);
     let is_named = |token: &&Token| normalise(token.text) == name;
     let next = tokens.get(at + 1).map(|token| token.kind);
-    let statement = || {
-        Some(Target::Statement(
-            syntax::keyword(&tokens[0])?,
-            extent(tokens),
-        ))
-    };
+    let keyword = syntax::keyword(&tokens[0]);
+    let statement = || Some(Target::Statement(keyword?, extent(tokens)));
     let target = match place(tokens, at) {
         Place::Keyword => statement().or_else(|| global(text, &name))?,
         _ if at == 1 && next == Some(TokenKind::Colon) => statement()?,
@@ -58,16 +55,13 @@ pub fn target(text: &str, statements: &[Vec<Token>], offset: usize) -> Option<(S
         Place::Operand if follows_kind(&tokens[..at]) => return None,
         Place::Operand if next == Some(TokenKind::Equals) && in_call(&tokens[..at]) => {
             // The `x` of `u(x = 0)` is the coordinate, whatever else has its name.
-            global(text, &name).filter(|target| {
-                use NameKind::{Broken, Coordinate};
-                matches!(
-                    target,
-                    Target::Declared {
-                        kind: Coordinate | Broken,
-                        ..
-                    }
-                )
-            })?
+            match global(text, &name)? {
+                Target::Declared { kind, .. } if !matches!(kind, Coordinate | Broken) => {
+                    return None;
+                }
+                Target::Predefined(_) => return None,
+                target => target,
+            }
         }
         _ => match bound(tokens, at).iter().rfind(is_named) {
             Some(variable) => Target::Bound(variable.span()),

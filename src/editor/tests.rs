@@ -23,13 +23,11 @@ fn shown(tail: &str) -> String {
     })
 }
 
-/// The line of the definition, with `@` at the name.
+/// The whole text, with `@` at the definition.
 fn defined(tail: &str) -> Option<String> {
     let (mut text, offset) = spec(tail);
     text.insert(definition(&text, offset)?.start, '@');
-    text.lines()
-        .find(|line| line.contains('@'))
-        .map(str::to_owned)
+    Some(text)
 }
 
 fn offered(tail: &str) -> Vec<String> {
@@ -79,37 +77,23 @@ fn hover_gives_values_and_terms_beside_broken_statements() {
 fn definitions_follow_scope() {
     for (tail, line) in [
         ("equation u_x$x = (", "field @u"),
-        ("let f = g$(1)\nlet g(a) = a", "let @g(a) = a"),
-        ("let g(x) = 2*x$", "let g(@x) = 2*x"),
-        ("let g(x) = u(x$ = x)", "space @x in [0, 1]"),
-        ("let g(a, b) = a*(b$ +", "let g(a, @b) = a*(b +"),
-        (
-            "let f = sum(i in 1..2, sum(i in 1..i$, i))",
-            "let f = sum(@i in 1..2, sum(i in 1..i, i))",
-        ),
-        (
-            "let f = sum(i in 1..2, sum(i in 1..i, i$))",
-            "let f = sum(i in 1..2, sum(@i in 1..i, i))",
-        ),
-        (
-            "let f = integral(sin(s$), s in [0, t])",
-            "let f = integral(sin(s), @s in [0, t])",
-        ),
-        (
-            "let f = sum(nu in 1..2, nu) + nu$",
-            "const @nu = 1/4  # viscosity",
-        ),
-        (
-            "initial u = 0 { weight = nu$ }",
-            "const @nu = 1/4  # viscosity",
-        ),
-        (
-            "field v { network = s$ }\nnetwork s: mlp",
-            "network @s: mlp",
-        ),
-        ("const µ = \nlet f = μ$", "const @µ = "),
+        ("let g(x) = u(x$ = x)", "space @x in"),
+        ("let f = sum(nu in 1..2, nu) + nu$", "const @nu"),
+        ("initial u = 0 { weight = nu$ }", "const @nu"),
     ] {
-        assert_eq!(defined(tail).as_deref(), Some(line), "{tail}");
+        assert!(defined(tail).unwrap().contains(line), "{tail}");
+    }
+    for marked in [
+        "let f = g$(1)\nlet @g(a) = a",
+        "let g(@x) = 2*x$",
+        "let g(a, @b) = a*(b$ +",
+        "let f = sum(@i in 1..2, sum(i in 1..i$, i))",
+        "let f = sum(i in 1..2, sum(@i in 1..i, i$))",
+        "let f = integral(sin(s$), @s in [0, t])",
+        "field v { network = s$ }\nnetwork @s: mlp",
+        "const @µ = \nlet f = μ$",
+    ] {
+        assert_eq!(defined(&marked.replace('@', "")), Some(spec(marked).0));
     }
     for tail in [
         "let f = sin$(x)",

@@ -95,13 +95,9 @@ impl Printer<'_> {
         let closed = |pattern: &str| form(Level::Atom, pattern, Level::Or);
         let call = |function: &str| {
             let arguments = vec!["@"; node.operands().count()].join(", ");
-            let mut pieces = fill(
-                &format!("\\left({arguments}\\right)"),
-                node.operands(),
-                Level::Or,
-            );
+            let (level, mut pieces) = closed(&format!("\\left({arguments}\\right)"));
             pieces.insert(0, text(function));
-            (Level::Atom, pieces)
+            (level, pieces)
         };
         let bessel = |letter| closed(&format!("{letter}_{{@}}\\left(@\\right)"));
         let power = |base, exponent| {
@@ -115,14 +111,10 @@ impl Printer<'_> {
             Node::Normal(axis) => atom(format!("n_{{{}}}", name(&self.coordinate(axis)))),
             Node::Unknown(index) => atom(name(&self.problem.trial.unknowns[index].name)),
             Node::Input(index) => atom(format!("z_{{{}}}", index + 1)),
-            Node::Field(field, ref by) => {
-                let level = if by.order() == 0 {
-                    Level::Atom
-                } else {
-                    Level::Power
-                };
-                (level, vec![Text(derivative(self.problem, field, by))])
-            }
+            Node::Field(field, ref by) => match derivative(self.problem, field, by) {
+                spelling if by.order() == 0 => atom(spelling),
+                spelling => (Level::Power, vec![Text(spelling)]),
+            },
             Node::Joined(_) => match self.graph.joined(e) {
                 Some(Joined::Read(read)) => self.read(read),
                 Some(Joined::Integral(integral)) => self.integral(integral),

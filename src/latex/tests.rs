@@ -1,17 +1,13 @@
 use super::{expression, name, term, upright};
-use crate::diagnostic::Source;
-use crate::problem::{self, LoadOptions, Problem};
+use crate::problem::Problem;
+use crate::spec::fixtures::load_in;
 
 fn load(equation: &str) -> Problem {
     let spec = format!(
         "const nu = 0.1\ntime t in [0, 1]\nspace x, y in [0, 1]\nfield u\n\
          table k(x, y) from \"data/source.csv\" {{ columns = {{ k = \"heat\" }} }}\nequation {equation}"
     );
-    let options = LoadOptions {
-        folder: concat!(env!("CARGO_MANIFEST_DIR"), "/examples").into(),
-        ..LoadOptions::default()
-    };
-    problem::load(&Source::new("a.pde", spec), &options).unwrap()
+    load_in("examples", &spec).unwrap()
 }
 
 #[test]

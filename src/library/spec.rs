@@ -84,13 +84,8 @@ impl Spec {
         callback: impl FnMut(&Progress) -> ControlFlow<()> + Send,
     ) -> Result<Summary, Error> {
         let (job, warnings) = self.job(|set| self.origin.load(set))?;
-        training::train(
-            &job,
-            &self.origin.source,
-            folder.as_ref(),
-            warnings,
-            callback,
-        )
+        let source = &self.origin.source;
+        training::train(&job, source, folder.as_ref(), warnings, callback)
     }
 
     fn job(

@@ -5,9 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::{Error, Warning};
 use crate::diagnostic::{Diagnostic, Source};
-use crate::run;
-use crate::run::Control;
-use crate::run::Job;
+use crate::run::{self, Control, Job};
 use crate::train::Event;
 
 /// Where a run stands.

@@ -1,6 +1,7 @@
 //! `# allow: RULE, RULE` on a line of a statement silences those rules there. A reason may follow.
 
 use super::Rule;
+use super::fix::replacing;
 use super::subject::statement_at;
 use crate::diagnostic::{Diagnostic, Fix, Span};
 use crate::syntax::ast::Spec;
@@ -51,11 +52,8 @@ pub fn allowance(text: &str, spec: &Spec, warning: &Diagnostic) -> Option<Fix> {
         Some(list) => (rest.len() - list.trim_start().len(), format!("{rule}, ")),
         None => (rest.len(), format!("  # allow: {rule}")),
     };
-    Some(Fix {
-        title: format!("Allow `{rule}` here"),
-        edits: vec![(Span::new(end + offset, end + offset), inserted)],
-        safe: false,
-    })
+    let at = Span::new(end + offset, end + offset);
+    Some(replacing(format!("Allow `{rule}` here"), at, &inserted))
 }
 
 /// The rest of a comment after `allow:`, which may follow another comment's text.

@@ -8,6 +8,19 @@ use crate::analysis::orders::{Place, Read, Row, sorted};
 use crate::geometry::Kind;
 use crate::problem::{Problem, TermKind};
 
+/// The fields of those `reads` that pass a test, ascending.
+pub fn fields_where<'a>(
+    reads: impl IntoIterator<Item = &'a Read>,
+    test: impl Fn(&Read) -> bool,
+) -> Vec<usize> {
+    sorted(reads.into_iter().filter(|it| test(it)).map(|it| it.field))
+}
+
+/// The fields that a row differentiates at its own point, ascending.
+pub fn differentiated(row: &Row) -> Vec<usize> {
+    fields_where(row.local(), |read| read.derivative.order() > 0)
+}
+
 /// Sets of fields that grow by joining.
 pub struct Groups(Vec<usize>);
 
@@ -60,10 +73,8 @@ impl<'a> Block<'a> {
         equations.iter().for_each(|row| groups.join(row.fields()));
         let mut blocks: BTreeMap<usize, Vec<&Row>> = BTreeMap::new();
         for &row in equations {
-            blocks
-                .entry(groups.of(row.reads[0].field))
-                .or_default()
-                .push(row);
+            let group = groups.of(row.reads[0].field);
+            blocks.entry(group).or_default().push(row);
         }
         let blocks = blocks.into_values().map(|rows| Self::new(problem, rows));
         blocks.filter(|block| !block.rows.is_empty()).collect()
@@ -94,6 +105,11 @@ impl<'a> Block<'a> {
             rows,
             all,
         }
+    }
+
+    /// What its rows read at their own point.
+    pub fn local(&self) -> impl Iterator<Item = &Read> {
+        self.rows.iter().flat_map(|row| row.local())
     }
 
     pub fn holds(&self, field: usize) -> bool {

@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::blocks::Block;
-use crate::analysis::orders::{Read, Row, Slopes, sorted};
+use super::blocks::{Block, differentiated, fields_where};
+use crate::analysis::orders::{Read, Row, Slopes};
 use crate::analysis::symbol::{self, CANCELLED};
 use crate::geometry::Kind;
 use crate::problem::Problem;
@@ -34,24 +34,13 @@ pub fn in_time(block: &Block, is_live: impl Fn(&Read) -> bool) -> (FxHashMap<usi
     }
     // A constraint that can be solved for a field fixes that field's start.
     let fixed = |row: &&Row| {
-        let spare = |read: &Read| {
-            orders
-                .get(&read.field)
-                .map_or(0, |order| order.saturating_sub(read.time))
-        };
-        let differentiated = sorted(
-            row.local()
-                .filter(|read| read.space > 0)
-                .map(|read| read.field),
-        );
+        let order = |read: &Read| orders.get(&read.field).copied().unwrap_or(0);
+        let spare = row.local().map(|it| order(it).saturating_sub(it.time));
+        let in_space = fields_where(row.local(), |read| read.space > 0);
         let is_solvable = row
             .local()
-            .any(|read| differentiated.binary_search(&read.field).is_err());
-        row.local()
-            .map(spare)
-            .min()
-            .filter(|_| is_solvable)
-            .unwrap_or(0)
+            .any(|it| in_space.binary_search(&it.field).is_err());
+        spare.min().filter(|_| is_solvable).unwrap_or(0)
     };
     let constrained: usize = block.rows.iter().map(fixed).sum();
     let in_fields = orders.values().sum::<usize>().saturating_sub(constrained);
@@ -90,8 +79,8 @@ pub struct Edge<'a> {
 impl Edge<'_> {
     /// `direction` is that of time, away from the data. None if the need cannot be told.
     pub fn demand(&self, block: &Block, direction: Option<f64>) -> Option<Demand> {
-        let slope = |read: &Read| self.slopes[0].of(read, self.point);
-        let reads = || block.rows.iter().flat_map(|row| row.local());
+        let slope = |read: &Read| self.slope(read);
+        let reads = || block.local();
         if block.fields.len() > MAX_FIELDS || !reads().all(|read| slope(read).is_finite()) {
             return None;
         }
@@ -111,10 +100,9 @@ impl Edge<'_> {
                 demand.drift = self.flux(row, field);
             }
         }
-        let is_first_order = |row: &&Row| row.local().all(|read| read.derivative.order() <= 1);
         if !is_ordinary
             && !rows.is_empty()
-            && rows.iter().all(is_first_order)
+            && rows.iter().copied().all(is_first_order)
             && let Some(waves) = self.incoming(&rows, &fields, direction)
         {
             demand.inflow += waves;
@@ -173,6 +161,10 @@ impl Edge<'_> {
             && axes.all(|axis| axis.kind == Kind::Parameter)
     }
 
+    fn slope(&self, read: &Read) -> f64 {
+        self.slopes[0].of(read, self.point)
+    }
+
     fn is_trained(&self, read: &Read) -> bool {
         self.problem.graph.holds_field(read.slope)
     }
@@ -184,18 +176,14 @@ impl Edge<'_> {
 
     /// The coefficient of a field's first derivative along the normal; 0 if it vanishes at the edge.
     fn flux(&self, row: &Row, field: usize) -> f64 {
-        let reads = || {
-            row.local()
-                .filter(|read| read.field == field && read.space == 1)
-        };
+        let is_flux = |read: &&Read| read.field == field && read.space == 1;
+        let reads = || row.local().filter(is_flux);
         let [one, two] = self.slopes.each_ref().map(|slopes| {
             let part =
                 |read: &Read| slopes.of(read, self.point) * self.normal[read.derivative.axes()[0]];
             reads().map(part).sum::<f64>()
         });
-        let speed: f64 = reads()
-            .map(|read| self.slopes[0].of(read, self.point).abs())
-            .sum();
+        let speed: f64 = reads().map(|read| self.slope(read).abs()).sum();
         if vanishes(one, two) || one.abs() <= 1e-3 * speed {
             0.0
         } else {
@@ -209,22 +197,16 @@ impl Edge<'_> {
             return Some(0);
         }
         let rate = |row: &Row, field: usize| {
-            let read = row
-                .local()
-                .find(|read| read.field == field && read.time == 1);
-            read.map_or(0.0, |read| self.slopes[0].of(read, self.point))
+            let read = row.local().find(|it| it.field == field && it.time == 1);
+            read.map_or(0.0, |read| self.slope(read))
         };
         let matrix = |entry: &dyn Fn(&Row, usize) -> f64| -> Vec<Vec<f64>> {
-            (rows
-                .iter()
-                .map(|row| fields.iter().map(|&field| entry(row, field)).collect()))
-            .collect()
+            let line = |row: &&Row| fields.iter().map(|&field| entry(row, field)).collect();
+            rows.iter().map(line).collect()
         };
         let along = |sign: f64| {
-            symbol::incoming(
-                &matrix(&rate),
-                &matrix(&|row, field| sign * self.flux(row, field)),
-            )
+            let fluxes = matrix(&|row, field| sign * self.flux(row, field));
+            symbol::incoming(&matrix(&rate), &fluxes)
         };
         match direction {
             Some(sign) => along(sign),
@@ -270,26 +252,19 @@ impl Edge<'_> {
     }
 }
 
+fn is_first_order(row: &Row) -> bool {
+    row.local().all(|read| read.derivative.order() <= 1)
+}
+
 /// The rows that differentiate one field, once, which no other row differentiates; and that field.
 fn transports(block: &Block) -> Vec<(usize, usize)> {
-    let differentiated = |row: &&Row| {
-        sorted(
-            row.local()
-                .filter(|read| read.derivative.order() > 0)
-                .map(|read| read.field),
-        )
-    };
-    let each: Vec<Vec<usize>> = block.rows.iter().map(differentiated).collect();
+    let each: Vec<_> = block.rows.iter().copied().map(differentiated).collect();
     let transport = |(index, fields): (usize, &Vec<usize>)| {
         let &[field] = fields.as_slice() else {
             return None;
         };
         let is_alone = each.iter().filter(|others| others.contains(&field)).count() == 1;
-        (is_alone
-            && block.rows[index]
-                .local()
-                .all(|read| read.derivative.order() <= 1))
-        .then_some((index, field))
+        (is_alone && is_first_order(block.rows[index])).then_some((index, field))
     };
     each.iter().enumerate().filter_map(transport).collect()
 }

@@ -4,6 +4,15 @@ use std::collections::BTreeMap;
 
 use crate::diagnostic::{Diagnostic, Fix, Span};
 
+/// A fix of one place, which may change the problem.
+pub fn replacing(title: impl Into<String>, span: Span, new: &str) -> Fix {
+    Fix {
+        title: title.into(),
+        edits: vec![(span, new.to_owned())],
+        safe: false,
+    }
+}
+
 /// The new text, and the fixes in it. Of fixes that overlap, only the first is applied.
 pub fn apply_safe_fixes<'a>(text: &str, warnings: &'a [Diagnostic]) -> (String, Vec<&'a Fix>) {
     let (mut edits, mut applied) = (BTreeMap::<Span, &str>::new(), Vec::new());

@@ -32,16 +32,11 @@ impl Given {
     pub fn new(subject: &mut Subject, rows: &[Row]) -> Self {
         let problem = &mut subject.problem;
         let mut groups = Groups::coupled(problem, rows);
-        let group: Vec<usize> = (0..problem.fields.len())
-            .map(|field| groups.of(field))
-            .collect();
-        let stated = orders::with_ansatz(problem, rows);
+        let group = Vec::from_iter((0..problem.fields.len()).map(|field| groups.of(field)));
+        let stated = orders::with_ansatz(problem, rows).into_iter();
         let mut given = Self {
             observed: observed(problem, rows, &group),
-            factors: stated
-                .into_iter()
-                .map(|field| (field, factor(problem, field)))
-                .collect(),
+            factors: stated.map(|it| (it, factor(problem, it))).collect(),
             group,
             built_in: FxHashMap::default(),
             times: FxHashMap::default(),
@@ -74,24 +69,25 @@ impl Given {
         }
         for row in rows {
             let is_slice = row.kind == TermKind::Condition && is_at_fixed_times(problem, row);
-            for read in row
-                .reads
-                .iter()
-                .filter(|_| is_slice || row.kind == TermKind::Initial)
-            {
-                let is_at = |end: f64| {
-                    read.fixed(0)
-                        .is_some_and(|t| (t - end).abs() <= time.tolerance())
-                };
-                let when = match read.place {
-                    Place::Here => 0,
-                    _ if is_at(time.lo) => 0,
-                    _ if is_at(time.hi) => 1,
+            if !is_slice && row.kind != TermKind::Initial {
+                continue;
+            }
+            for read in &row.reads {
+                let when = match read.fixed(0) {
+                    _ if read.place == Place::Here => 0,
+                    Some(t) if (t - time.lo).abs() <= time.tolerance() => 0,
+                    Some(t) if (t - time.hi).abs() <= time.tolerance() => 1,
                     _ => 2,
                 };
                 self.times.entry(self.group[read.field]).or_default()[when] = true;
             }
         }
+    }
+
+    /// The rows that read a field of a group.
+    pub fn rows_of<'a>(&self, group: usize, rows: &'a [Row]) -> Vec<&'a Row> {
+        let is_own = |row: &&Row| row.reads.iter().any(|it| self.group[it.field] == group);
+        rows.iter().filter(is_own).collect()
     }
 
     pub fn is_observed(&self, block: &Block) -> bool {
@@ -131,12 +127,11 @@ impl Given {
             };
             one.into_iter().zip(two).map(order).collect()
         };
-        let each =
-            |factor: Option<Expr>| factor.map_or_else(|| vec![PLENTY; near[0].count], orders);
-        self.factors
-            .iter()
-            .map(|(&field, &factor)| (field, each(factor)))
-            .collect()
+        let each = |(&field, factor): (&usize, &Option<Expr>)| match *factor {
+            Some(factor) => (field, orders(factor)),
+            None => (field, vec![PLENTY; near[0].count]),
+        };
+        self.factors.iter().map(each).collect()
     }
 }
 
@@ -152,6 +147,14 @@ pub fn fixed_in_space(problem: &Problem, read: &Read) -> (usize, usize) {
     let space = axes.filter(|(_, axis)| axis.kind == Kind::Space);
     space.fold((0, 0), |(fixed, all), (axis, _)| {
         (fixed + usize::from(read.fixed(axis).is_some()), all + 1)
+    })
+}
+
+/// Whether a read fixes a space coordinate at an end of its interval.
+pub fn is_at_an_end(problem: &Problem, read: &Read) -> bool {
+    problem.coordinates.iter().enumerate().any(|(axis, it)| {
+        let is_end = |at: f64| (at - it.lo).min(it.hi - at) <= it.tolerance();
+        it.kind == Kind::Space && read.fixed(axis).is_some_and(is_end)
     })
 }
 
@@ -187,24 +190,15 @@ fn observed(problem: &Problem, rows: &[Row], group: &[usize]) -> FxHashSet<usize
             observed.extend(groups);
             continue;
         }
-        if row.kind != TermKind::Condition {
+        let is_inside =
+            |read: &Read| read.place != Place::Integrated && !is_at_an_end(problem, read);
+        if row.kind != TermKind::Condition || !row.reads.iter().all(is_inside) {
             continue;
         }
-        let is_inside = |read: &Read| {
-            let mut axes = problem.coordinates.iter().enumerate();
-            read.place != Place::Integrated
-                && !axes.any(|(axis, it)| {
-                    let is_end = |at: f64| (at - it.lo).min(it.hi - at) <= it.tolerance();
-                    it.kind == Kind::Space && read.fixed(axis).is_some_and(is_end)
-                })
-        };
         let (fixed, space) = fixed_in_space(problem, &row.reads[0]);
         let is_spread =
             (fixed < space || space == 0) && (!has_time || has_free(problem, row, Kind::Time));
-        for group in groups
-            .into_iter()
-            .filter(|_| row.reads.iter().all(is_inside))
-        {
+        for group in groups {
             let count = points.entry(group).or_default();
             *count += 1;
             if is_spread || *count >= MANY_POINTS {

@@ -47,7 +47,11 @@ impl Rule {
 pub fn warnings(source: &Source, problem: &Problem) -> Vec<Diagnostic> {
     syntax::with_deep_stack(|| {
         let (spec, _) = syntax::parse(&source.text);
-        let mut subject = Subject::new(&source.text, &spec, problem);
+        let mut subject = Subject {
+            text: &source.text,
+            spec: &spec,
+            problem: problem.clone(),
+        };
         let mut found = Vec::new();
         for rule in &rules::FIRST {
             let idle = (rule.check)(&mut subject);

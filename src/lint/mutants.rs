@@ -3,12 +3,11 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::tests::specs_in;
 use super::warnings;
 use crate::diagnostic::{Source, Span};
-use crate::problem::{self, LoadOptions};
+use crate::spec::fixtures::{load_in, specs_in};
 use crate::syntax::ast::{AddOp, ConditionKind, Expr, ExprKind, Part, Region, Spec, StatementKind};
-use crate::syntax::parse;
+use crate::syntax::{ast, parse};
 
 /// A place, and the text that replaces it.
 type Mutation = (Span, String);
@@ -66,19 +65,11 @@ fn flipped(text: &str, spec: &Spec) -> Vec<Mutation> {
 fn moved(text: &str, spec: &Spec) -> Vec<Mutation> {
     let written = |e: &Expr| &text[e.span.start..e.span.end];
     let ends = |coordinate: &Expr| {
-        spec.statements
-            .iter()
-            .find_map(|statement| match &statement.kind {
-                StatementKind::Space(it)
-                    if it
-                        .names
-                        .iter()
-                        .any(|it| it.name.text == written(coordinate)) =>
-                {
-                    Some((written(&it.interval.lo), written(&it.interval.hi)))
-                }
-                _ => None,
-            })
+        let is_it = |it: &ast::Declared| it.name.text == written(coordinate);
+        spec.statements.iter().find_map(|it| match &it.kind {
+            StatementKind::Space(it) if it.names.iter().any(is_it) => Some(&it.interval),
+            _ => None,
+        })
     };
     let mut mutations = Vec::new();
     for statement in &spec.statements {
@@ -90,12 +81,10 @@ fn moved(text: &str, spec: &Spec) -> Vec<Mutation> {
         };
         for part in parts {
             if let Part::Plane { coordinate, value } = part
-                && let Some((lo, hi)) = ends(coordinate)
+                && let Some(ends) = ends(coordinate)
             {
-                let (here, other) = (
-                    written(value),
-                    format!("({lo}) + ({hi}) - ({})", written(value)),
-                );
+                let [here, lo, hi] = [value, &ends.lo, &ends.hi].map(written);
+                let other = format!("({lo}) + ({hi}) - ({here})");
                 mutations.push((value.span, format!("0.9*({here}) + 0.1*({other})")));
                 mutations.push((value.span, other));
             }
@@ -107,12 +96,8 @@ fn moved(text: &str, spec: &Spec) -> Vec<Mutation> {
 /// The kinds of finding. Errors count, save those of syntax, which would be the mutation's fault.
 fn findings(path: &Path, text: &str) -> Vec<&'static str> {
     assert_eq!(parse(text).1, [], "{text}");
-    let options = LoadOptions {
-        folder: path.parent().unwrap().to_owned(),
-        ..LoadOptions::default()
-    };
     let source = Source::new("mutant.pde", text);
-    let found = problem::load(&source, &options).map(|problem| warnings(&source, &problem));
+    let found = load_in(path.parent().unwrap(), text).map(|problem| warnings(&source, &problem));
     let codes = found
         .unwrap_or_else(|errors| errors)
         .into_iter()

@@ -4,37 +4,28 @@ use super::Subject;
 use crate::diagnostic::Span;
 use crate::geometry::{Kind, Points};
 use crate::problem::Problem;
-use crate::syntax::ast::StatementKind;
+use crate::syntax::ast::Condition;
 
 /// The place of `name` in a term's statement, or else of its two sides.
 pub fn place_of(subject: &Subject, term: usize, name: &str) -> Span {
     let whole = subject.problem.terms[term].span;
-    let sides = match subject.statement(whole).map(|statement| &statement.kind) {
-        Some(StatementKind::Condition(condition)) => condition.lhs.span.to(condition.rhs.span),
-        _ => whole,
-    };
+    let sides = subject.condition(whole).map_or(whole, Condition::sides);
     let text = &subject.text[sides.start..sides.end];
     let is_word = |c: char| c.is_alphanumeric() || c == '_';
     let stands_alone = |&at: &usize| {
         !text[..at].ends_with(is_word) && !text[at + name.len()..].starts_with(is_word)
     };
-    let found = text
-        .match_indices(name)
-        .map(|found| found.0)
-        .find(stands_alone);
-    found.map_or(sides, |at| {
-        Span::new(sides.start + at, sides.start + at + name.len())
-    })
+    let mut starts = text.match_indices(name).map(|found| found.0);
+    let found = starts.find(stands_alone).map(|at| sides.start + at);
+    found.map_or(sides, |at| Span::new(at, at + name.len()))
 }
 
 /// The name of a declared field if `fields` hold several of its components, and else the first's.
 pub fn name_of<'a>(subject: &'a Subject, fields: &[usize]) -> &'a str {
     let all = &subject.problem.fields;
     let first = &all[fields[0]];
-    match fields[1..]
-        .iter()
-        .any(|&other| all[other].span == first.span)
-    {
+    let is_sibling = |&other: &usize| all[other].span == first.span;
+    match fields[1..].iter().any(is_sibling) {
         true => &subject.text[first.span.start..first.span.end],
         false => &first.name,
     }
@@ -48,15 +39,11 @@ pub fn spell(
     shown: impl Fn(Kind) -> bool,
 ) -> String {
     let columns = problem.coordinates.iter().zip(&points.coordinates);
-    let each = columns
-        .filter(|(axis, _)| shown(axis.kind))
-        .take(4)
-        .map(|(axis, column)| {
-            let rounded: f64 = format!("{:.2e}", column[point])
-                .parse()
-                .unwrap_or(column[point]);
-            format!("{} = {rounded}", axis.name)
-        });
+    let each = columns.filter(|(axis, _)| shown(axis.kind)).take(4);
+    let each = each.map(|(axis, column)| {
+        let rounded = format!("{:.2e}", column[point]).parse();
+        format!("{} = {}", axis.name, rounded.unwrap_or(column[point]))
+    });
     each.collect::<Vec<_>>().join(", ")
 }
 

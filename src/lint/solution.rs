@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::Subject;
+use crate::analysis::orders::sorted;
 use crate::analysis::samples::{
     affordable, at_place, axes_of, known_values, largest, nudged, rounding,
 };
@@ -35,7 +36,7 @@ pub struct Miss {
 }
 
 /// One way to put the solution in.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Way {
     /// Whether fields that are known up to their sign take the other one.
     flipped: bool,
@@ -70,16 +71,12 @@ impl Solution {
             let is_free = read
                 .iter()
                 .any(|field| self.fields[field].quantity.up_to_sign);
-            let mut worst = |flipped| {
-                let way = Way {
-                    flipped,
-                    fine: false,
-                };
-                self.worst(problem, term, residual, points, (way, has_sums))
-            };
-            let (row, residual, size) = worst(false)?;
+            let mut way = Way::default();
+            let mut worst = |way| self.worst(problem, term, residual, points, (way, has_sums));
+            let (row, residual, size) = worst(way)?;
             if is_free {
-                worst(true)?;
+                way.flipped = true;
+                worst(way)?;
             }
             let place = at_place(problem, points, row, axes_of(problem, term));
             Some(Miss {
@@ -108,12 +105,8 @@ impl Solution {
                 fields.push(field);
             }
         }
-        fields.sort_unstable();
-        fields.dedup();
-        let values: Vec<Expr> = fields
-            .iter()
-            .map(|field| self.fields[field].value)
-            .collect();
+        let fields = sorted(fields);
+        let values = Vec::from_iter(fields.iter().map(|field| self.fields[field].value));
         let mut nodes = 1.0;
         for roots in [&[residual], &values[..]] {
             let mut most: f64 = 1.0;
@@ -135,11 +128,7 @@ impl Solution {
 
     /// The roots with the solution, as it is stated, in the place of all that it gives.
     pub fn put_plainly(&self, problem: &mut Problem, roots: &[Expr]) -> Vec<Expr> {
-        let way = Way {
-            flipped: false,
-            fine: false,
-        };
-        self.put(problem, roots, way)
+        self.put(problem, roots, Way::default())
     }
 
     /// The roots with the solution in the place of all that is trained.
@@ -219,10 +208,9 @@ impl Solution {
         };
         for &side in sides {
             let changes = changes(problem, roots[0], &nudged(problem, points, side));
-            noise
-                .iter_mut()
-                .zip(changes)
-                .for_each(|(noise, change)| *noise += 2.0 * change.max(0.0));
+            for (noise, change) in noise.iter_mut().zip(changes) {
+                *noise += 2.0 * change.max(0.0);
+            }
         }
         let fails =
             |&row: &usize| values[row].is_finite() && values[row].abs() > limit + noise[row];
@@ -247,13 +235,9 @@ impl Solution {
         let slopes = known_values(&problem.graph, &slopes, points);
         let mut most: f64 = 0.0;
         for (&leaf, slopes) in form.leaves.iter().zip(&slopes) {
-            let usual = match (
-                problem
-                    .graph
-                    .field_read(leaf)
-                    .map(|(field, by)| (field, by.clone())),
-                problem.graph.joined(leaf).cloned(),
-            ) {
+            let read = problem.graph.field_read(leaf);
+            let read = read.map(|(field, by)| (field, by.clone()));
+            let usual = match (read, problem.graph.joined(leaf).cloned()) {
                 (Some((field, by)), _) => self.usual_size(problem, field, &by),
                 (_, Some(Joined::Integral(integral))) => {
                     let graph = &mut problem.graph;

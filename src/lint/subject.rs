@@ -15,18 +15,21 @@ pub struct Subject<'a> {
 }
 
 impl<'a> Subject<'a> {
-    pub fn new(text: &'a str, spec: &'a Spec, problem: &Problem) -> Self {
-        let problem = problem.clone();
-        Self {
-            text,
-            spec,
-            problem,
-        }
-    }
-
     /// The statement that a place lies in.
     pub fn statement(&self, place: Span) -> Option<&'a Statement> {
         statement_at(self.spec, place).map(|index| &self.spec.statements[index])
+    }
+
+    /// The same, if it is a condition of any kind.
+    pub fn condition(&self, place: Span) -> Option<&'a ast::Condition> {
+        match &self.statement(place)?.kind {
+            StatementKind::Condition(condition) => Some(condition),
+            _ => None,
+        }
+    }
+
+    pub fn line_of(&self, place: Span) -> usize {
+        self.text[..place.start].matches('\n').count() + 1
     }
 
     /// [`possible_values`] in this problem.
@@ -39,17 +42,16 @@ impl<'a> Subject<'a> {
         let spans = findings.iter().filter_map(|finding| finding.span);
         let mut idle: Vec<_> = spans.map(|span| statement_at(self.spec, span)).collect();
         idle.sort();
-        let (mut kept, mut hard) = (Vec::new(), Vec::new());
-        let terms = std::mem::take(&mut self.problem.terms);
-        for (index, term) in terms.into_iter().enumerate() {
+        let mut hard = Vec::new();
+        let Problem { terms, trial, .. } = &mut self.problem;
+        for (index, term) in std::mem::take(terms).into_iter().enumerate() {
             let statement = statement_at(self.spec, term.span);
             if idle.binary_search(&statement).is_err() {
-                let is_hard = self.problem.trial.hard.contains(&index);
-                hard.extend(is_hard.then_some(kept.len()));
-                kept.push(term);
+                hard.extend(trial.hard.contains(&index).then_some(terms.len()));
+                terms.push(term);
             }
         }
-        (self.problem.terms, self.problem.trial.hard) = (kept, hard);
+        trial.hard = hard;
     }
 }
 
@@ -61,10 +63,8 @@ pub fn statement_at(spec: &Spec, place: Span) -> Option<usize> {
 
 /// The two sides of a term's statement, if it has them.
 pub fn sides_of<'a>(subject: &Subject<'a>, term: &Term) -> Vec<&'a ast::Expr> {
-    match subject.statement(term.span).map(|it| &it.kind) {
-        Some(StatementKind::Condition(condition)) => vec![&condition.lhs, &condition.rhs],
-        _ => Vec::new(),
-    }
+    let condition = subject.condition(term.span);
+    condition.map_or(Vec::new(), |it| vec![&it.lhs, &it.rhs])
 }
 
 /// The place of the smallest part of a term's statement that `is_guilty`.
@@ -101,13 +101,15 @@ fn parts(e: &ast::Expr) -> Vec<&ast::Expr> {
     }
 }
 
+/// The value that a statement gives an option.
+pub fn option<'a>(statement: &'a Statement, key: &str) -> Option<&'a Value> {
+    let mut entries = statement.options.iter();
+    entries.find(|entry| entry.key.text == key)?.value.as_ref()
+}
+
 /// The place of an option's value, if a statement sets it to this word.
 pub fn option_word(statement: &Statement, key: &str, word: &str) -> Option<Span> {
-    let entry = statement
-        .options
-        .iter()
-        .find(|entry| entry.key.text == key)?;
-    match entry.value.as_ref()? {
+    match option(statement, key)? {
         Value::Expr(e) if e.word()? == word => Some(e.span),
         _ => None,
     }

@@ -1,21 +1,15 @@
 //! What holds for all rules, and the helpers of each rule's own tests.
 
 use std::fs;
-use std::path::{Path, PathBuf};
 
 use super::*;
-use crate::problem::{self, LoadOptions};
+use crate::spec::fixtures::{load_in, specs_in};
 
 /// All warnings of a spec that has no error. Data files are those of `examples/`.
 #[track_caller]
 pub fn lint(spec: &str) -> Vec<Diagnostic> {
-    let source = Source::new("test.pde", spec);
-    let options = LoadOptions {
-        folder: concat!(env!("CARGO_MANIFEST_DIR"), "/examples").into(),
-        ..LoadOptions::default()
-    };
-    match problem::load(&source, &options) {
-        Ok(problem) => warnings(&source, &problem),
+    match load_in("examples", spec) {
+        Ok(problem) => warnings(&Source::new("test.pde", spec), &problem),
         Err(errors) => panic!("{spec}\n{errors:#?}"),
     }
 }
@@ -61,14 +55,50 @@ pub fn page_is_true(rule: &str) {
     );
 }
 
-/// The path and text of each spec in a folder of the repository.
-pub fn specs_in(folder: &str) -> Vec<(PathBuf, String)> {
-    let files = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(folder)).unwrap();
-    let mut paths: Vec<_> = files.map(|file| file.unwrap().path()).collect();
-    paths.retain(|path| path.extension().is_some_and(|extension| extension == "pde"));
-    paths.sort();
-    let with_text = |path: PathBuf| (path.clone(), fs::read_to_string(path).unwrap());
-    paths.into_iter().map(with_text).collect()
+/// A rule, and the start that some specs share. In these, `; ` ends a line too.
+pub struct Cases<'a> {
+    pub rule: &'a str,
+    start: &'a str,
+}
+
+impl<'a> Cases<'a> {
+    pub const fn of(rule: &'a str) -> Self {
+        Self { rule, start: "" }
+    }
+
+    pub const fn after(self, start: &'a str) -> Self {
+        Self { start, ..self }
+    }
+
+    pub fn spec(&self, rest: &str) -> String {
+        [self.start, rest].concat().replace("; ", "\n")
+    }
+
+    #[track_caller]
+    pub fn fires(&self, rest: &str, place: &str) -> Diagnostic {
+        fires(self.rule, &self.spec(rest), place)
+    }
+
+    /// In each text, `$` marks the line that the finding points into.
+    #[track_caller]
+    pub fn fires_at_marks<const N: usize>(&self, rests: [&str; N]) {
+        for rest in rests {
+            let marked = rest.split_once('$').unwrap().1;
+            self.fires(&rest.replace('$', ""), marked.lines().next().unwrap());
+        }
+    }
+
+    #[track_caller]
+    pub fn silent<const N: usize>(&self, rests: [&str; N]) {
+        for rest in rests {
+            silent(self.rule, &self.spec(rest));
+        }
+    }
+}
+
+#[test]
+fn every_page_is_true() {
+    Rule::all().for_each(|rule| page_is_true(rule.name));
 }
 
 fn codes(spec: &str) -> Vec<&'static str> {

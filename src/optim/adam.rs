@@ -91,11 +91,9 @@ impl Rule for Adam {
     }
 
     fn save(&self) -> Result<Vec<(String, Tensor)>> {
+        let steps = Tensor::new(self.bias.steps as f64, &Device::Cpu)?;
         Ok(vec![
-            (
-                "steps".into(),
-                Tensor::new(self.bias.steps as f64, &Device::Cpu)?,
-            ),
+            ("steps".into(), steps),
             ("mean".into(), self.mean.clone()),
             ("mean_square".into(), self.mean_square.clone()),
         ])

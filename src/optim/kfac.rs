@@ -7,9 +7,8 @@ use std::collections::BTreeMap;
 
 use candle_core::{DType, Device, Tensor};
 
-use super::state::{restore, restore_numbers, save_numbers};
-use super::wolfe::{LineSearch, Point};
-use super::{Optimizer, Step};
+use super::state::{restore, save_numbers, saved_steps};
+use super::wolfe::{Method, Move, Point};
 use crate::compile::Factor;
 use crate::device;
 use crate::diagnostic::Result;
@@ -31,7 +30,6 @@ pub struct Kfac {
     previous: Tensor,
     /// Follows from the covariances. A layer that has none takes the plain gradient.
     systems: Vec<Option<KroneckerSum>>,
-    search: LineSearch,
 }
 
 /// A matrix with its bias as one more column. A trained scalar is a bias alone.
@@ -138,7 +136,6 @@ impl Kfac {
             steps: 0,
             previous: zeros,
             systems: Vec::new(),
-            search: LineSearch::default(),
         }
     }
 
@@ -213,7 +210,7 @@ impl Kfac {
 
     /// The blend of the preconditioned gradient and the last step that is best for the exact
     /// Gauss-Newton model, so that neither a rate nor a momentum needs choosing.
-    fn direction(&self, objective: &mut dyn Objective, start: &Point) -> Result<Tensor> {
+    fn blend(&self, objective: &mut dyn Objective, start: &Point) -> Result<Tensor> {
         let natural = self.precondition(&start.gradient)?;
         let mut image = |vector: &Tensor| {
             objective.pushforward(&start.weights, &vector.to_dtype(start.weights.dtype())?)
@@ -223,48 +220,27 @@ impl Kfac {
         let descent = |x| dot(x, &start.gradient).map(|slope| -0.5 * slope);
         let (p, q) = (descent(&natural)?, descent(&self.previous)?);
         let determinant = uu * vv - uv * uv;
-        let (rate, momentum) = match determinant > 1e-6 * uu * vv {
-            true => (
-                (p * vv - q * uv) / determinant,
-                (q * uu - p * uv) / determinant,
-            ),
-            false => (p / uu, 0.0),
-        };
-        weighted_sum(rate, &natural, momentum, &self.previous)
+        if determinant > 1e-6 * uu * vv {
+            let [rate, momentum] = [p * vv - q * uv, q * uu - p * uv].map(|it| it / determinant);
+            return weighted_sum(rate, &natural, momentum, &self.previous);
+        }
+        weighted_sum(p / uu, &natural, 0.0, &self.previous)
     }
 }
 
-impl Optimizer for Kfac {
-    fn step(
-        &mut self,
-        objective: &mut dyn Objective,
-        weights: &mut Tensor,
-        _rate: f64,
-    ) -> Result<Step> {
-        let start = self.search.start(objective, weights)?;
-        if let Some(step) = start.dead_end() {
-            return Ok(step);
-        }
+impl Method for Kfac {
+    fn direction(&mut self, objective: &mut dyn Objective, start: &Point) -> Result<Tensor> {
         if self.steps.is_multiple_of(REFRESH) {
-            self.measure(objective, weights)?;
+            self.measure(objective, &start.weights)?;
             self.factorise()?;
         }
         self.steps += 1;
-        let direction = self.direction(objective, &start)?;
-        let moved = self.search.run(objective, &start, &direction, weights)?;
-        let step = Step {
-            loss: Some(start.loss),
-            succeeded: moved.is_some(),
-        };
-        match moved {
-            Some(moved) => self.previous = moved.step,
-            None => self.previous = self.previous.zeros_like()?,
-        }
-        Ok(step)
+        self.blend(objective, start)
     }
 
-    fn loss_changed(&mut self) {
-        self.search.forget();
+    fn learn(&mut self, _: &Point, moved: Option<Move>) -> Result<()> {
+        self.previous = moved.map_or_else(|| self.previous.zeros_like(), |it| Ok(it.step))?;
+        Ok(())
     }
 
     fn save(&self) -> Result<Vec<(String, Tensor)>> {
@@ -280,10 +256,7 @@ impl Optimizer for Kfac {
     }
 
     fn load(&mut self, state: &[(String, Tensor)]) -> Result<()> {
-        self.search.forget();
-        let mut steps = [0.0];
-        restore_numbers(state, "steps", &mut steps)?;
-        self.steps = steps[0] as usize;
+        self.steps = saved_steps(state)?;
         restore(state, "previous", &mut self.previous)?;
         for (index, layer) in self.layers.iter_mut().enumerate() {
             layer.covariances.clear();

@@ -5,8 +5,7 @@ use std::collections::VecDeque;
 use candle_core::{DType, Device, Tensor};
 
 use super::state::saved;
-use super::wolfe::{LineSearch, Move, Point};
-use super::{Optimizer, Step};
+use super::wolfe::{Method, Move, Point};
 use crate::diagnostic::Result;
 use crate::engine::Objective;
 use crate::linalg::{dot, weighted_sum};
@@ -25,17 +24,13 @@ pub struct Lbfgs {
     zeros: Tensor,
     /// The oldest first. Each pair comes from one set of points, so it outlasts a change of them.
     pairs: VecDeque<Pair>,
-    search: LineSearch,
 }
 
 impl Lbfgs {
     /// `zeros` is in f64, and as long as the weights.
     pub fn new(zeros: Tensor) -> Self {
-        Self {
-            zeros,
-            pairs: VecDeque::new(),
-            search: LineSearch::default(),
-        }
+        let pairs = VecDeque::new();
+        Self { zeros, pairs }
     }
 
     fn remember(&mut self, step: Tensor, change: Tensor) -> Result<()> {
@@ -52,9 +47,11 @@ impl Lbfgs {
         }
         Ok(())
     }
+}
 
+impl Method for Lbfgs {
     /// The two-loop recursion.
-    fn direction(&self, start: &Point) -> Result<Tensor> {
+    fn direction(&mut self, _: &mut dyn Objective, start: &Point) -> Result<Tensor> {
         let mut direction = start.gradient.neg()?;
         let mut shares = Vec::with_capacity(self.pairs.len());
         for pair in self.pairs.iter().rev() {
@@ -73,46 +70,22 @@ impl Lbfgs {
         }
         Ok(direction)
     }
-}
 
-impl Optimizer for Lbfgs {
-    fn step(
-        &mut self,
-        objective: &mut dyn Objective,
-        weights: &mut Tensor,
-        _rate: f64,
-    ) -> Result<Step> {
-        let start = self.search.start(objective, weights)?;
-        if let Some(step) = start.dead_end() {
-            return Ok(step);
-        }
-        let direction = self.direction(&start)?;
-        let moved = self.search.run(objective, &start, &direction, weights)?;
-        let step = Step {
-            loss: Some(start.loss),
-            succeeded: moved.is_some(),
-        };
+    fn learn(&mut self, _: &Point, moved: Option<Move>) -> Result<()> {
         match moved {
             Some(Move { step, change, .. }) => self.remember(step, change)?,
             None => self.pairs.clear(),
         }
-        Ok(step)
-    }
-
-    fn loss_changed(&mut self) {
-        self.search.forget();
+        Ok(())
     }
 
     /// Missing pairs are zeros, which have no curvature and so are not remembered on loading.
     fn save(&self) -> Result<Vec<(String, Tensor)>> {
         let length = 2 * HISTORY * self.zeros.elem_count();
         let mut pairs = Vec::with_capacity(length);
-        for vector in self
-            .pairs
-            .iter()
-            .flat_map(|pair| [&pair.step, &pair.change])
-        {
-            pairs.extend(vector.to_vec1::<f64>()?);
+        for pair in &self.pairs {
+            pairs.extend(pair.step.to_vec1::<f64>()?);
+            pairs.extend(pair.change.to_vec1::<f64>()?);
         }
         pairs.resize(length, 0.0);
         Ok(vec![("pairs".into(), Tensor::new(pairs, &Device::Cpu)?)])
@@ -121,12 +94,10 @@ impl Optimizer for Lbfgs {
     fn load(&mut self, state: &[(String, Tensor)]) -> Result<()> {
         let (size, device) = (self.zeros.elem_count(), self.zeros.device().clone());
         let pairs = saved(state, "pairs", &[2 * HISTORY * size], DType::F64)?;
-        *self = Self::new(self.zeros.clone());
+        self.pairs.clear();
         let vector = |index: usize| {
-            Tensor::new(
-                pairs.narrow(0, index * size, size)?.to_vec1::<f64>()?,
-                &device,
-            )
+            let numbers = pairs.narrow(0, index * size, size)?.to_vec1::<f64>()?;
+            Tensor::new(numbers, &device)
         };
         (0..HISTORY).try_for_each(|pair| self.remember(vector(2 * pair)?, vector(2 * pair + 1)?))
     }

@@ -33,6 +33,7 @@ use muon::Muon;
 use scaled_muon::ScaledMuon;
 use soap::Soap;
 use ssbroyden::SelfScaledBroyden;
+use wolfe::LineSearch;
 
 pub use state::{restore, restore_numbers, save_numbers};
 
@@ -50,18 +51,9 @@ pub struct Step {
 }
 
 impl Step {
-    fn from(loss: f64) -> Self {
-        Self {
-            loss: Some(loss),
-            succeeded: true,
-        }
-    }
-
-    fn failed(loss: f64) -> Self {
-        Self {
-            loss: Some(loss),
-            succeeded: false,
-        }
+    fn new(loss: f64, succeeded: bool) -> Self {
+        let loss = Some(loss);
+        Self { loss, succeeded }
     }
 
     /// The loss before the weights moved. A GPU must first finish its work.
@@ -104,9 +96,9 @@ pub fn build(stage: &Stage, blocks: &[Block], weights: &Tensor) -> Result<Box<dy
     let adam = Adam::new(betas, zeros.clone())?;
     Ok(match stage.optimizer {
         Kind::Lm => Box::new(LevenbergMarquardt::new(stage)),
-        Kind::Ssbroyden => Box::new(SelfScaledBroyden::new(fine_zeros()?)?),
-        Kind::Lbfgs => Box::new(Lbfgs::new(fine_zeros()?)),
-        Kind::Kfac => Box::new(Kfac::new(blocks, fine_zeros()?)),
+        Kind::Ssbroyden => LineSearch::by(SelfScaledBroyden::new(fine_zeros()?)?),
+        Kind::Lbfgs => LineSearch::by(Lbfgs::new(fine_zeros()?)),
+        Kind::Kfac => LineSearch::by(Kfac::new(blocks, fine_zeros()?)),
         Kind::Soap => {
             let frequency = stage.frequency.unwrap_or(FREQUENCY);
             Descent::by(Soap::new(betas, frequency, blocks, &zeros)?)

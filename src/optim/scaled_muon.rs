@@ -46,20 +46,18 @@ impl Rule for ScaledMuon {
         let mut pieces = hidden_signs(blocks, momentum, self.iteration)?;
         for block in blocks {
             let piece = || matrix(momentum, block);
-            pieces.push((
-                block,
-                match block.role {
-                    Role::Input => unit_rms_columns(&piece()?)?,
-                    Role::Embedded => {
-                        let share = (FULL_FAN_IN / block.columns as f64).min(1.0);
-                        (unit_rms_columns(&piece()?)? * share)?
-                    }
-                    Role::Hidden => continue,
-                    Role::Output => (unit_rms_rows(&piece()?)? / block.columns as f64)?,
-                    Role::Bias => unit_rms_rows(&piece()?.reshape((1, block.size()))?)?,
-                    Role::Scalar => unit_rms_rows(&piece()?.reshape((block.size(), 1))?)?,
-                },
-            ));
+            let direction = match block.role {
+                Role::Input => unit_rms_columns(&piece()?)?,
+                Role::Embedded => {
+                    let share = (FULL_FAN_IN / block.columns as f64).min(1.0);
+                    (unit_rms_columns(&piece()?)? * share)?
+                }
+                Role::Hidden => continue,
+                Role::Output => (unit_rms_rows(&piece()?)? / block.columns as f64)?,
+                Role::Bias => unit_rms_rows(&piece()?.reshape((1, block.size()))?)?,
+                Role::Scalar => unit_rms_rows(&piece()?.reshape((block.size(), 1))?)?,
+            };
+            pieces.push((block, direction));
         }
         join(pieces)
     }

@@ -5,7 +5,7 @@ use candle_core::Tensor;
 use super::adam::Bias;
 use super::descent::Rule;
 use super::layers::{join, matrix};
-use super::state::{restore, restore_numbers, save_numbers};
+use super::state::{restore, save_numbers, saved_steps};
 use crate::device::{self, Operands};
 use crate::diagnostic::Result;
 use crate::linalg::{orthonormal, product, weighted_sum};
@@ -121,6 +121,21 @@ impl Soap {
             layers: layers.collect::<Result<_>>()?,
         })
     }
+
+    /// The layers' tensors, by their names in a checkpoint.
+    fn named(&mut self) -> Vec<(String, &mut Tensor)> {
+        let mut named = Vec::new();
+        for (index, layer) in self.layers.iter_mut().enumerate() {
+            named.push((format!("{index}.mean"), &mut layer.mean));
+            named.push((format!("{index}.mean_square"), &mut layer.mean_square));
+            for side in &mut layer.sides {
+                let name = |part| format!("{index}.{part}{}", side.axis);
+                named.push((name("covariance"), &mut side.covariance));
+                named.push((name("basis"), &mut side.basis));
+            }
+        }
+        named
+    }
 }
 
 impl Operands for Soap {
@@ -142,13 +157,13 @@ impl Rule for Soap {
     }
 
     fn direction(&mut self, _: &[Block], gradient: &Tensor) -> Result<Tensor> {
-        let layers = self.layers.iter_mut().collect();
+        let (layers, bias) = (self.layers.iter_mut().collect(), &self.bias);
         join(device::each(
             gradient.device(),
             layers,
-            |layer: &mut Layer| {
-                let direction = layer.direction(&matrix(gradient, &layer.block)?, &self.bias)?;
-                Ok((&layer.block, direction))
+            |it: &mut Layer| {
+                let direction = it.direction(&matrix(gradient, &it.block)?, bias)?;
+                Ok((&it.block, direction))
             },
         )?)
     }
@@ -163,35 +178,15 @@ impl Rule for Soap {
 
     fn save(&self) -> Result<Vec<(String, Tensor)>> {
         let mut state = save_numbers(&[("steps", &[self.bias.steps as f64])]);
-        for (index, layer) in self.layers.iter().enumerate() {
-            state.push((format!("{index}.mean"), layer.mean.clone()));
-            state.push((format!("{index}.mean_square"), layer.mean_square.clone()));
-            for side in &layer.sides {
-                let name = |part| format!("{index}.{part}{}", side.axis);
-                state.push((name("covariance"), side.covariance.clone()));
-                state.push((name("basis"), side.basis.clone()));
-            }
+        for (name, tensor) in self.clone().named() {
+            state.push((name, tensor.clone()));
         }
         Ok(state)
     }
 
     fn load(&mut self, state: &[(String, Tensor)]) -> Result<()> {
-        let mut steps = [0.0];
-        restore_numbers(state, "steps", &mut steps)?;
-        self.bias.steps = steps[0] as usize;
-        for (index, layer) in self.layers.iter_mut().enumerate() {
-            restore(state, &format!("{index}.mean"), &mut layer.mean)?;
-            restore(
-                state,
-                &format!("{index}.mean_square"),
-                &mut layer.mean_square,
-            )?;
-            for side in &mut layer.sides {
-                let name = |part| format!("{index}.{part}{}", side.axis);
-                restore(state, &name("covariance"), &mut side.covariance)?;
-                restore(state, &name("basis"), &mut side.basis)?;
-            }
-        }
-        Ok(())
+        self.bias.steps = saved_steps(state)?;
+        let mut named = self.named().into_iter();
+        named.try_for_each(|(name, tensor)| restore(state, &name, tensor))
     }
 }

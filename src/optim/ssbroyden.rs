@@ -6,8 +6,7 @@
 use candle_core::{DType, Tensor};
 
 use super::state::{restore, restore_numbers, save_numbers, saved};
-use super::wolfe::LineSearch;
-use super::{Optimizer, Step};
+use super::wolfe::{Method, Move, Point};
 use crate::diagnostic::Result;
 use crate::engine::Objective;
 use crate::linalg::{Packed, RankTwo, dot};
@@ -24,7 +23,6 @@ pub struct SelfScaledBroyden {
     /// `sᵀH⁻¹s`.
     expected: f64,
     zeros: Tensor,
-    search: LineSearch,
 }
 
 impl SelfScaledBroyden {
@@ -37,7 +35,6 @@ impl SelfScaledBroyden {
             change: zeros.clone(),
             expected: 0.0,
             zeros,
-            search: LineSearch::default(),
         })
     }
 
@@ -65,27 +62,17 @@ impl SelfScaledBroyden {
             -phi / (tau * sy),
             (phi - 1.0) / (tau * yhy),
         ];
-        Ok(
-            (tau > 0.0 && coefficients.iter().all(|c| c.is_finite())).then(|| RankTwo {
-                scale: tau.recip(),
-                vectors: [self.step.clone(), image],
-                coefficients,
-            }),
-        )
+        let is_sound = tau > 0.0 && coefficients.iter().all(|c| c.is_finite());
+        Ok(is_sound.then(|| RankTwo {
+            scale: tau.recip(),
+            vectors: [self.step.clone(), image],
+            coefficients,
+        }))
     }
 }
 
-impl Optimizer for SelfScaledBroyden {
-    fn step(
-        &mut self,
-        objective: &mut dyn Objective,
-        weights: &mut Tensor,
-        _rate: f64,
-    ) -> Result<Step> {
-        let start = self.search.start(objective, weights)?;
-        if let Some(step) = start.dead_end() {
-            return Ok(step);
-        }
+impl Method for SelfScaledBroyden {
+    fn direction(&mut self, _: &mut dyn Objective, start: &Point) -> Result<Tensor> {
         if self.waiting.scale == 0.0 {
             self.inverse.set_identity()?;
             self.waiting = RankTwo::scaling(start.natural_length(), &self.zeros);
@@ -96,24 +83,18 @@ impl Optimizer for SelfScaledBroyden {
             .inverse
             .change_and_multiply(&self.waiting, [&self.change, &downhill])?;
         self.waiting = (self.update(image)?).unwrap_or_else(|| RankTwo::scaling(1.0, &self.zeros));
-        let direction = self.waiting.amend(&direction, &downhill)?;
-        let moved = self.search.run(objective, &start, &direction, weights)?;
-        let step = Step {
-            loss: Some(start.loss),
-            succeeded: moved.is_some(),
-        };
+        self.waiting.amend(&direction, &downhill)
+    }
+
+    fn learn(&mut self, start: &Point, moved: Option<Move>) -> Result<()> {
         match moved {
             Some(moved) => {
-                self.expected = moved.length * dot(&moved.step, &downhill)?;
+                self.expected = moved.length * dot(&moved.step, &start.gradient.neg()?)?;
                 (self.step, self.change) = (moved.step, moved.change);
             }
             None => self.waiting.scale = 0.0,
         }
-        Ok(step)
-    }
-
-    fn loss_changed(&mut self) {
-        self.search.forget();
+        Ok(())
     }
 
     fn save(&self) -> Result<Vec<(String, Tensor)>> {
@@ -135,19 +116,11 @@ impl Optimizer for SelfScaledBroyden {
     }
 
     fn load(&mut self, state: &[(String, Tensor)]) -> Result<()> {
-        self.search.forget();
         let size = self.zeros.elem_count();
-        self.inverse.set_entries(saved(
-            state,
-            "inverse",
-            &[size * (size + 1) / 2],
-            DType::F64,
-        )?)?;
-        let RankTwo {
-            scale,
-            vectors: [step, image],
-            coefficients,
-        } = &mut self.waiting;
+        let inverse = saved(state, "inverse", &[size * (size + 1) / 2], DType::F64)?;
+        self.inverse.set_entries(inverse)?;
+        let ([step, image], scale) = (&mut self.waiting.vectors, &mut self.waiting.scale);
+        let coefficients = &mut self.waiting.coefficients;
         restore(state, "waiting.step", step)?;
         restore(state, "waiting.image", image)?;
         restore(state, "step", &mut self.step)?;

@@ -42,3 +42,7 @@ pub fn restore_numbers(state: &[(String, Tensor)], name: &str, slot: &mut [f64])
     slot.copy_from_slice(&saved(state, name, &[slot.len()], DType::F64)?.to_vec1()?);
     Ok(())
 }
+
+pub fn saved_steps(state: &[(String, Tensor)]) -> Result<usize> {
+    Ok(saved(state, "steps", &[1], DType::F64)?.to_vec1::<f64>()?[0] as usize)
+}

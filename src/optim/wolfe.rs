@@ -2,7 +2,7 @@
 
 use candle_core::{DType, Tensor};
 
-use super::Step;
+use super::{Optimizer, Step};
 use crate::diagnostic::Result;
 use crate::engine::Objective;
 use crate::linalg::{dot, weighted_sum};
@@ -34,14 +34,6 @@ impl Point {
         })
     }
 
-    /// What a step gives if no search can start here: the gradient is zero, or not finite.
-    pub fn dead_end(&self) -> Option<Step> {
-        if !(self.steepness + self.loss).is_finite() {
-            return Some(Step::failed(f64::NAN));
-        }
-        (self.steepness == 0.0).then_some(Step::failed(self.loss))
-    }
-
     /// The multiple of the gradient that would bring a single linear residual to zero.
     pub fn natural_length(&self) -> f64 {
         2.0 * self.loss / self.steepness
@@ -65,79 +57,119 @@ struct Sample {
     slope: f64,
 }
 
-/// Remembers where it ended, to save the next step a gradient. That gradient would have the same
-/// bits, so this is no state to save.
-#[derive(Default)]
-pub struct LineSearch {
+/// A way to choose directions, which learns from the search along each.
+pub trait Method: Send {
+    fn direction(&mut self, objective: &mut dyn Objective, start: &Point) -> Result<Tensor>;
+
+    /// `moved` is None if the search found no lower point.
+    fn learn(&mut self, start: &Point, moved: Option<Move>) -> Result<()>;
+
+    fn save(&self) -> Result<Vec<(String, Tensor)>>;
+
+    fn load(&mut self, state: &[(String, Tensor)]) -> Result<()>;
+}
+
+pub struct LineSearch<M> {
+    method: M,
+    /// Where it ended, to save the next step a gradient. That gradient would have the same bits,
+    /// so this is no state to save.
     end: Option<Point>,
 }
 
-impl LineSearch {
-    pub fn start(&mut self, objective: &mut dyn Objective, weights: &Tensor) -> Result<Point> {
-        let known = self
-            .end
-            .take()
-            .filter(|end| end.weights.id() == weights.id());
-        known.map_or_else(|| Point::new(objective, weights.clone()), Ok)
+impl<M: Method + 'static> LineSearch<M> {
+    pub fn by(method: M) -> Box<dyn Optimizer> {
+        Box::new(Self { method, end: None })
+    }
+}
+
+impl<M: Method> Optimizer for LineSearch<M> {
+    fn step(
+        &mut self,
+        objective: &mut dyn Objective,
+        weights: &mut Tensor,
+        _rate: f64,
+    ) -> Result<Step> {
+        let start = match self.end.take() {
+            Some(end) if end.weights.id() == weights.id() => end,
+            _ => Point::new(objective, weights.clone())?,
+        };
+        if !(start.steepness + start.loss).is_finite() {
+            return Ok(Step::new(f64::NAN, false));
+        }
+        if start.steepness != 0.0 {
+            let direction = self.method.direction(objective, &start)?;
+            let (moved, end) = search(objective, &start, &direction, weights)?.unzip();
+            self.end = end;
+            self.method.learn(&start, moved)?;
+        }
+        Ok(Step::new(start.loss, self.end.is_some()))
     }
 
-    pub fn forget(&mut self) {
+    fn loss_changed(&mut self) {
         self.end = None;
     }
 
-    /// Moves `weights` along `direction`, trying its own length first. If the trials run out it
-    /// takes the lowest point, and if none was lower it moves nothing.
-    pub fn run(
-        &mut self,
-        objective: &mut dyn Objective,
-        start: &Point,
-        direction: &Tensor,
-        weights: &mut Tensor,
-    ) -> Result<Option<Move>> {
-        let slope = dot(&start.gradient, direction)?;
-        if !(slope < 0.0 && slope.is_finite()) {
-            return Ok(None);
-        }
-        let origin = start.weights.to_dtype(DType::F64)?;
-        let mut low = Sample {
-            length: 0.0,
-            loss: start.loss,
-            slope,
-        };
-        // Once there is a `high`, an acceptable length lies between it and `low`.
-        let (mut high, mut best, mut length) = (None::<Sample>, None, 1.0);
-        for _ in 0..TRIALS {
-            let moved = weighted_sum(1.0, &origin, length, direction)?.to_dtype(weights.dtype())?;
-            let point = Point::new(objective, moved)?;
-            let sample = Sample {
-                length,
-                loss: point.loss,
-                slope: dot(&point.gradient, direction)?,
-            };
-            let enough = sample.loss <= start.loss + DECREASE * length * slope;
-            if enough && sample.loss < low.loss && sample.slope.is_finite() {
-                if sample.slope * (length - low.length) >= 0.0 {
-                    high = Some(low);
-                }
-                (low, best) = (sample, Some(point));
-                if sample.slope.abs() <= -CURVATURE * slope {
-                    break;
-                }
-            } else {
-                high = Some(sample);
-            }
-            length = high.map_or(4.0 * length, |high| between(low, high));
-        }
-        let Some(end) = best else { return Ok(None) };
-        let change = (&end.gradient - &start.gradient)?;
-        *weights = end.weights.clone();
-        self.end = Some(end);
-        Ok(Some(Move {
-            length: low.length,
-            step: (direction * low.length)?,
-            change,
-        }))
+    fn save(&self) -> Result<Vec<(String, Tensor)>> {
+        self.method.save()
     }
+
+    fn load(&mut self, state: &[(String, Tensor)]) -> Result<()> {
+        self.end = None;
+        self.method.load(state)
+    }
+}
+
+/// Moves `weights` along `direction`, trying its own length first. If the trials run out it
+/// takes the lowest point, and if none was lower it moves nothing.
+pub fn search(
+    objective: &mut dyn Objective,
+    start: &Point,
+    direction: &Tensor,
+    weights: &mut Tensor,
+) -> Result<Option<(Move, Point)>> {
+    let slope = dot(&start.gradient, direction)?;
+    if !(slope < 0.0 && slope.is_finite()) {
+        return Ok(None);
+    }
+    let origin = start.weights.to_dtype(DType::F64)?;
+    let mut low = Sample {
+        length: 0.0,
+        loss: start.loss,
+        slope,
+    };
+    // Once there is a `high`, an acceptable length lies between it and `low`.
+    let (mut high, mut best, mut length) = (None::<Sample>, None, 1.0);
+    for _ in 0..TRIALS {
+        let moved = weighted_sum(1.0, &origin, length, direction)?.to_dtype(weights.dtype())?;
+        let point = Point::new(objective, moved)?;
+        let sample = Sample {
+            length,
+            loss: point.loss,
+            slope: dot(&point.gradient, direction)?,
+        };
+        let enough = sample.loss <= start.loss + DECREASE * length * slope;
+        if enough && sample.loss < low.loss && sample.slope.is_finite() {
+            if sample.slope * (length - low.length) >= 0.0 {
+                high = Some(low);
+            }
+            (low, best) = (sample, Some(point));
+            if sample.slope.abs() <= -CURVATURE * slope {
+                break;
+            }
+        } else {
+            high = Some(sample);
+        }
+        length = high.map_or(4.0 * length, |high| between(low, high));
+    }
+    let Some(end) = best else { return Ok(None) };
+    let change = (&end.gradient - &start.gradient)?;
+    *weights = end.weights.clone();
+    let moved = Move {
+        length: low.length,
+        step: (direction * low.length)?,
+        change,
+    };
+    Ok(Some((moved, end)))
 }
 
 /// The minimum of the cubic through two samples, kept off both ends.

@@ -61,11 +61,8 @@ impl Reference {
 
     /// The truths that need no solver.
     pub fn given(problem: &Problem) -> Result<Self> {
-        let truths = problem.truths.iter();
-        Self::of(
-            problem,
-            truths.filter(|it| !matches!(it, Truth::Spectral(_))),
-        )
+        let is_given = |truth: &&Truth| !matches!(truth, Truth::Spectral(_));
+        Self::of(problem, problem.truths.iter().filter(is_given))
     }
 
     fn of<'a>(problem: &Problem, truths: impl Iterator<Item = &'a Truth>) -> Result<Self> {
@@ -129,10 +126,7 @@ impl Reference {
     fn wholes(&self) -> Vec<Vec<&Target>> {
         let mut wholes: Vec<Vec<&Target>> = Vec::new();
         for target in &self.targets {
-            match wholes
-                .iter_mut()
-                .find(|parts| parts[0].whole == target.whole)
-            {
+            match wholes.iter_mut().find(|it| it[0].whole == target.whole) {
                 Some(parts) => parts.push(target),
                 None => wholes.push(vec![target]),
             }
@@ -145,11 +139,8 @@ impl Reference {
         let mut errors = Vec::new();
         for parts in self.wholes() {
             // A truth that is zero everywhere has no relative error.
-            if parts
-                .iter()
-                .flat_map(|part| &part.few.values)
-                .any(|&value| value != 0.0)
-            {
+            let mut values = parts.iter().flat_map(|part| &part.few.values);
+            if values.any(|&value| value != 0.0) {
                 errors.push(compare(&parts, |part| &part.few, model)?.rel_l2);
             }
         }
@@ -252,19 +243,7 @@ impl Samples {
     }
 
     fn append(&mut self, other: Samples) {
-        if self.values.is_empty() {
-            *self = other;
-            return;
-        }
-        self.points.count += other.points.count;
-        for (column, more) in self
-            .points
-            .coordinates
-            .iter_mut()
-            .zip(other.points.coordinates)
-        {
-            column.extend(more);
-        }
+        self.points.append(other.points);
         self.values.extend(other.values);
     }
 }

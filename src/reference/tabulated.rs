@@ -15,7 +15,7 @@ pub fn read<'a>(
     let file = truth.request.file.name();
     let home = |quantity: usize| problem.home(&[truth.quantities[quantity].expr]);
     let table = truth.read(&problem.coordinates, home)?;
-    check_inside(&problem.coordinates, &table, &truth.request.file)?;
+    check_inside(&problem.coordinates, &table, &file)?;
     let points = Points::new(table.coordinates.clone());
     problem.check_inside(&points, |point| format!("`{file}`: {}", table.place(point)))?;
     notes.extend(table.notes);
@@ -41,29 +41,21 @@ pub fn read<'a>(
                 "`{file}`: dropped {dropped} of {count} values of `{name}` as empty or NaN"
             ));
         }
-        columns.push((
-            quantity,
-            Samples {
-                points: points.select(&kept),
-                values: kept.iter().map(|&point| values[point]).collect(),
-            },
-        ));
+        let values = kept.iter().map(|&point| values[point]).collect();
+        let points = points.select(&kept);
+        columns.push((quantity, Samples { points, values }));
     }
     Ok(columns)
 }
 
 /// Refuses a file's points if one is outside the domain, and names its row.
-fn check_inside(
-    coordinates: &[Coordinate],
-    table: &data::Records,
-    file: &data::File,
-) -> Result<()> {
+fn check_inside(coordinates: &[Coordinate], table: &data::Records, file: &str) -> Result<()> {
     for (coordinate, column) in coordinates.iter().zip(&table.coordinates) {
         let Coordinate { name, lo, hi, .. } = coordinate;
         let slack = coordinate.tolerance();
         let outside = |value: &f64| *value < lo - slack || *value > hi + slack;
         if let Some(point) = column.iter().position(outside) {
-            let (file, place, value) = (file.name(), table.place(point), column[point]);
+            let (place, value) = (table.place(point), column[point]);
             let count = column.iter().filter(|value| outside(value)).count();
             return Err(Diagnostic::error(
                 "data",

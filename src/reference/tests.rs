@@ -1,6 +1,5 @@
 use super::*;
-use crate::diagnostic::Source;
-use crate::problem::{self, LoadOptions};
+use crate::spec::fixtures::load_in;
 
 const HEAT: &str = "time t in [0, 1]\nspace x in [0, 1]\nfield u\nequation u_t = u_xx\n";
 
@@ -9,11 +8,7 @@ fn load(spec: &str, files: &[(&str, &str)]) -> Result<Reference> {
     for (name, text) in files {
         std::fs::write(folder.path().join(name), text).unwrap();
     }
-    let options = LoadOptions {
-        folder: folder.path().into(),
-        ..LoadOptions::default()
-    };
-    Reference::load(&problem::load(&Source::new("test.pde", spec), &options).unwrap())
+    Reference::load(&load_in(&folder, spec).unwrap())
 }
 
 /// A model whose one field is a function of the first two coordinates.
@@ -28,6 +23,10 @@ fn errors(reference: &Reference, u: fn(f64, f64) -> f64) -> Errors {
     reference.errors(&mut model(u)).unwrap()[0].1
 }
 
+fn estimate(reference: &Reference, u: fn(f64, f64) -> f64) -> f64 {
+    reference.estimate(&mut model(u)).unwrap().unwrap()
+}
+
 #[test]
 fn errors_against_a_closed_form_match_its_integrals() {
     let reference = load(&format!("{HEAT}exact u = x"), &[]).unwrap();
@@ -35,10 +34,7 @@ fn errors_against_a_closed_form_match_its_integrals() {
     assert!((found.rel_l2 - 0.1 * 3f64.sqrt()).abs() < 1e-4);
     assert!((found.rel_l2_centred - 0.1 * 12f64.sqrt()).abs() < 1e-4);
     assert!((found.max - 0.1).abs() < 1e-12);
-    let estimate = reference
-        .estimate(&mut model(|_, x| x + 0.1))
-        .unwrap()
-        .unwrap();
+    let estimate = estimate(&reference, |_, x| x + 0.1);
     assert!((estimate / found.rel_l2 - 1.0).abs() < 0.05);
     assert!(
         errors(&reference, |_, x| if x < 0.5 { f64::NAN } else { x })
@@ -79,13 +75,7 @@ fn a_free_constant_and_sign_are_taken_out() {
     .unwrap();
     assert!(errors(&reference, |t, x| x * t + t.exp()).rel_l2 < 1e-12);
     assert!((errors(&reference, |t, x| -x * t).rel_l2 - 2.0).abs() < 1e-12);
-    assert!(
-        reference
-            .estimate(&mut model(|t, x| x * t + t))
-            .unwrap()
-            .unwrap()
-            < 1e-12
-    );
+    assert!(estimate(&reference, |t, x| x * t + t) < 1e-12);
     let reference = load(&format!("{HEAT}exact u = x*t {{ up_to_sign }}"), &[]).unwrap();
     assert_eq!(errors(&reference, |t, x| -x * t).rel_l2, 0.0);
 }

@@ -104,6 +104,11 @@ pub fn rounded(value: f64, digits: usize) -> String {
     label(value, digits, value.abs())
 }
 
+/// An error or a loss.
+pub fn small(value: f64) -> String {
+    format!("{value:.2e}").replace('-', "−")
+}
+
 /// Labels of the same `size` share their notation.
 fn label(value: f64, digits: usize, size: f64) -> String {
     let value: f64 = format!("{value:.0$e}", digits - 1).parse().unwrap_or(value);

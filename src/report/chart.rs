@@ -18,6 +18,7 @@ const PLOT_HEIGHT: f64 = 420.0;
 const LEGEND_LINE: f64 = 22.0;
 const LEGEND_SIZE: f64 = 15.0;
 const DASH: f64 = 7.0;
+const MARKER: f64 = 4.0;
 /// Blue, orange, green, red, purple, brown, pink, cyan, olive and grey.
 const PALETTE: [RGBColor; 10] = [
     RGBColor(30, 100, 180),
@@ -84,7 +85,6 @@ impl Scale {
 pub enum Style {
     Line,
     Dashes,
-    Markers,
     MarkedLine,
 }
 
@@ -153,6 +153,21 @@ pub fn save(path: &Path, heading: &str, charts: &[Chart]) -> Result<()> {
 }
 
 impl Chart {
+    /// Both axes are logarithmic.
+    pub fn log_log(
+        title: &str,
+        x: &str,
+        y: &str,
+        series: impl IntoIterator<Item = Series>,
+    ) -> Self {
+        Self {
+            title: title.to_owned(),
+            x: Scale::log(x),
+            y: Scale::log(y),
+            series: series.into_iter().collect(),
+        }
+    }
+
     fn colour(&self, index: usize) -> RGBColor {
         match self.series[index].colour.unwrap_or(Colour::Nth(index)) {
             Colour::Nth(number) => PALETTE[number % PALETTE.len()],
@@ -168,32 +183,26 @@ impl Chart {
         let y = self.y.axis(points().map(|point| point.1).chain(ends));
         frame.grid(canvas, &x, &y)?;
         frame.draw(canvas, &self.title, &x, &y)?;
-        let fractions = |at: f64, value: f64| {
-            (
-                x.fraction(self.x.place(at)),
-                y.fraction(self.y.place(value)),
-            )
-        };
-        let shown = |point: &(f64, f64)| {
-            [point.0, point.1]
-                .iter()
-                .all(|part| (0.0..=1.0).contains(part))
-        };
+        let across = |at| x.fraction(self.x.place(at));
+        let up = |value| y.fraction(self.y.place(value));
+        let shown = |(x, y): &(f64, f64)| (0.0..=1.0).contains(x) && (0.0..=1.0).contains(y);
         for (index, series) in self.series.iter().enumerate() {
             let colour = self.colour(index);
-            let all: Vec<_> = series
-                .points
-                .iter()
-                .map(|&(at, value)| fractions(at, value))
-                .collect();
+            let all = series.points.iter().map(|it| (across(it.0), up(it.1)));
+            let all: Vec<_> = all.collect();
             for run in all.split(|point| !shown(point)) {
                 let places: Vec<_> = run.iter().map(|&(x, y)| frame.at(x, y)).collect();
                 stroke(canvas, &places, series.style, colour)?;
+                if series.style == Style::MarkedLine || places.len() == 1 {
+                    for place in places {
+                        canvas.dot(place, MARKER, colour)?;
+                    }
+                }
             }
             for (point, &(low, high)) in all.iter().zip(&series.bars).filter(|it| shown(it.0)) {
                 // `max` takes an end that has no logarithm to the bottom.
-                let ends = [low, high]
-                    .map(|end| frame.at(point.0, fractions(1.0, end).1.max(0.0).clamp(0.0, 1.0)));
+                let ends =
+                    [low, high].map(|end| frame.at(point.0, up(end).max(0.0).clamp(0.0, 1.0)));
                 if low < high {
                     canvas.line(&ends, colour, 1.5)?;
                     for (x, y) in ends {
@@ -209,16 +218,9 @@ impl Chart {
                 canvas.text(name, (x + 30.0, y), LEGEND_SIZE, HPos::Left, GREY)?;
                 let Some(index) = *index else { continue };
                 let (style, colour) = (self.series[index].style, self.colour(index));
-                let line = if style == Style::MarkedLine {
-                    Style::Line
-                } else {
-                    style
-                };
-                if style != Style::Markers {
-                    stroke(canvas, &[(x, y), (x + 22.0, y)], line, colour)?;
-                }
-                if matches!(style, Style::Markers | Style::MarkedLine) {
-                    stroke(canvas, &[(x + 11.0, y)], Style::Markers, colour)?;
+                stroke(canvas, &[(x, y), (x + 22.0, y)], style, colour)?;
+                if style == Style::MarkedLine {
+                    canvas.dot((x + 11.0, y), MARKER, colour)?;
                 }
             }
         }
@@ -254,16 +256,9 @@ impl Chart {
 
 fn stroke(canvas: &Canvas, places: &[(f64, f64)], style: Style, colour: RGBColor) -> Drawn {
     match style {
-        Style::Line | Style::MarkedLine => canvas.line(places, colour, 2.0)?,
-        Style::Dashes => dashes(canvas, places, colour)?,
-        Style::Markers => {}
+        Style::Line | Style::MarkedLine => canvas.line(places, colour, 2.0),
+        Style::Dashes => dashes(canvas, places, colour),
     }
-    if matches!(style, Style::Markers | Style::MarkedLine) || places.len() == 1 {
-        places
-            .iter()
-            .try_for_each(|&place| canvas.dot(place, 4.0, colour))?;
-    }
-    Ok(())
 }
 
 fn dashes(canvas: &Canvas, places: &[(f64, f64)], colour: RGBColor) -> Drawn {

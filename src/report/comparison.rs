@@ -46,4 +46,8 @@ impl Comparison {
             title,
         }
     }
+
+    pub fn error_title(&self) -> String {
+        format!("model − {}", self.title)
+    }
 }

@@ -74,10 +74,7 @@ fn render((width, height): (usize, usize), draw: &dyn Fn(&Canvas) -> Drawn) -> D
         include_bytes!("font/DejaVuSans.ttf"),
     )
     .map_err(|_| "the embedded font is damaged")?;
-    let large = (
-        (width * OVERSAMPLING) as u32,
-        (height * OVERSAMPLING) as u32,
-    );
+    let large = (fine(width as f64) as u32, fine(height as f64) as u32);
     let mut pixels = vec![255; 3 * width * height * OVERSAMPLING.pow(2)];
     draw(&Canvas(
         BitMapBackend::with_buffer(&mut pixels, large).into_drawing_area(),
@@ -88,13 +85,8 @@ fn render((width, height): (usize, usize), draw: &dyn Fn(&Canvas) -> Drawn) -> D
 fn draw_row(canvas: &Canvas, row: &Row, top: f64) -> Drawn {
     canvas.text(&row.name, (24.0, top + 30.0), 28.0, HPos::Left, INK)?;
     let after = 44.0 + canvas.width_of(&row.name, 28.0)?;
-    canvas.text(
-        &row.remarks.join("  ·  "),
-        (after, top + 32.0),
-        18.0,
-        HPos::Left,
-        GREY,
-    )?;
+    let remarks = row.remarks.join("  ·  ");
+    canvas.text(&remarks, (after, top + 32.0), 18.0, HPos::Left, GREY)?;
     for (index, panel) in row.panels.iter().enumerate() {
         let left = index as f64 * PANEL_WIDTH + 88.0;
         let frame = Frame {

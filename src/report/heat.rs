@@ -95,20 +95,14 @@ impl Surface {
             distinct.dedup();
             distinct
         });
-        let samples = x
-            .iter()
-            .zip(y)
-            .zip(values)
-            .map(|((&x, &y), &value)| [x, y, value]);
+        let samples = (0..values.len()).map(|point| [x[point], y[point], values[point]]);
         if xs.len().min(ys.len()) < 8 || xs.len().saturating_mul(ys.len()) > 2 * values.len() {
             return Surface::Scattered(samples.collect());
         }
         let mut values = vec![f64::NAN; xs.len() * ys.len()];
         for [x, y, value] in samples {
-            let (row, column) = (
-                xs.partition_point(|&v| v < x),
-                ys.partition_point(|&v| v < y),
-            );
+            let row = xs.partition_point(|&v| v < x);
+            let column = ys.partition_point(|&v| v < y);
             values[row * ys.len() + column] = value;
         }
         Surface::Grid { xs, ys, values }
@@ -162,17 +156,11 @@ impl Heat {
             }
         }
         frame.draw(canvas, &self.title, x, y)?;
-        self.colour_bar(
-            canvas,
-            Frame {
-                left: frame.left + frame.width + 14.0,
-                width: 14.0,
-                ..frame
-            },
-        )
-    }
-
-    fn colour_bar(&self, canvas: &Canvas, bar: Frame) -> Drawn {
+        let bar = Frame {
+            left: frame.left + frame.width + 14.0,
+            width: 14.0,
+            ..frame
+        };
         let range = self.scale.range();
         canvas.fill(bar, |_, up| self.scale.colour(range.at(up)))?;
         bar.outline(canvas)?;

@@ -12,6 +12,7 @@ pub mod summary;
 #[cfg(test)]
 mod tests;
 
+use std::iter::zip;
 use std::path::Path;
 
 use crate::diagnostic::Result;
@@ -114,30 +115,20 @@ fn row(problem: &Problem, quantity: &Quantity, model: &mut Model) -> Result<Row>
         comparison = Some(Comparison::new(target, &mut shown, tabulated, &mut remarks));
         let rel_l2 = target.errors(model)?.rel_l2;
         if rel_l2.is_finite() {
-            remarks.insert(
-                0,
-                format!("relative L2 error {rel_l2:.2e}").replace('-', "−"),
-            );
+            remarks.insert(0, format!("relative L2 error {}", axes::small(rel_l2)));
         }
     }
 
     // The grid is drawn whole, with blanks outside the domain.
-    let on_grid = comparison
-        .as_mut()
-        .filter(|_| target.is_some_and(|target| target.exact.is_some()));
-    let on_grid = on_grid
-        .into_iter()
-        .flat_map(|both| [&mut both.truth, &mut both.error]);
+    let is_exact = target.is_some_and(|target| target.exact.is_some());
+    let on_grid = comparison.iter_mut().filter(|_| is_exact);
+    let on_grid = on_grid.flat_map(|both| [&mut both.truth, &mut both.error]);
     for samples in on_grid.chain([&mut shown]) {
         let mut values = vec![f64::NAN; grid.count];
-        inside
-            .iter()
-            .zip(&samples.values)
-            .for_each(|(&row, &value)| values[row] = value);
-        *samples = Samples {
-            points: grid.clone(),
-            values,
-        };
+        for (&row, &value) in inside.iter().zip(&samples.values) {
+            values[row] = value;
+        }
+        (samples.points, samples.values) = (grid.clone(), values);
     }
     let panels = match slice.free[..] {
         [x, y] => heat_maps(&slice, [x, y], &shown, comparison),
@@ -154,11 +145,11 @@ fn curves(slice: &Slice, shown: &Samples, comparison: Option<Comparison>) -> Vec
     let series = |label: &str, ink, samples: &Samples| Series {
         label: label.to_string(),
         ink,
-        points: samples.points.coordinates[0]
-            .iter()
-            .copied()
-            .zip(samples.values.clone())
-            .collect(),
+        points: zip(
+            samples.points.coordinates[0].clone(),
+            samples.values.clone(),
+        )
+        .collect(),
     };
     let panel = |title: String, series| {
         Panel::Lines(Lines {
@@ -168,23 +159,14 @@ fn curves(slice: &Slice, shown: &Samples, comparison: Option<Comparison>) -> Vec
         })
     };
     let model = series("model", Ink::Model, shown);
-    let Some(Comparison {
-        truth,
-        error,
-        title,
-    }) = comparison
-    else {
+    let Some(both) = comparison else {
         return vec![panel("model".to_string(), vec![model])];
     };
+    let truth = series(both.title, Ink::Truth, &both.truth);
+    let error = series("error", Ink::Error, &both.error);
     vec![
-        panel(
-            String::new(),
-            vec![series(title, Ink::Truth, &truth), model],
-        ),
-        panel(
-            format!("model − {title}"),
-            vec![series("error", Ink::Error, &error)],
-        ),
+        panel(String::new(), vec![truth, model]),
+        panel(both.error_title(), vec![error]),
     ]
 }
 
@@ -209,19 +191,11 @@ fn heat_maps(
         .flat_map(|comparison| &comparison.truth.values);
     let scale = Scale::Sequential(Axis::spanning(shown.values.iter().chain(truth).copied()));
     let mut panels = vec![panel("model", shown, scale.clone())];
-    if let Some(Comparison {
-        truth,
-        error,
-        title,
-    }) = comparison
-    {
-        let both_signs = error.values.iter().flat_map(|&value| [value, -value]);
-        panels.push(panel(title, &truth, scale));
-        panels.push(panel(
-            &format!("model − {title}"),
-            &error,
-            Scale::Diverging(Axis::spanning(both_signs)),
-        ));
+    if let Some(both) = comparison {
+        let both_signs = both.error.values.iter().flat_map(|&value| [value, -value]);
+        let signed = Scale::Diverging(Axis::spanning(both_signs));
+        panels.push(panel(both.title, &both.truth, scale));
+        panels.push(panel(&both.error_title(), &both.error, signed));
     }
     panels
 }

@@ -38,17 +38,15 @@ impl<'a> Slice<'a> {
         }
         let many = varying.len() - free.len() > NAMED;
         let fixed = all().filter(|c| !free.contains(c)).map(|c| {
-            let Coordinate {
-                kind, lo, hi, log, ..
-            } = coordinates[c];
-            let fraction = match kind {
+            let axis = &coordinates[c];
+            let fraction = match axis.kind {
                 Kind::Time => 1.0,
                 // In many dimensions no training point is near the diagonal, so spread them out.
                 _ if many => (c as f64 * GOLDEN_RATIO).fract(),
                 // Off the middle, where many solutions have a node.
                 _ => 0.4,
             };
-            (c, along(lo, hi, log, fraction))
+            (c, along(axis.lo, axis.hi, axis.log, fraction))
         });
         Self {
             coordinates,

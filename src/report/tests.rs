@@ -1,36 +1,19 @@
 use super::*;
-use crate::diagnostic::Source;
 use crate::geometry::Points;
-use crate::problem::{self, LoadOptions};
+use crate::spec::fixtures::load_in;
 
 /// Draws a model that is `u` of the last coordinate, and returns the picture's width and height.
 fn picture(spec: &str, csv: &str, u: fn(f64) -> f64) -> [u32; 2] {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("u.csv"), csv).unwrap();
-    let options = LoadOptions {
-        folder: folder.path().into(),
-        ..LoadOptions::default()
-    };
-    let problem = problem::load(&Source::new("test.pde", spec), &options).unwrap();
+    let problem = load_in(&folder, spec).unwrap();
+    let reference = Reference::load(&problem).unwrap();
     let mut model = |_: &[Expr], points: &Points| {
-        Ok(vec![
-            points
-                .coordinates
-                .last()
-                .unwrap()
-                .iter()
-                .map(|&x| u(x))
-                .collect(),
-        ])
+        let last = points.coordinates.last().unwrap();
+        Ok(vec![last.iter().map(|&x| u(x)).collect()])
     };
     let path = folder.path().join("solution.png");
-    solution(
-        &path,
-        &problem,
-        &Reference::load(&problem).unwrap(),
-        &mut model,
-    )
-    .unwrap();
+    solution(&path, &problem, &reference, &mut model).unwrap();
     let bytes = std::fs::read(path).unwrap();
     assert!(bytes.starts_with(b"\x89PNG"));
     [16, 20].map(|at| u32::from_be_bytes(bytes[at..at + 4].try_into().unwrap()))
@@ -49,16 +32,14 @@ fn each_field_has_a_row_and_a_truth_adds_panels() {
     );
 }
 
+fn labelled(axis: Axis, most: f64) -> String {
+    let labels: Vec<_> = axis.ticks(most).into_iter().map(|tick| tick.1).collect();
+    labels.join(" ")
+}
+
 #[test]
 fn ticks_are_round_at_any_scale() {
-    let labels = |lo, hi| {
-        let ticks = Axis::spanning([lo, f64::NAN, hi].into_iter()).ticks(5.0);
-        ticks
-            .into_iter()
-            .map(|(_, label)| label)
-            .collect::<Vec<_>>()
-            .join(" ")
-    };
+    let labels = |lo, hi| labelled(Axis::spanning([lo, f64::NAN, hi].into_iter()), 5.0);
     assert_eq!(labels(0.0, 1.0), "0 0.2 0.4 0.6 0.8 1");
     assert_eq!(labels(-4.4e-7, 4.4e-7), "−4e−7 −2e−7 0 2e−7 4e−7");
     assert_eq!(
@@ -75,8 +56,7 @@ fn logarithmic_ticks_suit_the_range() {
             log: true,
             ..Axis::spanning([lo.log10(), hi.log10()].into_iter())
         };
-        let labels: Vec<_> = axis.ticks(7.0).into_iter().map(|tick| tick.1).collect();
-        labels.join(" ")
+        labelled(axis, 7.0)
     };
     assert_eq!(labels(7.0, 150.0), "10 20 50 100");
     assert_eq!(labels(5e-13, 2.0), "1e−12 1e−10 1e−8 1e−6 1e−4 1e−2 1e0");

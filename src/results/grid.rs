@@ -7,43 +7,35 @@ use crate::geometry::{Coordinate, Points};
 
 const MAX_NODES: f64 = 1e9;
 
-/// The values of one coordinate.
+/// The values of one coordinate: evenly spaced, the ends included.
 #[derive(Clone, Copy)]
-pub enum Line {
-    Fixed(f64),
-    /// At least two, evenly spaced, the ends included.
-    Spread {
-        lo: f64,
-        hi: f64,
-        count: usize,
-    },
+pub struct Line {
+    lo: f64,
+    hi: f64,
+    pub count: usize,
 }
 
 impl Line {
+    pub fn fixed(value: f64) -> Self {
+        let (lo, hi) = (value, value);
+        Self { lo, hi, count: 1 }
+    }
+
     /// A single value lies in the middle.
     pub fn along(axis: &Coordinate, count: usize) -> Self {
         let Coordinate { lo, hi, .. } = *axis;
         match count {
-            1 => Self::Fixed(0.5 * lo + 0.5 * hi),
-            _ => Self::Spread { lo, hi, count },
-        }
-    }
-
-    pub fn count(&self) -> usize {
-        match *self {
-            Self::Fixed(_) => 1,
-            Self::Spread { count, .. } => count,
+            1 => Self::fixed(0.5 * lo + 0.5 * hi),
+            _ => Self { lo, hi, count },
         }
     }
 
     fn at(&self, index: usize) -> f64 {
-        match *self {
-            Self::Fixed(value) => value,
-            Self::Spread { lo, hi, count } => {
-                let share = index as f64 / (count - 1) as f64;
-                lo * (1.0 - share) + hi * share
-            }
+        if self.count == 1 {
+            return self.lo;
         }
+        let share = index as f64 / (self.count - 1) as f64;
+        self.lo * (1.0 - share) + self.hi * share
     }
 }
 
@@ -56,7 +48,7 @@ pub struct Grid {
 
 impl Grid {
     pub fn new(lines: &[Line]) -> Result<Self> {
-        let counts: Vec<usize> = lines.iter().map(Line::count).filter(|&n| n > 1).collect();
+        let counts: Vec<_> = lines.iter().map(|it| it.count).filter(|&n| n > 1).collect();
         if counts.iter().map(|&count| count as f64).product::<f64>() > MAX_NODES {
             let power = |same: &[usize]| match same.len() {
                 1 => same[0].to_string(),
@@ -71,7 +63,7 @@ impl Grid {
         let count = counts.iter().product();
         let mut stride = count;
         let strided = |line: &Line| {
-            stride /= line.count();
+            stride /= line.count;
             (*line, stride)
         };
         Ok(Self {
@@ -86,7 +78,7 @@ impl Grid {
         let nodes = self.taken..self.count.min(self.taken + most);
         self.taken = nodes.end;
         let column = |&(line, stride): &(Line, usize)| {
-            let at = |node: usize| line.at(node / stride % line.count());
+            let at = |node: usize| line.at(node / stride % line.count);
             nodes.clone().map(at).collect()
         };
         let points = Points::new(self.lines.par_iter().map(column).collect());

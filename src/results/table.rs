@@ -74,7 +74,7 @@ impl<'a> Tabulation<'a> {
             shown = stated.iter().map(Option::is_some).collect();
             let domain = problem.home(&[]);
             let lines = complete(stated, problem, &domain, &expressions, query)?;
-            let counts = lines.iter().map(|line| Some(line.count())).collect();
+            let counts = lines.iter().map(|line| Some(line.count)).collect();
             let rows = if query.shaped {
                 Rows::Shaped
             } else {
@@ -201,7 +201,7 @@ fn stated_lines(problem: &Problem, query: &Query) -> Vec<Option<Line>> {
     axes.map(|(axis, fixed)| {
         let times = query.times.filter(|_| axis.kind == Kind::Time);
         let spread = times.or(query.grid).map(|count| Line::along(axis, count));
-        fixed.map(Line::Fixed).or(spread)
+        fixed.map(Line::fixed).or(spread)
     })
     .collect()
 }
@@ -233,7 +233,7 @@ fn complete(
     }
     let anywhere = domain.sample(1, Sampler::Lhs, &mut Random::new(0))?;
     let lines = stated.into_iter().zip(anywhere.coordinates);
-    Ok((lines.map(|(line, at)| line.unwrap_or(Line::Fixed(at[0])))).collect())
+    Ok((lines.map(|(line, at)| line.unwrap_or(Line::fixed(at[0])))).collect())
 }
 
 fn needs_points(reason: &str) -> Diagnostic {

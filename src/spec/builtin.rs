@@ -24,6 +24,11 @@ pub fn find(name: &str) -> Option<(&'static str, &'static str)> {
         .find(|(file, _)| *file == name || file.strip_suffix(".pde") == Some(name))
 }
 
+/// Without the extension.
+pub fn names() -> Vec<&'static str> {
+    Vec::from_iter(SPECS.iter().map(|spec| spec.0.trim_end_matches(".pde")))
+}
+
 /// The spec that `path` names, unless there is such a file.
 pub fn in_place_of(path: &Path) -> Option<(&'static str, &'static str)> {
     find(path.to_str().filter(|_| super::is_absent(path))?)

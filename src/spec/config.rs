@@ -27,10 +27,8 @@ impl Config {
         file: Option<&Self>,
         given: BTreeMap<String, String>,
     ) -> BTreeMap<String, String> {
-        let own = file
-            .into_iter()
-            .flat_map(|file| file.overrides.set().clone());
-        own.chain(given).collect()
+        let own = file.map(|file| file.overrides.set().clone());
+        own.into_iter().flatten().chain(given).collect()
     }
 
     /// `labels` are those of the spec's terms.
@@ -45,11 +43,8 @@ impl Config {
     }
 
     fn check_labels(&self, labels: &[&str]) -> Result<(), Diagnostic> {
-        let Some((label, span)) = self
-            .overrides
-            .labels()
-            .find(|(label, _)| !labels.contains(label))
-        else {
+        let mut own = self.overrides.labels();
+        let Some((label, span)) = own.find(|(label, _)| !labels.contains(label)) else {
             return Ok(());
         };
         let error = Diagnostic::error("unknown-name", format!("the spec has no term `{label}`"))

@@ -3,6 +3,8 @@
 pub mod builtin;
 mod config;
 mod failure;
+#[cfg(test)]
+pub mod fixtures;
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -15,7 +17,7 @@ use crate::model::SpecText;
 use crate::problem::{self, LoadOptions, Problem};
 use crate::reference::Reference;
 use crate::run::{CHECKPOINT, Job};
-use crate::settings::{Overrides, Settings};
+use crate::settings::Overrides;
 pub use config::Config;
 pub use failure::Failure;
 
@@ -27,11 +29,34 @@ pub fn job(
     set: BTreeMap<String, String>,
     load: impl FnOnce(BTreeMap<String, String>) -> Result<Loaded, Failure>,
 ) -> Result<(Job, Source), Failure> {
-    let loaded = load(Config::constants(config, set))?;
-    let mut settings = loaded.settings(config)?;
+    let mut loaded = load(Config::constants(config, set))?;
+    let Problem {
+        settings, terms, ..
+    } = &mut loaded.problem;
+    if let Some(file) = config {
+        file.apply(settings, terms.iter().map(|term| term.label.as_str()))?;
+    }
     let flags = flags.above(config.map(|file| &file.overrides));
-    flags.apply(&mut settings).map_err(Failure::usage)?;
-    Ok(loaded.into_job(settings))
+    flags.apply(settings).map_err(Failure::usage)?;
+    let (source, options) = (loaded.source, loaded.options);
+    settings.set = options.set.iter().cloned().collect();
+    let spec = SpecText {
+        peaks: loaded.problem.trial.peaks.clone(),
+        name: source.name.clone(),
+        text: source.text.clone(),
+        set: options.set,
+        built_in: !options.embedded.is_empty(),
+        folder: options.folder,
+        inputs: loaded.problem.inputs.clone(),
+    };
+    let job = Job {
+        config: None,
+        spec,
+        // The problem keeps them too, since some lints read them.
+        settings: loaded.problem.settings.clone(),
+        problem: loaded.problem,
+    };
+    Ok((job, source))
 }
 
 /// A spec's text, and where its data files are.
@@ -80,14 +105,12 @@ impl Origin {
             Some(folder) => options.folder.clone_from(folder),
             None => options.embedded = builtin::DATA,
         }
-        match problem::load(&source, &options) {
-            Ok(problem) => Ok(Loaded {
-                source,
-                options,
-                problem,
-            }),
-            Err(diagnostics) => Err(Failure::new(&source, diagnostics)),
-        }
+        let problem = problem::load(&source, &options).map_err(|all| Failure::new(&source, all))?;
+        Ok(Loaded {
+            source,
+            options,
+            problem,
+        })
     }
 }
 
@@ -115,43 +138,6 @@ impl Loaded {
     pub fn files(&self) -> Vec<PathBuf> {
         let own = PathBuf::from(&self.source.name);
         [self.problem.data_files(&self.options.folder), vec![own]].concat()
-    }
-
-    /// The spec's settings under those of a file.
-    pub fn settings(&self, config: Option<&Config>) -> Result<Settings, Failure> {
-        let mut settings = self.problem.settings.clone();
-        if let Some(file) = config {
-            let labels = self.problem.terms.iter().map(|term| term.label.as_str());
-            file.apply(&mut settings, labels)?;
-        }
-        Ok(settings)
-    }
-
-    pub fn into_job(self, mut settings: Settings) -> (Job, Source) {
-        let Self {
-            source,
-            options,
-            mut problem,
-        } = self;
-        settings.set = options.set.iter().cloned().collect();
-        // Some lints read the settings.
-        problem.settings.clone_from(&settings);
-        let spec = SpecText {
-            peaks: problem.trial.peaks.clone(),
-            name: source.name.clone(),
-            text: source.text.clone(),
-            set: options.set,
-            built_in: !options.embedded.is_empty(),
-            folder: options.folder,
-            inputs: problem.inputs.clone(),
-        };
-        let job = Job {
-            config: None,
-            spec,
-            problem,
-            settings,
-        };
-        (job, source)
     }
 }
 
@@ -186,10 +172,7 @@ fn suggest_builtin(error: Diagnostic, path: &Path) -> Diagnostic {
     if let Some(file) = crate::files::path::similar(Path::new(""), path, is_spec) {
         return error.help(format!("did you mean `{}`?", file.display()));
     }
-    let names: Vec<_> = builtin::SPECS
-        .iter()
-        .map(|spec| spec.0.trim_end_matches(".pde"))
-        .collect();
+    let names = builtin::names();
     let stem = path.file_stem().unwrap_or_default().to_string_lossy();
     error.help(match nearest(&stem, &names) {
         Some(name) => format!("did you mean the built-in spec `{name}`?"),

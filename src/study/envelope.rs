@@ -15,13 +15,10 @@ pub struct Curve {
 impl Curve {
     /// The least and the greatest logarithm of compute that any seed has.
     pub fn range(&self) -> (f64, f64) {
-        let each = self
-            .seeds
-            .iter()
-            .map(|run| (run[0].0, run[run.len() - 1].0));
-        each.fold((f64::INFINITY, f64::NEG_INFINITY), |all, one| {
-            (all.0.min(one.0), all.1.max(one.1))
-        })
+        let starts = self.seeds.iter().map(|run| run[0].0);
+        let ends = self.seeds.iter().map(|run| run[run.len() - 1].0);
+        let least = starts.fold(f64::INFINITY, f64::min);
+        (least, ends.fold(f64::NEG_INFINITY, f64::max))
     }
 
     /// The mean over the seeds that reach this compute.
@@ -75,13 +72,8 @@ pub fn envelope(curves: &[Curve]) -> Vec<Point> {
         return Vec::new();
     };
     let least = |compute| {
-        Some((
-            compute,
-            curves
-                .iter()
-                .filter_map(|curve| curve.at(curve.range().1.min(compute)))
-                .reduce(f64::min)?,
-        ))
+        let loss = |curve: &Curve| curve.at(curve.range().1.min(compute));
+        Some((compute, curves.iter().filter_map(loss).reduce(f64::min)?))
     };
     evenly(shortest - std::f64::consts::LN_2, longest, POINTS)
         .filter_map(least)

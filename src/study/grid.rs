@@ -45,15 +45,13 @@ impl Grid {
         let tree = settings::parse_yaml(&source.text)?;
         let entries = table(&tree, "a sweep file")?;
         if let Some(entry) = entries.iter().find(|entry| !KEYS.contains(&&*entry.key)) {
-            let error = fault(
-                format!("a sweep file has no key `{}`", entry.key),
-                entry.span,
-            );
+            let message = format!("a sweep file has no key `{}`", entry.key);
             let help = format!(
                 "its keys are {}; flags go under `flags` or `grid`",
                 KEYS.join(", ")
             );
-            return Err(error.help(help).suggest(&entry.key, KEYS));
+            let error = fault(message, entry.span).help(help);
+            return Err(error.suggest(&entry.key, KEYS));
         }
         let find = |key| entries.iter().find(|entry| entry.key == key);
         let section = |key| find(key).map_or(Ok(Vec::new()), |entry| choices(entry, flags));
@@ -69,10 +67,8 @@ impl Grid {
             }
         };
         let (mut fixed, axes) = (section("flags")?, section("grid")?);
-        let mut count = 1_u128;
-        for axis in &axes {
-            count = count.saturating_mul(axis.values.len() as u128);
-        }
+        let lengths = axes.iter().map(|axis| axis.values.len() as u128);
+        let count = lengths.fold(1, u128::saturating_mul);
         if count > MAX_RUNS {
             let count = if count == u128::MAX {
                 "over 1e38".into()
@@ -118,10 +114,8 @@ impl Grid {
     pub fn set(&mut self, name: &str, value: &str) -> Result<()> {
         let is_it = |choice: &Choice| choice.is_constant && choice.name == name;
         if self.axes.iter().any(is_it) {
-            return Err(fault(
-                format!("the grid varies `{name}`, so `--set` cannot fix it"),
-                None,
-            ));
+            let message = format!("the grid varies `{name}`, so `--set` cannot fix it");
+            return Err(fault(message, None));
         }
         self.fixed.retain(|choice| !is_it(choice));
         self.fixed.push(Choice {
@@ -148,13 +142,9 @@ impl Grid {
 
     /// All the flags and constants of one run.
     pub fn combination(&self, index: usize) -> Vec<(&Choice, &str)> {
-        let fixed = self
-            .fixed
-            .iter()
-            .map(|flag| (flag, flag.values[0].as_str()));
-        fixed
-            .chain(self.axes.iter().zip(self.point(index)))
-            .collect()
+        let fixed = self.fixed.iter().map(|flag| (flag, &*flag.values[0]));
+        let varied = self.axes.iter().zip(self.point(index));
+        fixed.chain(varied).collect()
     }
 
     /// A name for each axis. A constant that shares its name with a flag is `set.NAME`.
@@ -173,10 +163,8 @@ fn table<'a>(value: &'a Value, what: &str) -> Result<&'a [Entry]> {
         Kind::Table(entries) => entries.as_slice(),
         Kind::Nothing => &[],
         _ => {
-            return Err(fault(
-                format!("{what} takes the form `name: value`"),
-                value.span,
-            ));
+            let message = format!("{what} takes the form `name: value`");
+            return Err(fault(message, value.span));
         }
     };
     let mut seen = HashSet::new();
@@ -229,10 +217,8 @@ fn choice(entry: &Entry, name: String, is_constant: bool, varies: bool) -> Resul
         _ => vec![scalar(key, &entry.value)?],
     };
     if values.is_empty() {
-        return Err(fault(
-            format!("`{key}` has no values, so there is no run"),
-            span,
-        ));
+        let message = format!("`{key}` has no values, so there is no run");
+        return Err(fault(message, span));
     }
     let mut seen = HashSet::new();
     if let Some(value) = values.iter().find(|value| !seen.insert(*value)) {

@@ -1,5 +1,7 @@
 //! The law `L = L₀ + A/C^α`, fitted by the Huber loss on logarithms (Appendix C of the Scaled Muon paper).
 
+use std::array::from_fn;
+
 use crate::random::Random;
 
 const DELTA: f64 = 1e-3;
@@ -62,20 +64,14 @@ impl Law {
 
     /// The geometric mean of the factor, up or down, between the law and these points.
     pub fn miss(&self, points: &[Point]) -> f64 {
-        let sum: f64 = points
-            .iter()
-            .map(|&(compute, loss)| (loss - self.at(compute)).abs())
-            .sum();
+        let sum: f64 = self.residuals(points).map(f64::abs).sum();
         (sum / points.len() as f64).exp()
     }
 
     /// 95% intervals of the constants, by a circular block bootstrap of the residuals. Neighbours
     /// on a smoothed curve are far from independent, so single residuals would not do.
     pub fn intervals(&self, points: &[Point]) -> [[f64; 2]; 3] {
-        let residuals: Vec<_> = points
-            .iter()
-            .map(|&(compute, loss)| loss - self.at(compute))
-            .collect();
+        let residuals: Vec<_> = self.residuals(points).collect();
         // A fit takes up part of the noise: about as much as three blocks hold.
         let inflation = (BLOCKS as f64 / (BLOCKS - 3) as f64).sqrt();
         let mut raised = *self;
@@ -85,17 +81,14 @@ impl Law {
             let mut drawn = Vec::new();
             for block in points.chunks(points.len().div_ceil(BLOCKS)) {
                 let noise = residuals.iter().cycle().skip(random.below(points.len()));
-                drawn.extend(
-                    block
-                        .iter()
-                        .zip(noise)
-                        .map(|(it, noise)| (it.0, self.at(it.0) + inflation * noise)),
-                );
+                for (&(compute, _), noise) in block.iter().zip(noise) {
+                    drawn.push((compute, self.at(compute) + inflation * noise));
+                }
             }
             best([*self, raised].into_iter(), &drawn).constants()
         };
         let mut fits: Vec<_> = (0..RESAMPLES).map(&mut resample).collect();
-        std::array::from_fn(|constant| {
+        from_fn(|constant| {
             fits.sort_by(|a, b| a[constant].total_cmp(&b[constant]));
             let (tail, own) = (RESAMPLES / 40, self.constants()[constant]);
             [
@@ -105,12 +98,18 @@ impl Law {
         })
     }
 
+    fn residuals(&self, points: &[Point]) -> impl Iterator<Item = f64> {
+        points
+            .iter()
+            .map(|(compute, loss)| loss - self.at(*compute))
+    }
+
     fn huber(&self, points: &[Point]) -> f64 {
-        let each = |&(compute, loss): &Point| match (loss - self.at(compute)).abs() {
+        let each = |residual: f64| match residual.abs() {
             small @ ..DELTA => 0.5 * small * small,
             large => DELTA * (large - 0.5 * DELTA),
         };
-        points.iter().map(each).sum()
+        self.residuals(points).map(each).sum()
     }
 
     /// Levenberg-Marquardt on the least-squares problem whose weights make it touch the Huber loss.
@@ -129,10 +128,7 @@ impl Law {
                 ];
                 let weight = DELTA / row[3].abs().max(DELTA);
                 for (equation, slope) in system.iter_mut().zip(row) {
-                    equation
-                        .iter_mut()
-                        .zip(row)
-                        .for_each(|(sum, entry)| *sum += weight * slope * entry);
+                    *equation = from_fn(|k| equation[k] + weight * slope * row[k]);
                 }
             }
             for (index, equation) in system.iter_mut().enumerate() {
@@ -171,11 +167,7 @@ fn solve(mut system: [[f64; 4]; 3]) -> [f64; 3] {
     for pivot in 0..3 {
         let row = system[pivot].map(|entry| entry / system[pivot][pivot]);
         for equation in &mut system {
-            let factor = equation[pivot];
-            equation
-                .iter_mut()
-                .zip(row)
-                .for_each(|(entry, by)| *entry -= factor * by);
+            *equation = from_fn(|k| equation[k] - equation[pivot] * row[k]);
         }
         system[pivot] = row;
     }

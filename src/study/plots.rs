@@ -18,10 +18,7 @@ pub fn draw(sweep: &Sweep, ended: &[Ended]) -> Result<()> {
     let mut families = sweep.families(ended);
     families.retain(|family| !family.members.is_empty());
     let size = Size::of(sweep);
-    let curves = families
-        .iter()
-        .take(MAX_PANELS)
-        .map(|family| curves(family, size));
+    let curves = families.iter().take(MAX_PANELS).map(|it| curves(it, size));
     let [error, loss, time, norms] = PICTURES.map(|name| sweep.folder.join(name));
     save(&error, &sweep.spec, &final_errors(&families, size))?;
     let title = heading(&sweep.spec, families.len());
@@ -65,20 +62,21 @@ impl Size {
     }
 
     fn name(self) -> &'static str {
-        if self == Size::Width {
-            "width"
-        } else {
-            "weights"
+        match self {
+            Size::Width => "width",
+            Size::Weights => "weights",
         }
     }
 
     fn value(self, ended: &Ended) -> usize {
-        let weights = ended.outcome.number("parameters").unwrap_or(0.0) as usize;
-        ended
-            .run
-            .width
-            .filter(|_| self == Size::Width)
-            .unwrap_or(weights)
+        match (self, ended.run.width) {
+            (Size::Width, Some(width)) => width,
+            _ => ended.outcome.number("parameters").unwrap_or(0.0) as usize,
+        }
+    }
+
+    fn label(self, ended: &Ended) -> String {
+        format!("{} {}", self.name(), self.value(ended))
     }
 }
 
@@ -100,18 +98,11 @@ fn against_size(name: &str, values: impl Iterator<Item = (usize, f64)>) -> Serie
 fn final_errors(families: &[Family], size: Size) -> Vec<Chart> {
     let chart = |title: &str, name, measure: fn(&Ended) -> Option<f64>| {
         let series = families.iter().map(|family| {
-            let values = family
-                .members
-                .iter()
-                .filter_map(|it| Some((size.value(it), measure(it)?)));
+            let members = family.members.iter();
+            let values = members.filter_map(|it| Some((size.value(it), measure(it)?)));
             against_size(&family.label(), values)
         });
-        Chart {
-            title: title.to_owned(),
-            x: Scale::log(size.name()),
-            y: Scale::log(name),
-            series: series.collect(),
-        }
+        Chart::log_log(title, size.name(), name, series)
     };
     vec![
         chart("final error", "relative L2 error", |it| it.outcome.error()),
@@ -124,17 +115,9 @@ fn against_time(families: &[Family], size: Size) -> Vec<Chart> {
     let chart = |column, name| {
         let series = families.iter().take(MAX_CURVES).filter_map(|family| {
             let largest = family.members.iter().max_by_key(|it| size.value(it))?;
-            let name = format!(
-                "{}, {} {}",
-                family.label(),
-                size.name(),
-                size.value(largest)
-            );
-            Some(Series::new(
-                &name,
-                Style::Line,
-                largest.history(["seconds", column]),
-            ))
+            let name = format!("{}, {}", family.label(), size.label(largest));
+            let points = largest.history(["seconds", column]);
+            Some(Series::new(&name, Style::Line, points))
         });
         Chart {
             title: column.to_owned(),
@@ -155,17 +138,11 @@ fn curves(family: &Family, size: Size) -> Chart {
         .enumerate();
     let series = by_size.flat_map(|(index, seeds)| {
         seeds.iter().map(move |it| {
-            let name = format!("{} {}", size.name(), size.value(it));
-            Series::new(&name, Style::Line, it.history(["step", "loss"]))
+            Series::new(&size.label(it), Style::Line, it.history(["step", "loss"]))
                 .in_colour(Colour::Nth(index))
         })
     });
-    Chart {
-        title: family.label(),
-        x: Scale::log("step"),
-        y: Scale::log("loss"),
-        series: series.collect(),
-    }
+    Chart::log_log(&family.label(), "step", "loss", series)
 }
 
 /// A column for each kind of layer: the norms above, and their ratios to the spectral condition below.
@@ -191,17 +168,11 @@ fn update_norms(families: &[Family], size: Size) -> Vec<Chart> {
         for role in updates::ROLES {
             let series = families.iter().zip(&layers).map(|(family, layers)| {
                 let own = layers.iter().filter(|(_, layer)| layer.role == role);
-                against_size(
-                    &family.label(),
-                    own.map(|(size, layer)| (*size, layer.norms[row])),
-                )
+                let norms = own.map(|(size, layer)| (*size, layer.norms[row]));
+                against_size(&family.label(), norms)
             });
-            charts.push(Chart {
-                title: format!("{role} layers"),
-                x: Scale::log(size.name()),
-                y: Scale::log(name),
-                series: series.collect(),
-            });
+            let title = format!("{role} layers");
+            charts.push(Chart::log_log(&title, size.name(), name, series));
         }
     }
     charts

@@ -9,8 +9,9 @@ use super::envelope::{Curve, envelope, evenly};
 use super::law::{Law, Point};
 use super::plots::{self, MAX_PANELS};
 use super::sweep::{Family, Sweep};
+use crate::analysis::orders::sorted;
 use crate::diagnostic::Result;
-use crate::report::chart::{Chart, Colour, Scale, Series, Style};
+use crate::report::chart::{Chart, Colour, Series, Style};
 
 /// A run with fewer rows of history has no curve to speak of.
 const LEAST_ROWS: usize = 10;
@@ -77,19 +78,14 @@ impl Scaling {
         let ended = sweep.ended();
         let families = sweep.families(&ended);
         let finished: usize = families.iter().map(|family| family.members.len()).sum();
-        let mut widths: Vec<_> = sweep.runs.iter().filter_map(|run| run.width).collect();
-        widths.sort_unstable();
-        widths.dedup();
+        let widths = sorted(sweep.runs.iter().filter_map(|run| run.width));
         let up_to = up_to.or_else(|| (widths.len() >= 3).then(|| widths[widths.len() - 2]));
         let (mut fits, mut skipped) = (Vec::new(), Vec::new());
         for family in &families {
+            let with = family.with.iter();
             let name = Name {
                 optimizer: family.optimizer.to_owned(),
-                with: family
-                    .with
-                    .iter()
-                    .map(|&(name, value)| (name.into(), value.into()))
-                    .collect(),
+                with: with.map(|it| (it.0.into(), it.1.into())).collect(),
                 label: family.label(),
             };
             let curves = curves(family);
@@ -118,12 +114,8 @@ impl Scaling {
 
     /// Figure 2 of the Scaled Muon paper, with a panel for each fit.
     pub fn draw(&self, path: &Path, heading: &str) -> Result<()> {
-        let charts: Vec<_> = self
-            .fits
-            .iter()
-            .take(MAX_PANELS)
-            .map(|fit| fit.chart.clone())
-            .collect();
+        let shown = self.fits.iter().take(MAX_PANELS);
+        let charts: Vec<_> = shown.map(|fit| fit.chart.clone()).collect();
         plots::save(path, &plots::heading(heading, self.fits.len()), &charts)
     }
 }
@@ -207,10 +199,8 @@ fn chart(title: &str, law: &Law, fitted: &[Point], narrow: &[Curve], wide: &[Cur
             // The first steps would take up most of the axis.
             let points =
                 evenly(from.max(start - 3.0), to, 200).filter_map(|at| Some((at, curve.at(at)?)));
-            series.push(
-                Series::new(&name, Style::Line, points.map(plain).collect())
-                    .in_colour(Colour::Nth(colour)),
-            );
+            let line = Series::new(&name, Style::Line, points.map(plain).collect());
+            series.push(line.in_colour(Colour::Nth(colour)));
         }
     }
     let points = fitted.iter().copied().map(plain).collect();
@@ -223,10 +213,5 @@ fn chart(title: &str, law: &Law, fitted: &[Point], narrow: &[Curve], wide: &[Cur
         .map(|at| plain((at, law.at(at))))
         .collect();
     series.push(Series::new(&name, Style::Dashes, points).in_colour(Colour::Nth(1)));
-    Chart {
-        title: title.to_owned(),
-        x: Scale::log("compute C = weights × steps"),
-        y: Scale::log("loss"),
-        series,
-    }
+    Chart::log_log(title, "compute C = weights × steps", "loss", series)
 }

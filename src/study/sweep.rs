@@ -149,23 +149,16 @@ impl Outcome {
     pub fn read(folder: &Path) -> Option<Self> {
         let bytes = fs::read(folder.join(run::SUMMARY)).unwrap_or_default();
         let summary: Value = serde_json::from_slice(&bytes).unwrap_or_default();
-        let (state, reason) = match (
-            summary["status"].as_str(),
-            fs::read_to_string(folder.join(FAILURE)),
-        ) {
-            (Some("finished"), _) => (State::Finished, String::new()),
-            (Some("diverged"), _) => (
-                State::Diverged,
-                format!("the loss was not finite at step {}", summary["steps"]),
-            ),
-            (_, Ok(reason)) => (State::Failed, reason.trim().to_owned()),
-            (Some(_), _) => (State::Interrupted, String::new()),
+        let failure = fs::read_to_string(folder.join(FAILURE));
+        let (state, reason, summary) = match (summary["status"].as_str(), failure) {
+            (Some("finished"), _) => (State::Finished, String::new(), summary),
+            (Some("diverged"), _) => {
+                let reason = format!("the loss was not finite at step {}", summary["steps"]);
+                (State::Diverged, reason, summary)
+            }
+            (_, Ok(reason)) => (State::Failed, reason.trim().to_owned(), Value::Null),
+            (Some(_), _) => (State::Interrupted, String::new(), summary),
             (None, _) => return None,
-        };
-        let summary = if state == State::Failed {
-            Value::Null
-        } else {
-            summary
         };
         Some(Self {
             state,
@@ -253,11 +246,8 @@ impl Sweep {
         let bytes = fs::read(&path).map_err(|cause| unreadable(cause.to_string()))?;
         let sweep: Self =
             serde_json::from_slice(&bytes).map_err(|cause| unreadable(cause.to_string()))?;
-        if sweep
-            .runs
-            .iter()
-            .any(|run| run.values.len() != sweep.axes.len())
-        {
+        let fits = |run: &Run| run.values.len() == sweep.axes.len();
+        if !sweep.runs.iter().all(fits) {
             return Err(unreadable("a run does not match the axes".to_owned()));
         }
         Ok(Self {
@@ -290,17 +280,12 @@ impl Sweep {
 
     /// Such as `optimizer=adam width=8`.
     pub fn label(&self, run: &Run) -> String {
-        let pairs: Vec<_> = self
-            .axes
-            .iter()
-            .zip(&run.values)
-            .map(|(name, value)| format!("{name}={value}"))
-            .collect();
-        if pairs.is_empty() {
-            run.optimizer.clone()
-        } else {
-            pairs.join(" ")
+        if self.axes.is_empty() {
+            return run.optimizer.clone();
         }
+        let pairs = self.axes.iter().zip(&run.values);
+        let pairs = pairs.map(|(name, value)| format!("{name}={value}"));
+        pairs.collect::<Vec<_>>().join(" ")
     }
 
     /// In the order of the grid.
@@ -362,16 +347,10 @@ pub fn columns<const N: usize>(path: &Path, names: [&str; N]) -> Vec<[String; N]
     let read = || {
         let mut reader = csv::Reader::from_path(path).ok()?;
         let header = reader.headers().ok()?;
-        let places: Option<Vec<_>> = names
-            .iter()
-            .map(|name| header.iter().position(|it| it == *name))
-            .collect();
-        let places = places?;
-        let rows = reader.records().map_while(|row| row.ok());
-        Some(
-            rows.map(|row| std::array::from_fn(|index| row[places[index]].to_owned()))
-                .collect(),
-        )
+        let place = |name: &&str| header.iter().position(|it| it == *name);
+        let places: Vec<_> = names.iter().map(place).collect::<Option<_>>()?;
+        let pick = |row: csv::StringRecord| std::array::from_fn(|it| row[places[it]].to_owned());
+        Some(reader.records().map_while(Result::ok).map(pick).collect())
     };
     read().unwrap_or_default()
 }

@@ -29,14 +29,13 @@ impl RunTable {
         }
         keys.extend(["folder", "reason"]);
         let rows = ended.iter().zip(&results).map(|(ended, results)| {
-            let values = ended
-                .run
-                .values
-                .iter()
-                .map(|text| match serde_json::from_str(text) {
-                    Ok(Value::Number(number)) => Value::Number(number),
-                    _ => json!(text),
-                });
+            let value = |text: &String| {
+                serde_json::from_str(text)
+                    .ok()
+                    .filter(Value::is_number)
+                    .unwrap_or(json!(text))
+            };
+            let values = ended.run.values.iter().map(value);
             let results = keys.iter().map(|&key| match key {
                 "folder" => json!(format!("runs/{}", ended.run.name)),
                 "reason" if !ended.outcome.reason.is_empty() => json!(ended.outcome.reason),
@@ -87,15 +86,8 @@ impl RunTable {
             let cells = row[..shown].iter().enumerate().map(cell);
             lines.push(cells.chain(row.last().map(text)).collect());
         }
-        let widths: Vec<_> = (0..shown)
-            .map(|column| {
-                lines
-                    .iter()
-                    .map(|line| line[column].chars().count())
-                    .max()
-                    .unwrap_or(0)
-            })
-            .collect();
+        let width = |column: usize| lines.iter().map(|line| line[column].chars().count()).max();
+        let widths: Vec<_> = (0..shown).filter_map(width).collect();
         let join = |line: &Vec<String>| {
             let cells = line.iter().zip(widths.iter().chain(&[0]));
             let padded = cells.map(|(cell, &width)| {

@@ -75,11 +75,8 @@ impl Log {
     fn open(&self, step: usize) -> Result<File> {
         let old = fs::read_to_string(&self.path).unwrap_or_default();
         let is_earlier = |line: &&str| {
-            let number = line
-                .split(',')
-                .next()
-                .and_then(|it| it.parse::<usize>().ok());
-            line.ends_with('\n') && number.is_some_and(|number| number < step)
+            let number = line.split(',').next().unwrap_or_default().parse();
+            line.ends_with('\n') && number.is_ok_and(|number: usize| number < step)
         };
         let kept: String = old.split_inclusive('\n').filter(is_earlier).collect();
         write_atomically(&self.path, |file| write!(file, "{HEADER}{kept}"))?;
@@ -131,12 +128,8 @@ pub fn typical(folder: &Path) -> Vec<Layer> {
     let mut layers = BTreeMap::<_, [Vec<f64>; 2]>::new();
     for [layer, role, rate, norms @ ..] in &rows {
         if number(rate) >= LEAST_RATE * highest {
-            for (list, norm) in layers
-                .entry((layer, role))
-                .or_default()
-                .iter_mut()
-                .zip(norms)
-            {
+            let lists = layers.entry((layer, role)).or_default();
+            for (list, norm) in lists.iter_mut().zip(norms) {
                 list.extend(Some(number(norm)).filter(|&norm| norm > 0.0));
             }
         }

@@ -148,6 +148,13 @@ pub struct Condition {
     pub filter: Option<Clause<Expr>>,
 }
 
+impl Condition {
+    /// The place of `lhs = rhs`.
+    pub fn sides(&self) -> Span {
+        self.lhs.span.to(self.rhs.span)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ConditionKind {
     Equation,

@@ -170,10 +170,7 @@ impl Stop<'_> {
         }
         let (a, b) = (self.line.quote(left.span()), self.line.quote(right.span()));
         let bracket = self.enclosing().map(|(bracket, _)| bracket);
-        let is_assigned = self
-            .after
-            .get(1)
-            .is_some_and(|next| next.kind == Kind::Equals);
+        let is_assigned = matches!(self.after, [_, next, ..] if next.kind == Kind::Equals);
         let product = if left.kind == Kind::Close || right.kind == Kind::Open {
             "`*` between them".to_owned()
         } else {
@@ -225,11 +222,7 @@ impl Stop<'_> {
     }
 
     fn help(&self) -> Option<String> {
-        if let Some(word) = self
-            .after
-            .first()
-            .and_then(|found| self.intended_word(found))
-        {
+        if let Some(word) = self.after.first().and_then(|it| self.intended_word(it)) {
             return Some(format!("did you mean `{word}`?"));
         }
         let keyword = self.line.tokens.first().and_then(keywords::keyword);
@@ -248,19 +241,9 @@ impl Stop<'_> {
             .iter()
             .rfind(|token| matches!(token.text, "on" | "where"));
         let is_decimal_comma = previous.kind == Kind::Number
-            && self
-                .after
-                .get(1)
-                .is_some_and(|t| t.kind == Kind::Number && t.touches_previous());
-        let is_condition = matches!(
-            keyword,
-            Some("equation" | "initial" | "boundary" | "interface" | "condition")
-        );
-        let has_equals = self
-            .line
-            .tokens
-            .iter()
-            .any(|token| token.kind == Kind::Equals);
+            && matches!(self.after, [_, t, ..] if t.kind == Kind::Number && t.touches_previous());
+        let is_condition = keyword.is_some_and(keywords::is_condition);
+        let has_equals = self.line.has_equals();
         Some(match (found, bracket, clause.map(|token| token.text)) {
             _ if previous.text == "if" => "write `if(condition, a, b)`",
             ("if", ..) => "write `if(condition, a, b)`, or narrow a statement with `where`",

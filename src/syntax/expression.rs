@@ -50,10 +50,8 @@ pub fn expression(node: Node) -> Result<Expr> {
 /// Reads as far as the operators are at least as tight as `loosest`.
 fn climb(row: &mut Children, loosest: Level) -> Result<Expr> {
     let mut left = operand(row)?;
-    while let Some(level) = row
-        .upcoming()
-        .and_then(Level::of)
-        .filter(|level| *level >= loosest)
+    while let Some(level) = row.upcoming().and_then(Level::of)
+        && level >= loosest
     {
         let mut rest = Vec::new();
         while row.upcoming().and_then(Level::of) == Some(level) {
@@ -77,59 +75,37 @@ fn mixed_intersection(span: Span) -> Diagnostic {
 }
 
 fn chain(level: Level, first: Expr, rest: Vec<(Rule, Expr)>) -> Expr {
-    let span = rest
-        .last()
-        .map_or(first.span, |(_, last)| first.span.to(last.span));
-    let rest = rest.into_iter();
+    fn named<Op>(rest: Vec<(Rule, Expr)>, op: fn(Rule) -> Op) -> Vec<(Op, Expr)> {
+        rest.into_iter().map(|(rule, e)| (op(rule), e)).collect()
+    }
+    fn all(first: Expr, rest: Vec<(Rule, Expr)>) -> Vec<Expr> {
+        let rest = rest.into_iter().map(|(_, next)| next);
+        std::iter::once(first).chain(rest).collect()
+    }
+    let compare = |rule| match rule {
+        Rule::less => CompareOp::Less,
+        Rule::less_equal => CompareOp::LessEqual,
+        Rule::greater => CompareOp::Greater,
+        _ => CompareOp::GreaterEqual,
+    };
+    let add = |rule| match rule {
+        Rule::plus => AddOp::Add,
+        _ => AddOp::Subtract,
+    };
+    let multiply = |rule| match rule {
+        Rule::times => MulOp::Multiply,
+        _ => MulOp::Divide,
+    };
+    let span = first
+        .span
+        .to(rest.last().map_or(first.span, |last| last.1.span));
     let kind = match level {
-        Level::Or | Level::And | Level::Intersection => {
-            let all = std::iter::once(first)
-                .chain(rest.map(|(_, next)| next))
-                .collect();
-            match level {
-                Level::Or => ExprKind::Or(all),
-                Level::And => ExprKind::And(all),
-                _ => ExprKind::Intersection(all),
-            }
-        }
-        Level::Compare => {
-            let op = |rule| match rule {
-                Rule::less => CompareOp::Less,
-                Rule::less_equal => CompareOp::LessEqual,
-                Rule::greater => CompareOp::Greater,
-                _ => CompareOp::GreaterEqual,
-            };
-            ExprKind::Compare(
-                first.into(),
-                rest.map(|(rule, next)| (op(rule), next)).collect(),
-            )
-        }
-        Level::Sum => {
-            let op = |rule| {
-                if rule == Rule::plus {
-                    AddOp::Add
-                } else {
-                    AddOp::Subtract
-                }
-            };
-            ExprKind::Sum(
-                first.into(),
-                rest.map(|(rule, next)| (op(rule), next)).collect(),
-            )
-        }
-        Level::Product | Level::Sign => {
-            let op = |rule| {
-                if rule == Rule::times {
-                    MulOp::Multiply
-                } else {
-                    MulOp::Divide
-                }
-            };
-            ExprKind::Product(
-                first.into(),
-                rest.map(|(rule, next)| (op(rule), next)).collect(),
-            )
-        }
+        Level::Or => ExprKind::Or(all(first, rest)),
+        Level::And => ExprKind::And(all(first, rest)),
+        Level::Intersection => ExprKind::Intersection(all(first, rest)),
+        Level::Compare => ExprKind::Compare(first.into(), named(rest, compare)),
+        Level::Sum => ExprKind::Sum(first.into(), named(rest, add)),
+        Level::Product | Level::Sign => ExprKind::Product(first.into(), named(rest, multiply)),
     };
     Expr { kind, span }
 }
@@ -157,14 +133,9 @@ fn operand(row: &mut Children) -> Result<Expr> {
         return Ok(base);
     }
     let exponent = Box::new(operand(row)?);
-    let span = base.span.to(exponent.span);
-    Ok(Expr {
-        kind: ExprKind::Power {
-            base: base.into(),
-            exponent,
-        },
-        span,
-    })
+    let (span, base) = (base.span.to(exponent.span), Box::new(base));
+    let kind = ExprKind::Power { base, exponent };
+    Ok(Expr { kind, span })
 }
 
 fn primary(node: Node) -> Result<Expr> {
@@ -177,13 +148,7 @@ fn primary(node: Node) -> Result<Expr> {
         Rule::name | Rule::PI | Rule::BOX | Rule::IF => ExprKind::Name(normalise(node.text())),
         Rule::text => ExprKind::Text(node.string().text),
         Rule::group => node.children().expression()?.kind,
-        Rule::vector => {
-            let mut components = Vec::new();
-            for component in node.children() {
-                components.push(expression(component)?);
-            }
-            ExprKind::Vector(components)
-        }
+        Rule::vector => ExprKind::Vector(node.children().map(expression).collect::<Result<_>>()?),
         _ => return Err(mismatch(span)),
     };
     Ok(Expr { kind, span })
@@ -225,10 +190,8 @@ fn suffixes(mut base: Expr, rule: Rule, row: &mut Children) -> Result<Expr> {
             }
         } else {
             let call = row.required()?;
-            let (brackets, mut arguments) = (call.span(), Vec::new());
-            for node in call.children() {
-                arguments.push(argument(node)?);
-            }
+            let brackets = call.span();
+            let arguments = call.children().map(argument).collect::<Result<_>>()?;
             span = span.to(brackets);
             application(base, rule, arguments, brackets)?
         };
@@ -283,14 +246,14 @@ fn named(left: Expr, value: Expr) -> Result<ArgumentKind> {
         _ => (left, None),
     };
     let help = "an argument is named like `x = 0`; to compare, write `<`, `<=`, `>` or `>=`";
-    let name = bare_name(base, "=").map_err(|error| error.help(help))?;
+    let name = bare_name(base, "=", help)?;
     Ok(ArgumentKind::Named { name, index, value })
 }
 
 /// `i in 1..d` or `s in [a, b]`
 fn bound_variable(left: Expr, mut children: Children) -> Result<ArgumentKind> {
     let help = "write `i in 1..d` in a sum, or `s in [a, b]` in an integral";
-    let variable = bare_name(left, "in").map_err(|error| error.help(help))?;
+    let variable = bare_name(left, "in", help)?;
     let lo = children.expression()?;
     let span = lo.span;
     if children.optional(Rule::dots).is_some() {
@@ -317,16 +280,12 @@ fn bound_variable(left: Expr, mut children: Children) -> Result<ArgumentKind> {
     )
 }
 
-fn bare_name(expr: Expr, before: &str) -> Result<Name> {
-    match expr.kind {
-        ExprKind::Name(text) => Ok(Name {
-            text,
-            span: expr.span,
-        }),
-        _ => Err(
-            Diagnostic::error("syntax", format!("expected a name before `{before}`")).at(expr.span),
-        ),
-    }
+fn bare_name(Expr { kind, span }: Expr, before: &str, help: &str) -> Result<Name> {
+    let ExprKind::Name(text) = kind else {
+        let message = format!("expected a name before `{before}`");
+        return Err(Diagnostic::error("syntax", message).at(span).help(help));
+    };
+    Ok(Name { text, span })
 }
 
 /// `on x = 0, hole, rest`

@@ -125,11 +125,8 @@ impl<'a> Children<'a> {
 
     /// The next part, if it is a `rule`.
     pub fn optional(&mut self, rule: Rule) -> Option<Node<'a>> {
-        if self.upcoming() == Some(rule) {
-            self.next()
-        } else {
-            None
-        }
+        self.upcoming().filter(|&upcoming| upcoming == rule)?;
+        self.next()
     }
 
     /// The next parts, while they are `rule`s.

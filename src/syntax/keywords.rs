@@ -72,6 +72,10 @@ pub fn example(keyword: &str) -> Option<&'static str> {
     })
 }
 
+pub fn is_condition(keyword: &str) -> bool {
+    ["equation", "initial", "boundary", "interface", "condition"].contains(&keyword)
+}
+
 /// Whether these tokens, from the start of a line, can only be a new statement.
 ///
 /// Keywords are good names too, so a keyword alone proves nothing: `time = 60` may be an option.
@@ -89,10 +93,8 @@ pub fn starts_statement(tokens: &[Token]) -> bool {
         return true;
     }
     let signed = second.kind == Kind::Sign && rest.first().is_some_and(Token::touches_previous);
-    matches!(
-        keyword,
-        "equation" | "initial" | "boundary" | "interface" | "condition"
-    ) && (signed || matches!(second.text, "(" | "["))
+    is_condition(keyword)
+        && (signed || matches!(second.text, "(" | "["))
         && rest
             .iter()
             .take_while(|t| !t.starts_line())
@@ -102,10 +104,7 @@ pub fn starts_statement(tokens: &[Token]) -> bool {
 /// The keyword that a line has, or seems to mean.
 fn intended(line: &Line) -> Option<&'static str> {
     let first = line.tokens.first()?;
-    let is_assigned = line
-        .tokens
-        .get(1)
-        .is_some_and(|second| second.kind == Kind::Equals);
+    let is_assigned = matches!(line.tokens, [_, second, ..] if second.kind == Kind::Equals);
     keyword(first).or_else(|| {
         let word = Some(normalise(first.text).to_lowercase()).filter(|_| !is_assigned)?;
         let synonym = SYNONYMS.iter().find(|(synonym, _)| *synonym == word);
@@ -132,7 +131,7 @@ pub fn check(line: &Line) -> Result<()> {
         "keep `from` on the line of its statement".to_owned()
     } else if first.kind == Kind::Close {
         "no bracket is open here; remove it".to_owned()
-    } else if line.tokens.iter().any(|token| token.kind == Kind::Equals) {
+    } else if line.has_equals() {
         "start the line with `equation`, or with `const` or `let` to define a name".to_owned()
     } else {
         format!(
@@ -150,33 +149,16 @@ pub fn salvage(line: &Line) -> Broken {
         text: normalise(token.text),
         span: token.span(),
     };
-    let names = match (keyword, line.tokens) {
-        (
-            Some("time" | "space" | "parameter" | "field" | "table" | "const" | "unknown"),
-            tokens,
-        ) => outside_brackets(tokens)
-            .into_iter()
-            .skip(1)
-            .filter(|t| t.is_name())
-            .map(name)
-            .collect(),
-        (Some("let" | "shape" | "output" | "network"), [_, second, ..]) if second.is_name() => {
-            vec![name(second)]
+    let declared = match (keyword, line.tokens) {
+        (Some("time" | "space" | "parameter" | "field" | "table" | "const" | "unknown"), all) => {
+            outside_brackets(all).into_iter().skip(1).collect()
         }
-        (None, [first, second, ..]) => {
-            let declared = if second.kind == Kind::Equals {
-                first
-            } else {
-                second
-            };
-            declared
-                .is_name()
-                .then(|| name(declared))
-                .into_iter()
-                .collect()
-        }
+        (None, [first, second, ..]) if second.kind == Kind::Equals => vec![first],
+        (None | Some("let" | "shape" | "output" | "network"), [_, second, ..]) => vec![second],
         _ => Vec::new(),
     };
+    let names = declared.into_iter().filter(|token| token.is_name());
+    let names = names.map(name).collect();
     Broken { keyword, names }
 }
 

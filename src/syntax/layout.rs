@@ -93,18 +93,19 @@ impl Line<'_> {
             .unwrap_or_default()
     }
 
+    pub fn has_equals(&self) -> bool {
+        self.tokens.iter().any(|token| token.kind == Kind::Equals)
+    }
+
     /// The source at `span`, cut short if it is too long for a message.
     pub fn quote(&self, span: Span) -> String {
         const LONGEST: usize = 40;
         let text = &self.text[span.start..span.end];
-        let cut = text
-            .char_indices()
-            .enumerate()
-            .find(|&(n, (_, c))| n == LONGEST || c == '\n');
-        cut.map_or_else(
-            || text.to_owned(),
-            |(_, (end, _))| format!("{}…", &text[..end]),
-        )
+        let mut letters = text.char_indices().enumerate();
+        match letters.find(|&(n, (_, c))| n == LONGEST || c == '\n') {
+            Some((_, (end, _))) => format!("{}…", &text[..end]),
+            None => text.to_owned(),
+        }
     }
 
     pub fn check_attached(&self) -> Result<()> {

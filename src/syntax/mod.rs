@@ -40,8 +40,7 @@ pub fn with_deep_stack<T>(work: impl FnOnce() -> T) -> T {
 }
 
 fn statements(text: &str) -> (ast::Spec, Vec<Diagnostic>) {
-    let (mut tokens, comments) = tokens::scan(text);
-    brackets::pair(&mut tokens);
+    let (tokens, comments) = tokens::scan(text);
     let mut spec = ast::Spec {
         comments,
         ..Default::default()
@@ -63,8 +62,7 @@ fn statements(text: &str) -> (ast::Spec, Vec<Diagnostic>) {
 
 /// The tokens of each statement, whether it parses or not, and the comments.
 pub fn cut(text: &str) -> (Vec<Vec<Token<'_>>>, Vec<Span>) {
-    let (mut tokens, comments) = tokens::scan(text);
-    brackets::pair(&mut tokens);
+    let (tokens, comments) = tokens::scan(text);
     let mut rest = tokens.iter().copied();
     let lines = layout::lines(text, &tokens);
     let statements = lines.map(|line| rest.by_ref().take(line.tokens.len()).collect());
@@ -73,14 +71,13 @@ pub fn cut(text: &str) -> (Vec<Vec<Token<'_>>>, Vec<Span>) {
 
 /// Parses one expression, such as the value of `--set` or `--expr`.
 pub fn parse_expression(text: &str) -> Result<ast::Expr> {
-    let (mut tokens, _) = tokens::scan(text);
+    let (tokens, _) = tokens::scan(text);
     if tokens.is_empty() {
         return Err(Diagnostic::error(
             "syntax",
             "expected an expression, found nothing",
         ));
     }
-    brackets::pair(&mut tokens);
     let line = Line {
         text,
         tokens: &tokens,

@@ -75,7 +75,7 @@ impl Token<'_> {
     }
 }
 
-/// The tokens and the comments of `text`.
+/// The tokens of `text`, with the brackets paired, and its comments.
 pub fn scan(text: &str) -> (Vec<Token<'_>>, Vec<Span>) {
     let (mut tokens, mut comments) = (Vec::new(), Vec::new());
     let mut gap = Gap::EmptyLine;
@@ -107,6 +107,7 @@ pub fn scan(text: &str) -> (Vec<Token<'_>>, Vec<Span>) {
         }
         start += length;
     }
+    super::brackets::pair(&mut tokens);
     (tokens, comments)
 }
 

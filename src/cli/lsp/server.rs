@@ -189,11 +189,8 @@ impl Server {
     pub fn check_changed(&mut self) {
         self.check_due = None;
         let mut reports = Vec::new();
-        for (uri, document) in self
-            .documents
-            .iter_mut()
-            .filter(|it| it.1.diagnostics.is_none())
-        {
+        let documents = self.documents.iter_mut();
+        for (uri, document) in documents.filter(|it| it.1.diagnostics.is_none()) {
             let checked = guarded(|| Ok(editor::diagnostics(&document.source, &document.options)));
             let found = checked.unwrap_or_else(|(_, why)| vec![Diagnostic::error("internal", why)]);
             let shown = found.iter().take(MAX_DIAGNOSTICS);

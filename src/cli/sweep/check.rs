@@ -84,20 +84,14 @@ impl Checked {
 
     /// The arguments that `run` takes for the run of this index.
     pub fn arguments(&self, index: usize) -> Vec<OsString> {
-        let flags =
-            self.grid
-                .combination(index)
-                .into_iter()
-                .map(|(choice, value)| {
-                    let mut flag = OsString::new();
-                    match (choice.is_constant, choice.name.as_str()) {
-                        (true, name) => flag.push(format!("--set={name}={value}")),
-                        (_, "config") => flag
-                            .extend(["--config=".as_ref(), resolve(&self.base, value).as_os_str()]),
-                        (_, name) => flag.push(format!("--{name}={value}")),
-                    }
-                    flag
-                });
+        let flag = |(choice, value): (&Choice, &str)| match (choice.is_constant, &*choice.name) {
+            (true, name) => OsString::from(format!("--set={name}={value}")),
+            (_, "config") => {
+                OsString::from_iter(["--config=".as_ref(), resolve(&self.base, value).as_os_str()])
+            }
+            (_, name) => OsString::from(format!("--{name}={value}")),
+        };
+        let flags = self.grid.combination(index).into_iter().map(flag);
         let spec = match built_in(&self.spec, &self.grid) {
             Some(name) => vec!["--built-in".into(), "--".into(), name.into()],
             None => vec!["--".into(), self.spec.clone().into()],
@@ -149,23 +143,16 @@ impl Checker<'_> {
             Overrides::new(Value::table(entries.collect())).map_err(Failure::within(source))?;
         if let Some((choice, name)) = config.filter(|it| !self.configs.contains_key(it.1)) {
             let path = resolve(self.base, name);
-            let read = Config::read(&path);
+            let read = Config::read(&path).map_err(|failure| self.placed(failure, choice.span))?;
             self.reads.insert(path);
-            self.configs.insert(
-                name,
-                read.map_err(|failure| self.placed(failure, choice.span))?,
-            );
+            self.configs.insert(name, read);
         }
         let config = config.map(|(_, name)| &self.configs[name]);
 
-        let mut set = config
-            .map(|file| file.overrides.set().clone())
-            .unwrap_or_default();
-        set.extend(
-            constants
-                .iter()
-                .map(|(it, value)| (it.name.clone(), value.to_string())),
-        );
+        let given = constants
+            .iter()
+            .map(|(it, value)| (it.name.clone(), value.to_string()));
+        let set = Config::constants(config, given.collect());
         let mut first = None;
         if !self.problems.contains_key(&set) {
             let loaded = self.load(&set, &constants)?;
@@ -173,11 +160,7 @@ impl Checker<'_> {
             let problem = &loaded.problem;
             let variant = Variant {
                 settings: problem.settings.clone(),
-                labels: problem
-                    .terms
-                    .iter()
-                    .map(|term| term.label.clone())
-                    .collect(),
+                labels: problem.terms.iter().map(|it| it.label.clone()).collect(),
                 print: Fingerprint::of(&loaded.source.text, problem),
             };
             self.problems.insert(set.clone(), variant);
@@ -193,22 +176,13 @@ impl Checker<'_> {
             .apply(&mut settings)
             .map_err(Failure::within(source))?;
         settings.set = set;
-        if let Some(Loaded {
-            source,
-            mut problem,
-            ..
-        }) = first
-        {
-            problem.settings = settings.clone();
-            console::report(&source, &lint::warnings(&source, &problem));
+        if let Some(mut first) = first {
+            first.problem.settings = settings.clone();
+            let warnings = lint::warnings(&first.source, &first.problem);
+            console::report(&first.source, &warnings);
         }
         let values = grid.point(index).into_iter().map(str::to_owned).collect();
-        Ok(Run::new(
-            variant.print,
-            &settings,
-            grid.update_norms,
-            values,
-        )?)
+        Run::new(variant.print, &settings, grid.update_norms, values).map_err(Failure::from)
     }
 
     fn load(
@@ -250,10 +224,8 @@ impl Checker<'_> {
         if failure.diagnostics.iter().any(|it| it.span.is_some()) {
             return failure;
         }
-        let placed = failure
-            .diagnostics
-            .into_iter()
-            .map(|it| Diagnostic { span, ..it });
-        Failure::new(self.source, placed.collect())
+        let mut diagnostics = failure.diagnostics;
+        diagnostics.iter_mut().for_each(|it| it.span = span);
+        Failure::new(self.source, diagnostics)
     }
 }

@@ -13,8 +13,7 @@ use crate::cli::{Exit, Result, builtin, run, signals, spec};
 use crate::cluster;
 use crate::diagnostic::{self, Diagnostic};
 use crate::files::{unwritable, write_atomically};
-use crate::run::Control;
-use crate::run::{Checkpoint, Resumption};
+use crate::run::{Checkpoint, Control, Resumption};
 use crate::study::sweep::{self, FAILURE, Fingerprint, LOG, Outcome, Run};
 use crate::study::updates;
 use crate::train::Event;
@@ -132,33 +131,24 @@ pub fn sweep_run(args: &Args) -> Result<Exit> {
 }
 
 fn train(args: &Args, folder: &Path) -> Result<Exit> {
-    let run::Args {
-        spec: path,
-        constants,
-        force,
-        watch,
-        tuning,
-        ..
-    } = &args.run;
-    let built_in = path
-        .to_str()
-        .filter(|_| args.built_in)
-        .and_then(builtin::find);
-    let (mut job, source) = tuning.job_from(constants, |set| spec::load_as(path, built_in, set))?;
+    let run = &args.run;
+    let name = run.spec.to_str().filter(|_| args.built_in);
+    let load = |set| spec::load_as(&run.spec, name.and_then(builtin::find), set);
+    let (mut job, source) = run.tuning.job_from(&run.constants, load)?;
     let print = Fingerprint::of(&source.text, &job.problem);
     if !folder.ends_with(Run::new(print, &job.settings, args.update_norms, Vec::new())?.name) {
         let message = "the spec or one of its files has changed since the sweep began";
         return Err(Diagnostic::error("sweep", message).into());
     }
     job.settings.threads.get_or_insert(args.share);
-    if *force {
+    if run.force {
         // Or a run that now fails to start would keep its old result.
         for name in [crate::run::SUMMARY, crate::run::CHECKPOINT] {
             let _ = fs::remove_file(folder.join(name));
         }
     }
     let mut log = args.update_norms.then(|| updates::Log::new(folder));
-    watch.train(&source, |control| {
+    run.watch.train(&source, |control| {
         let observer = &mut |event| {
             if let (Event::Update(update), Some(file)) = (&event, &mut log)
                 && let Err(error) = file.write(update)

@@ -129,14 +129,9 @@ impl<'a> Work<'a> {
     /// The runs of this shard, each with its folder.
     fn own(&self) -> impl Iterator<Item = (usize, PathBuf)> {
         let (first, stride) = self.args.shard.unwrap_or((0, 1));
-        let runs = self
-            .sweep()
-            .runs
-            .iter()
-            .enumerate()
-            .skip(first)
-            .step_by(stride);
-        runs.map(|(index, run)| (index, self.sweep().folder_of(run)))
+        let runs = self.sweep().runs.iter().enumerate().skip(first);
+        runs.step_by(stride)
+            .map(|(index, run)| (index, self.sweep().folder_of(run)))
     }
 
     /// The runs of this shard that are still to do.
@@ -191,13 +186,8 @@ impl<'a> Work<'a> {
         if !quiet {
             console::note(&name);
         }
-        child::attempt(
-            &self.checked,
-            index,
-            threads,
-            self.args.force,
-            &self.interrupt,
-        )?;
+        let force = self.args.force;
+        child::attempt(&self.checked, index, threads, force, &self.interrupt)?;
         for warning in child::warnings(&sweep.folder_of(run)) {
             if (self.shown.lock()).is_ok_and(|mut shown| shown.insert(warning.clone())) {
                 console::note(&format!("{name}: {warning}"));
@@ -246,13 +236,8 @@ impl<'a> Work<'a> {
                 &json!({"status": status, "out": out, "count": count, "finished": finished, "runs": table.to_json()}),
             )?;
         } else {
-            console::output(|to| {
-                table
-                    .lines()
-                    .iter()
-                    .try_for_each(|line| writeln!(to, "{line}"))?;
-                writeln!(to, "{finished} of {count} finished; saved in {out}")
-            })?;
+            let total = format!("{finished} of {count} finished; saved in {out}");
+            console::lines(table.lines().into_iter().chain([total]))?;
         }
         if self.is_interrupted() {
             let without = if self.args.force {

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use hdf5_pure::AttrValue::{self, F32Array, F64, I16Array};
+
 use super::*;
 use crate::random::Random;
 
@@ -10,6 +12,17 @@ const FILES: [&str; 5] = ["numpy.npz", "v5.mat", "v7.mat", "v73.mat", "h5py.h5"]
 fn fixture(name: &str) -> Vec<u8> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/arrays");
     std::fs::read(folder.join(name)).unwrap()
+}
+
+/// The values of an HDF5 array with these attributes.
+fn unpacked<const N: usize>(stored: [i16; 3], attributes: [(&str, AttrValue); N]) -> Vec<f64> {
+    let mut file = hdf5_pure::FileBuilder::new();
+    file.create_dataset("x").with_i16_data(&[0, 1, 2]);
+    let u = file.create_dataset("u").with_i16_data(&stored);
+    for (name, value) in attributes {
+        u.set_attr(name, value);
+    }
+    columns(file.finish().unwrap(), &xu()).remove(1)
 }
 
 fn everything() -> Request {
@@ -92,16 +105,14 @@ fn published_matlab_files_have_their_layouts() {
 
 #[test]
 fn netcdf_attributes_unpack_their_values() {
-    use hdf5_pure::AttrValue;
-    let mut file = hdf5_pure::FileBuilder::new();
-    file.create_dataset("x").with_i16_data(&[0, 1, 2]);
-    (file.create_dataset("u").with_i16_data(&[-2, -32767, 6]))
-        .set_attr("scale_factor", AttrValue::F32Array(vec![0.25]))
-        .set_attr("add_offset", AttrValue::F64(280.0))
-        .set_attr("_FillValue", AttrValue::I16Array(vec![-32767]));
-    let read = columns(file.finish().unwrap(), &request(&["x"], &["u"]));
+    let attributes = [
+        ("scale_factor", F32Array(vec![0.25])),
+        ("add_offset", F64(280.0)),
+        ("_FillValue", I16Array(vec![-32767])),
+    ];
+    let read = unpacked([-2, -32767, 6], attributes);
     assert!(
-        matches!(read[1][..], [279.5, gap, 281.5] if gap.is_nan()),
+        matches!(read[..], [279.5, gap, 281.5] if gap.is_nan()),
         "{read:?}"
     );
 }
@@ -118,7 +129,6 @@ fn the_default_fill_value_of_netcdf_is_missing() {
 
 #[test]
 fn values_outside_the_valid_range_are_missing() {
-    use hdf5_pure::AttrValue::{F32Array, F64, I16Array};
     for (name, attribute, expected) in [
         ("valid_range", I16Array(vec![0, 6]), [true, false, true]),
         (
@@ -131,16 +141,8 @@ fn values_outside_the_valid_range_are_missing() {
         ("_Netcdf4Dimid", I16Array(vec![0]), [true, false, false]),
         ("plain_hdf5", I16Array(vec![0]), [false; 3]),
     ] {
-        let mut file = hdf5_pure::FileBuilder::new();
-        file.create_dataset("x").with_i16_data(&[0, 1, 2]);
-        (file.create_dataset("u").with_i16_data(&[-32767, 6, 8]))
-            .set_attr("scale_factor", F64(0.5))
-            .set_attr(name, attribute);
-        let read = columns(file.finish().unwrap(), &request(&["x"], &["u"]));
-        assert_eq!(
-            Vec::from_iter(read[1].iter().map(|u| u.is_nan())),
-            expected,
-            "{name}"
-        );
+        let attributes = [("scale_factor", F64(0.5)), (name, attribute)];
+        let read = unpacked([-32767, 6, 8], attributes);
+        assert!(read.iter().map(|u| u.is_nan()).eq(expected), "{name}");
     }
 }

@@ -9,11 +9,12 @@ use super::*;
 
 fn request(coordinates: &[&str], values: &[&str]) -> Request {
     let owned = |names: &[&str]| names.iter().map(|name| name.to_string()).collect();
-    Request::new(
-        File::Path("unused".into()),
-        owned(coordinates),
-        owned(values),
-    )
+    let file = File::Path("unused".into());
+    Request::new(file, owned(coordinates), owned(values))
+}
+
+fn xu() -> Request {
+    request(&["x"], &["u"])
 }
 
 fn by_position(mut request: Request) -> Request {
@@ -50,6 +51,11 @@ fn npy(shape: &[u64], order: Order, values: &[f64]) -> Vec<u8> {
     writer.extend(values.iter().copied()).unwrap();
     writer.finish().unwrap();
     bytes
+}
+
+fn raw_npy(header: &str, values: &[u8]) -> Vec<u8> {
+    let length = [header.len() as u8, 0];
+    [b"\x93NUMPY\x01\x00", &length[..], header.as_bytes(), values].concat()
 }
 
 fn vector(values: &[f64]) -> Vec<u8> {
@@ -96,28 +102,20 @@ fn files_as_people_save_them_read_like_a_clean_one() {
     ];
     files.extend(texts.map(|text| text.as_bytes().to_vec()));
     for file in files {
-        assert_eq!(
-            columns(file, &request(&["x"], &["u"])),
-            [[0.0, 0.25], [1.5, -2.0]]
-        );
+        assert_eq!(columns(file, &xu()), [[0.0, 0.25], [1.5, -2.0]]);
     }
 }
 
 #[test]
 fn a_header_tells_decimal_commas_from_separators() {
-    assert_eq!(
-        columns("x\n0,5\n1\n1,25\n", &request(&["x"], &[])),
-        [[0.5, 1.0, 1.25]]
-    );
-    assert_eq!(
-        columns("x,y\n0,5\n1,25\n", &request(&["x"], &[])),
-        [[0.0, 1.0]]
-    );
+    let x = request(&["x"], &[]);
+    assert_eq!(columns("x\n0,5\n1\n1,25\n", &x), [[0.5, 1.0, 1.25]]);
+    assert_eq!(columns("x,y\n0,5\n1,25\n", &x), [[0.0, 1.0]]);
 }
 
 #[test]
 fn columns_without_names_go_by_position() {
-    let request = by_position(request(&["x"], &["u"]));
+    let request = by_position(xu());
     for file in [
         "0,1\n2,3\n",
         "# u against x\n0\t1\n2\t3",
@@ -156,20 +154,17 @@ fn faults_in_text_name_their_row() {
         ("x;u\n0,5;1.234\n", "has a point"),
         ("MATLAB 5.0 MAT-file", "cut short"),
     ] {
-        refused(file, &request(&["x"], &["u"]), expected);
+        refused(file, &xu(), expected);
     }
 }
 
 #[test]
 fn case_is_ignored_only_where_no_column_would_serve_twice() {
-    let table = parse(b"X,t,T\n0,1,2\n", &request(&["t", "x"], &["T"])).unwrap();
+    let request = request(&["t", "x"], &["T"]);
+    let table = parse(b"X,t,T\n0,1,2\n", &request).unwrap();
     assert_eq!(table.coordinates, [[1.0], [0.0]]);
     assert_eq!(table.notes, ["`x` is read from the column `X`"]);
-    refused(
-        "x,T\n0,2\n",
-        &request(&["t", "x"], &["T"]),
-        "no column for `t`",
-    );
+    refused("x,T\n0,2\n", &request, "no column for `t`");
 }
 
 #[test]
@@ -213,7 +208,7 @@ fn complex_values_come_from_one_column_or_two() {
     refused("x,real(h)\n0,1\n", &parts, "no column for `imag(h)`");
     refused(
         "x,u\n0,1\n1,2i\n",
-        &request(&["x"], &["u"]),
+        &xu(),
         "`u` is real, but row 3 is complex",
     );
 }
@@ -264,26 +259,11 @@ fn a_square_grid_needs_its_axes() {
 
 #[test]
 fn damaged_and_oversized_arrays_are_refused() {
-    let request = request(&["x"], &["u"]);
-    let file = |u: Vec<u8>| npz(&[("x", vector(&[0.0, 1.0])), ("u", u)]);
-    refused(
-        file(vector(&[1.0; 3])),
-        &request,
-        "`x` is 2 long, `u` is 3 long",
-    );
-    let whole = vector(&[1.0, 2.0]);
-    refused(
-        file(whole[..whole.len() - 1].to_vec()),
-        &request,
-        "cut short",
-    );
-    refused(&file(whole)[..100], &request, "cut short");
+    let file = |u: &[u8]| npz(&[("x", vector(&[0.0, 1.0])), ("u", u.to_vec())]);
+    let (whole, long) = (vector(&[1.0, 2.0]), vector(&[1.0; 3]));
+    refused(file(&long), &xu(), "`x` is 2 long, `u` is 3 long");
+    refused(file(&whole[..whole.len() - 1]), &xu(), "cut short");
+    refused(&file(&whole)[..100], &xu(), "cut short");
     let header = "{'descr': '<f8', 'fortran_order': False, 'shape': (9999999999, 9999999999)}\n";
-    let huge = [
-        b"\x93NUMPY\x01\x00",
-        &[header.len() as u8, 0][..],
-        header.as_bytes(),
-    ]
-    .concat();
-    refused(file(huge), &request, "limit of 1 billion");
+    refused(file(&raw_npy(header, &[])), &xu(), "limit of 1 billion");
 }

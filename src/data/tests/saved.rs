@@ -2,10 +2,6 @@
 
 use super::*;
 
-fn xu() -> Request {
-    request(&["x"], &["u"])
-}
-
 #[test]
 fn exports_read_like_a_clean_table() {
     for file in [
@@ -173,8 +169,7 @@ fn numpy_types_of_either_byte_order_give_their_values() {
     ];
     for (kind, values, expected) in cases {
         let header = format!("{{'descr': '{kind}', 'fortran_order': False, 'shape': (2,)}}\n");
-        let length = [header.len() as u8, 0];
-        let file = [b"\x93NUMPY\x01\x00", &length[..], header.as_bytes(), values].concat();
+        let file = raw_npy(&header, values);
         assert_eq!(columns(file, &request(&["x"], &[])), [expected]);
     }
 }

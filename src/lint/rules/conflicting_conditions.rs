@@ -30,12 +30,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::samples::{at_place, axes_of, figures, known_values, largest, rounding};
 use crate::analysis::stated::{Claim, claims};
-use crate::diagnostic::{Diagnostic, Fix, Span};
+use crate::diagnostic::{Diagnostic, Span};
 use crate::geometry::{Kind, Points};
 use crate::lint::Subject;
+use crate::lint::fix::replacing;
 use crate::problem::{Problem, TermKind};
 use crate::symbolic::Expr;
-use crate::syntax::ast::{Condition, StatementKind};
+use crate::syntax::ast::Condition;
 
 const TOLERANCE: f64 = 1e-6;
 const MOST_PAIRS: usize = 2048;
@@ -50,11 +51,8 @@ pub fn check(subject: &mut Subject) -> Vec<Diagnostic> {
             continue;
         }
         let [a, b] = pair.map(|index| {
-            let claim = &claims[index];
-            (
-                claim,
-                points[index].get_or_init(|| claim.points(&subject.problem)),
-            )
+            let sample = || claims[index].points(&subject.problem);
+            (&claims[index], points[index].get_or_init(sample))
         });
         let problem = &mut subject.problem;
         let reversed = |(quantity, [b, a], place): Clash| (quantity, [a, b], place);
@@ -80,12 +78,8 @@ fn pairs(problem: &Problem, claims: &[Claim]) -> Vec<[usize; 2]> {
             let [a, b] = [claims[other].term, claim.term].map(|term| problem.terms[term].kind);
             claims[other].term != claim.term && (a == b || [a, b].contains(&TermKind::Condition))
         };
-        pairs.extend(
-            earlier
-                .into_iter()
-                .filter(may_overlap)
-                .map(|other| [other, later]),
-        );
+        earlier.retain(may_overlap);
+        pairs.extend(earlier.into_iter().map(|other| [other, later]));
         if pairs.len() > MOST_PAIRS {
             break;
         }
@@ -175,17 +169,14 @@ fn overlap(problem: &Problem, a: &Claim, points: &Points, b: &Claim) -> Option<P
 
 fn warning(subject: &Subject, terms: [usize; 2], clash: Clash) -> Option<Diagnostic> {
     let [earlier, later] = terms.map(|term| &subject.problem.terms[term]);
-    let written = |span| match &subject.statement(span)?.kind {
-        StatementKind::Condition(condition) => Some(&**condition),
-        _ => None,
-    };
-    let (first, second) = (written(earlier.span)?, written(later.span)?);
+    let first = subject.condition(earlier.span)?;
+    let second = subject.condition(later.span)?;
     let (quantity, [there, here], place) = clash;
     let [there, here] = figures(there, here);
-    let line = subject.text[..earlier.span.start].matches('\n').count() + 1;
+    let line = subject.line_of(earlier.span);
     let message = format!("{quantity} must be {here} by this statement and {there} by line {line}");
     let warning = Diagnostic::warning("conflicting-conditions", message)
-        .at(second.lhs.span.to(second.rhs.span))
+        .at(second.sides())
         .label(format!("both hold{place}"));
     let is_whole = |condition: &Condition| condition.region.is_none() && condition.filter.is_none();
     let on_boundary = [earlier.kind, later.kind] == [TermKind::Boundary; 2];
@@ -198,114 +189,73 @@ fn warning(subject: &Subject, terms: [usize; 2], clash: Clash) -> Option<Diagnos
             return Some(warning.help(help));
         }
     };
-    let end = whole.rhs.span.end;
+    let end = Span::new(whole.rhs.span.end, whole.rhs.span.end);
     let help = format!("{which} holds on the whole boundary; add `on rest` to it");
-    Some(warning.help(help).fix(Fix {
-        title: format!("Add `on rest` to {which}"),
-        edits: vec![(Span::new(end, end), " on rest".into())],
-        safe: false,
-    }))
+    let fix = replacing(format!("Add `on rest` to {which}"), end, " on rest");
+    Some(warning.help(help).fix(fix))
 }
 
 #[cfg(test)]
 mod tests {
-    use crate::lint::tests::{fires, page_is_true, silent};
+    use crate::lint::tests::Cases;
 
-    const RULE: &str = "conflicting-conditions";
-    const PLATE: &str = "space x, y in [0, 1]\nfield u\nequation laplacian(u) = 1\n";
-    const ROD: &str = "time t in [0, 1]\nspace x in [0, 1]\nfield u\nequation u_t = u_xx\n";
+    const RULE: Cases = Cases::of("conflicting-conditions");
+    const PLATE: Cases = RULE.after("space x, y in [0, 1]\nfield u\nequation laplacian(u) = 1\n");
+    const ROD: Cases =
+        RULE.after("time t in [0, 1]\nspace x in [0, 1]\nfield u\nequation u_t = u_xx\n");
     const HOLE: &str = "shape hole = disk([0.5, 0.5], 0.2)\ndomain box - hole\n";
 
     #[test]
     fn names_both_values_and_offers_rest() {
-        page_is_true(RULE);
-        let spec = format!(
-            "{PLATE}boundary u = 0\nboundary 2*u - 6 = 0 on y = 1\nboundary u = 1 on y = 0"
-        );
-        let warning = fires(RULE, &spec, "y = 1");
+        let spec =
+            PLATE.spec("boundary u = 0\nboundary 2*u - 6 = 0 on y = 1\nboundary u = 1 on y = 0");
+        let warning = RULE.fires(&spec, "y = 1");
         assert_eq!(
             warning.message,
             "`u` must be 3 by this statement and 0 by line 4"
         );
         let (at, text) = &warning.fix.unwrap().edits[0];
-        silent(RULE, &[&spec[..at.start], text, &spec[at.end..]].concat());
+        RULE.silent([&[&spec[..at.start], text, &spec[at.end..]].concat()]);
     }
 
     #[test]
     fn finds_overlaps_in_any_form() {
-        for (head, first, second) in [
-            (PLATE, "boundary dn(u) = 1", "boundary u_x = 1 on x = 0"),
-            (
-                PLATE,
-                "boundary dn(u) + u = 1",
-                "boundary 2*u = 1 - 2*dn(u) on x = 0",
-            ),
-            (
-                PLATE,
-                "boundary u = 0 where x < 0.6",
-                "boundary u = 1e-12 where x > 0.5",
-            ),
-            (PLATE, "boundary u = 0", "condition u(x = 0) = 1"),
-            (PLATE, "boundary u = 0", "condition u(x = 0.3, y = 1) = 1"),
-            (
-                PLATE,
-                "condition integral(u) = 0",
-                "condition 2*integral(u) = 1",
-            ),
-            (
-                PLATE,
-                &format!("{HOLE}boundary u = 0"),
-                "boundary u = 1 on hole",
-            ),
-            (ROD, "initial u = 0", "initial u = x where x > 0.9"),
-            (ROD, "initial u = 0", "condition u(t = 0) = x"),
-        ] {
-            fires(RULE, &format!("{head}{first}\n{second}"), second);
-        }
+        PLATE.fires_at_marks([
+            "boundary dn(u) = 1\n$boundary u_x = 1 on x = 0",
+            "boundary dn(u) + u = 1\n$boundary 2*u = 1 - 2*dn(u) on x = 0",
+            "boundary u = 0 where x < 0.6\n$boundary u = 1e-12 where x > 0.5",
+            "boundary u = 0\n$condition u(x = 0) = 1",
+            "boundary u = 0\n$condition u(x = 0.3, y = 1) = 1",
+            "condition integral(u) = 0\n$condition 2*integral(u) = 1",
+            &format!("{HOLE}boundary u = 0\n$boundary u = 1 on hole"),
+        ]);
+        ROD.fires_at_marks([
+            "initial u = 0\n$initial u = x where x > 0.9",
+            "initial u = 0\n$condition u(t = 0) = x",
+        ]);
     }
 
     #[test]
     fn spares_corners_equal_data_and_other_quantities() {
-        for (head, rest) in [
-            (PLATE, "boundary u = 0 on rest\nboundary u = 1 on y = 1"),
-            (PLATE, "boundary u = 0 on x = 0\nboundary u = 1 on y = 1"),
-            (
-                PLATE,
-                "boundary u = 0 on rest\nboundary u = 1 where y > 0.5",
-            ),
-            (PLATE, "boundary u = 0\nboundary u = sin(pi*x) on x = 1"),
-            (PLATE, "boundary u = 0\nboundary dn(u) = 1"),
-            (PLATE, "boundary u + dn(u) = 0\nboundary u - dn(u) = 1"),
-            (PLATE, "boundary u = 0\ncondition u(x = 0.5, y = 0.5) = 1"),
-            (PLATE, "boundary u = 0 on y = 0\ncondition u(x = 0) = 1"),
-            (
-                PLATE,
-                "condition integral(u) = 0\ncondition integral(x*u) = 1",
-            ),
-            (
-                PLATE,
-                "condition integral(u, on x = 0) = 0\ncondition integral(u, on x = 1) = 1",
-            ),
-            (
-                PLATE,
-                "unknown a = 1\nboundary u = 0\nboundary u = a on x = 0",
-            ),
-            (
-                PLATE,
-                &format!("{HOLE}boundary u = 0 on rest\nboundary u = 1 on hole"),
-            ),
-            (ROD, "initial u = 1\nboundary u = 0"),
-            (ROD, "initial u = 1\ncondition u(t = 1) = 0"),
-            (
-                ROD,
-                "initial u = 1 where x <= 0.5\ninitial u = 0 where x >= 0.5",
-            ),
-            (
-                ROD,
-                "boundary u = 1 where t < 0.5\nboundary u = 0 where t >= 0.5",
-            ),
-        ] {
-            silent(RULE, &format!("{head}{rest}"));
-        }
+        PLATE.silent([
+            "boundary u = 0 on rest\nboundary u = 1 on y = 1",
+            "boundary u = 0 on x = 0\nboundary u = 1 on y = 1",
+            "boundary u = 0 on rest\nboundary u = 1 where y > 0.5",
+            "boundary u = 0\nboundary u = sin(pi*x) on x = 1",
+            "boundary u = 0\nboundary dn(u) = 1",
+            "boundary u + dn(u) = 0\nboundary u - dn(u) = 1",
+            "boundary u = 0\ncondition u(x = 0.5, y = 0.5) = 1",
+            "boundary u = 0 on y = 0\ncondition u(x = 0) = 1",
+            "condition integral(u) = 0\ncondition integral(x*u) = 1",
+            "condition integral(u, on x = 0) = 0\ncondition integral(u, on x = 1) = 1",
+            "unknown a = 1\nboundary u = 0\nboundary u = a on x = 0",
+            &format!("{HOLE}boundary u = 0 on rest\nboundary u = 1 on hole"),
+        ]);
+        ROD.silent([
+            "initial u = 1\nboundary u = 0",
+            "initial u = 1\ncondition u(t = 1) = 0",
+            "initial u = 1 where x <= 0.5\ninitial u = 0 where x >= 0.5",
+            "boundary u = 1 where t < 0.5\nboundary u = 0 where t >= 0.5",
+        ]);
     }
 }

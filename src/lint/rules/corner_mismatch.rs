@@ -38,7 +38,6 @@ use crate::lint::Subject;
 use crate::lint::subject::statement_at;
 use crate::problem::{Problem, TermKind, Tolerance};
 use crate::symbolic::{Derivative, Expr, Node};
-use crate::syntax::ast::StatementKind;
 
 const MOST_PAIRS: usize = 1024;
 /// Time is the first coordinate.
@@ -167,17 +166,9 @@ fn warning(
     ([initial, boundary], place): ([f64; 2], String),
 ) -> Option<Diagnostic> {
     let problem = &subject.problem;
-    let StatementKind::Condition(written) = &subject
-        .statement(problem.terms[start.claim.term].span)?
-        .kind
-    else {
-        return None;
-    };
+    let written = subject.condition(problem.terms[start.claim.term].span)?;
     let name = problem.derivative_name(field, &Derivative::from_axes(vec![TIME; start.order]));
-    let line = subject.text[..problem.terms[wall.claim.term].span.start]
-        .matches('\n')
-        .count()
-        + 1;
+    let line = subject.line_of(problem.terms[wall.claim.term].span);
     let [initial, boundary] = figures(initial, boundary);
     let message = format!(
         "`{name}` starts as {initial}{place}, but the boundary data of line {line} make it {boundary}"
@@ -185,72 +176,51 @@ fn warning(
     let help = "make the two agree there, as with boundary data that rise from the initial ones; \
                 if the jump is meant, add `# allow: corner-mismatch`";
     let warning = Diagnostic::warning("corner-mismatch", message);
-    Some(warning.at(written.lhs.span.to(written.rhs.span)).help(help))
+    Some(warning.at(written.sides()).help(help))
 }
 
 #[cfg(test)]
 mod tests {
-    use crate::lint::tests::{fires, page_is_true, silent};
+    use crate::lint::tests::Cases;
 
-    const RULE: &str = "corner-mismatch";
-    const ROD: &str = "time t in [0, 1]\nspace x in [0, 1]\nfield u\nequation u_tt = u_xx\n";
-    const DISK: &str = "time t in [2, 3]\nspace x, y in [-1, 1]\ndomain disk(0, 1)\nfield w[2]\nequation w_t = laplacian(w)\n";
+    const RULE: Cases = Cases::of("corner-mismatch");
+    const ROD: Cases =
+        RULE.after("time t in [0, 1]\nspace x in [0, 1]\nfield u\nequation u_tt = u_xx\n");
+    const DISK: Cases = RULE.after("time t in [2, 3]\nspace x, y in [-1, 1]\ndomain disk(0, 1)\nfield w[2]\nequation w_t = laplacian(w)\n");
 
     #[test]
     fn names_both_values() {
-        page_is_true(RULE);
-        let spec = format!("{ROD}initial u = 0\ninitial u_t = 0\nboundary u = sin(3*t) on x = 1");
+        let spec = ROD.spec("initial u = 0\ninitial u_t = 0\nboundary u = sin(3*t) on x = 1");
         assert_eq!(
-            fires(RULE, &spec, "u_t = 0").message,
+            RULE.fires(&spec, "u_t = 0").message,
             "`u_t` starts as 0 at t = 0, x = 1, but the boundary data of line 7 make it 3"
         );
     }
 
     #[test]
     fn finds_gaps_in_any_form() {
-        for (head, start, rest) in [
-            (ROD, "initial 1e-9*x - 2*u = 0", "boundary u = 0"),
-            (
-                ROD,
-                "initial u = 1",
-                "boundary u = 0 on x = 0\nboundary u = 2 on x = 1",
-            ),
-            (ROD, "initial u = 1", "condition u(x = 0) = t"),
-            (
-                ROD,
-                "condition u(t = 0) = 1",
-                "boundary u = 0 where t < 0.5",
-            ),
-            (DISK, "initial w = [x, y]", "boundary w = 0"),
-        ] {
-            fires(RULE, &format!("{head}{start}\n{rest}"), start);
-        }
+        ROD.fires_at_marks([
+            "$initial 1e-9*x - 2*u = 0\nboundary u = 0",
+            "$initial u = 1\nboundary u = 0 on x = 0\nboundary u = 2 on x = 1",
+            "$initial u = 1\ncondition u(x = 0) = t",
+            "$condition u(t = 0) = 1\nboundary u = 0 where t < 0.5",
+        ]);
+        DISK.fires_at_marks(["$initial w = [x, y]\nboundary w = 0"]);
     }
 
     #[test]
     fn spares_data_that_agree_and_other_kinds() {
-        for (head, rest) in [
-            (ROD, "initial u = 0\nboundary u = sin(pi*x)"),
-            (ROD, "initial u = exp(-50*(x - 0.5)^2)\nboundary u = 0"),
-            (
-                ROD,
-                "initial u = 0\ninitial u_t = 0\nboundary u = 1 - cos(t)",
-            ),
-            (ROD, "initial u = 0\nboundary dn(u) = 1"),
-            (ROD, "initial u = 0\nboundary dn(u) + u = 1"),
-            (ROD, "unknown a = 1\ninitial u = 0\nboundary u = a"),
-            (ROD, "initial u = 0\nboundary u = 1 where t > 0.5"),
-            (ROD, "initial u = if(0 < x < 0.5, 1, 0)\nboundary u = 1 - x"),
-            (
-                ROD,
-                "initial u = 1 where x < 0.5\ninitial u = 0 where x > 0.5\nboundary u = 1 - x",
-            ),
-            (
-                DISK,
-                "initial w = [1 - x^2 - y^2, 1]\nboundary w = [0, t - 1]",
-            ),
-        ] {
-            silent(RULE, &format!("{head}{rest}"));
-        }
+        ROD.silent([
+            "initial u = 0\nboundary u = sin(pi*x)",
+            "initial u = exp(-50*(x - 0.5)^2)\nboundary u = 0",
+            "initial u = 0\ninitial u_t = 0\nboundary u = 1 - cos(t)",
+            "initial u = 0\nboundary dn(u) = 1",
+            "initial u = 0\nboundary dn(u) + u = 1",
+            "unknown a = 1\ninitial u = 0\nboundary u = a",
+            "initial u = 0\nboundary u = 1 where t > 0.5",
+            "initial u = if(0 < x < 0.5, 1, 0)\nboundary u = 1 - x",
+            "initial u = 1 where x < 0.5\ninitial u = 0 where x > 0.5\nboundary u = 1 - x",
+        ]);
+        DISK.silent(["initial w = [1 - x^2 - y^2, 1]\nboundary w = [0, t - 1]"]);
     }
 }

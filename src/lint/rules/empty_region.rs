@@ -38,15 +38,10 @@ pub fn check(subject: &mut Subject) -> Vec<Diagnostic> {
 
 #[cfg(test)]
 mod tests {
-    use crate::lint::tests::{fires, page_is_true, silent};
+    use crate::lint::tests::Cases;
 
-    const RULE: &str = "empty-region";
-    const PLATE: &str = "time t in [0, 1]\nspace x, y in [0, 1]\nparameter a in [0, 2]\nfield u\nequation u_t = laplacian(u)\n";
-
-    #[test]
-    fn page() {
-        page_is_true(RULE);
-    }
+    const RULE: Cases = Cases::of("empty-region");
+    const PLATE: Cases = RULE.after("time t in [0, 1]\nspace x, y in [0, 1]\nparameter a in [0, 2]\nfield u\nequation u_t = laplacian(u)\n");
 
     #[test]
     fn only_a_proof_says_empty() {
@@ -66,30 +61,25 @@ mod tests {
             "condition u(x = 0, y = 0) = 1 where t > 1",
             "interface u = 1 between disk([0, 0], 0.2), disk([1, 1], 0.2)",
         ] {
-            let found = fires(RULE, &format!("{PLATE}{statement}"), "= 1");
+            let found = PLATE.fires(statement, "= 1");
             assert!(found.message.contains("is empty: "), "{statement}: {found}");
         }
-        let spec = format!("{PLATE}equation line: u = 1 where x <= y and y <= x");
+        let spec = PLATE.spec("equation line: u = 1 where x <= y and y <= x");
         assert_eq!(
-            fires(RULE, &spec, "line").message,
+            RULE.fires(&spec, "line").message,
             "no point found in the region of `line`"
         );
     }
 
     #[test]
     fn small_regions_are_regions() {
-        for statement in [
+        PLATE.silent([
             "equation u = 1 where abs(x - 0.5) < 1e-9",
             "equation u = 1 where x > a and t > 0.9",
             "boundary u = 1 where x <= 0",
             "equation u = 1 where not sqrt(x - 0.5) < 2",
             "condition u(x = 0, y = 0, t = 0, a = 1) = 1",
-        ] {
-            silent(RULE, &format!("{PLATE}{statement}"));
-        }
-        silent(
-            RULE,
-            "space x in [0, 1]\nfield u\nequation u_x = 1\nboundary u = 0 where x >= 1",
-        );
+        ]);
+        RULE.silent(["space x in [0, 1]\nfield u\nequation u_x = 1\nboundary u = 0 where x >= 1"]);
     }
 }

@@ -31,8 +31,9 @@
 use std::collections::BTreeMap;
 
 use crate::analysis::samples::{MOST_TERMS, figure};
-use crate::diagnostic::{Diagnostic, Fix, Span};
+use crate::diagnostic::{Diagnostic, Span};
 use crate::lint::Subject;
+use crate::lint::fix::replacing;
 use crate::lint::solution::{Miss, Solution};
 use crate::problem::{Term, TermKind};
 use crate::syntax::{self, ast, ast::ExprKind, ast::StatementKind};
@@ -45,11 +46,8 @@ pub fn check(subject: &mut Subject) -> Vec<Diagnostic> {
     let Some(mut solution) = Solution::of(&subject.problem) else {
         return Vec::new();
     };
-    let terms = subject
-        .problem
-        .terms
-        .iter()
-        .filter(|term| term.kind != TermKind::Observation);
+    let is_formula = |term: &&Term| term.kind != TermKind::Observation;
+    let terms = subject.problem.terms.iter().filter(is_formula);
     let terms: Vec<Term> = terms.take(MOST_TERMS).cloned().collect();
     let mut misses = BTreeMap::<Span, Vec<(&Term, Miss)>>::new();
     for term in &terms {
@@ -87,18 +85,12 @@ fn at_condition(
     term: &Term,
     warning: Diagnostic,
 ) -> Option<Diagnostic> {
-    let StatementKind::Condition(written) = &subject.statement(term.span)?.kind else {
-        return None;
-    };
+    let written = subject.condition(term.span)?;
     let text = subject.text;
     let mends = |flip: &Flip| {
         let (at, sign) = flip.edit;
-        let edited = [
-            &text[term.span.start..at.start],
-            sign,
-            &text[at.end..term.span.end],
-        ]
-        .concat();
+        let (before, after) = (term.span.start..at.start, at.end..term.span.end);
+        let edited = [&text[before], sign, &text[after]].concat();
         let StatementKind::Condition(condition) = &syntax::parse(&edited).0.statements.pop()?.kind
         else {
             return None;
@@ -112,18 +104,15 @@ fn at_condition(
     let Some(Flip { summand, edit }) = flips(text, written).iter().find_map(mends) else {
         let help = "correct the condition or the exact solution; for a manufactured solution, \
                     write the data in terms of `exact(...)`";
-        return Some(warning.at(written.lhs.span.to(written.rhs.span)).help(help));
+        return Some(warning.at(written.sides()).help(help));
     };
     let words: Vec<&str> = text[summand.start..summand.end]
         .split_whitespace()
         .collect();
     let shown = words.join(" ");
     let help = format!("it would with the other sign of `{shown}`");
-    Some(warning.at(summand).help(help).fix(Fix {
-        title: format!("Change the sign of `{shown}`"),
-        edits: vec![(edit.0, edit.1.to_owned())],
-        safe: false,
-    }))
+    let fix = replacing(format!("Change the sign of `{shown}`"), edit.0, edit.1);
+    Some(warning.at(summand).help(help).fix(fix))
 }
 
 /// A summand, and the edit that changes its sign.
@@ -137,10 +126,8 @@ struct Flip {
 fn flips(text: &str, condition: &ast::Condition) -> Vec<Flip> {
     let sign_in = |start: usize, end: usize| {
         let (offset, sign) = text[start..end].match_indices(['+', '-', '−']).next()?;
-        Some((
-            Span::new(start + offset, start + offset + sign.len()),
-            sign == "+",
-        ))
+        let at = start + offset;
+        Some((Span::new(at, at + sign.len()), sign == "+"))
     };
     let leading = |summand: Span| {
         let edit = match sign_in(summand.start, summand.end) {
@@ -185,20 +172,19 @@ fn flips(text: &str, condition: &ast::Condition) -> Vec<Flip> {
 
 #[cfg(test)]
 mod tests {
-    use super::RULE;
-    use crate::lint::tests::{fires, page_is_true, silent};
+    use crate::lint::tests::Cases;
 
-    const LINE: &str = "space x in [0, 1]\nfield u\n";
+    const RULE: Cases = Cases::of(super::RULE);
+    const LINE: Cases = RULE.after("space x in [0, 1]\nfield u\n");
 
     #[test]
     fn names_the_gap_and_the_place() {
-        page_is_true(RULE);
-        let spec = format!("{LINE}equation u_xx = 2\nboundary u = 0\nexact u = x^2");
+        let spec = LINE.spec("equation u_xx = 2\nboundary u = 0\nexact u = x^2");
         assert_eq!(
-            fires(RULE, &spec, "boundary").message,
+            RULE.fires(&spec, "boundary").message,
             "the exact solution does not meet `boundary`: the two sides differ by 1 at x = 1"
         );
-        fires(RULE, &spec.replace("x^2", "x^3"), "exact");
+        RULE.fires(&spec.replace("x^2", "x^3"), "exact");
     }
 
     #[test]
@@ -212,9 +198,9 @@ mod tests {
                 "boundary dn(u) = -2 on x = 0",
             ),
         ] {
-            let spec = |statement| format!("{LINE}{statement}\nexact u = exp(2*x)");
-            silent(RULE, &spec(right));
-            let (mut text, fix) = (spec(wrong), fires(RULE, &spec(wrong), wrong).fix.unwrap());
+            let spec = |statement| LINE.spec(&format!("{statement}\nexact u = exp(2*x)"));
+            RULE.silent([&spec(right)]);
+            let (mut text, fix) = (spec(wrong), RULE.fires(&spec(wrong), wrong).fix.unwrap());
             text.replace_range(fix.edits[0].0.start..fix.edits[0].0.end, &fix.edits[0].1);
             assert_eq!((text, fix.safe), (spec(right), false));
         }
@@ -222,27 +208,19 @@ mod tests {
 
     #[test]
     fn finds_misses_in_any_form() {
-        for (statement, rest) in [
-            ("equation u_xx = 0", "exact u = 1e-15*x^2"),
-            ("equation u_xx = 2.001", "exact u = 1e9 + x^2"),
-            ("condition u(x = 0.5) = 1", "exact u = x"),
-            ("condition integral(u^2) = 1", "exact u = sin(pi*x)"),
-            (
-                "equation u = x + integral(s*u(x = s), s in [0, x])",
-                "exact u = x",
-            ),
-            (
-                "equation -u_xx = a*u",
-                "unknown a = 1\nexact a = 9\nexact u = sin(pi*x)",
-            ),
-        ] {
-            fires(RULE, &format!("{LINE}{statement}\n{rest}"), statement);
-        }
+        LINE.fires_at_marks([
+            "$equation u_xx = 0\nexact u = 1e-15*x^2",
+            "$equation u_xx = 2.001\nexact u = 1e9 + x^2",
+            "$condition u(x = 0.5) = 1\nexact u = x",
+            "$condition integral(u^2) = 1\nexact u = sin(pi*x)",
+            "$equation u = x + integral(s*u(x = s), s in [0, x])\nexact u = x",
+            "$equation -u_xx = a*u\nunknown a = 1\nexact a = 9\nexact u = sin(pi*x)",
+        ]);
     }
 
     #[test]
     fn spares_rounding_quadrature_and_what_is_not_known() {
-        for rest in [
+        LINE.silent([
             "boundary u = 0\nexact u = 1e20*sin(pi*x)",
             "boundary u = 0\nexact u = exp(-100*(x - 0.5)^2)",
             "equation u_xx = 0\nexact u = sin(x)^2 + cos(x)^2",
@@ -254,8 +232,6 @@ mod tests {
             "field v\nequation u_x = v\nexact u = 5*x",
             "condition u(x = 0) = 0\nexact u = 1 + x { up_to_constant = [u] }",
             "condition u_x(x = 0) = -1\nexact u = x { up_to_sign }",
-        ] {
-            silent(RULE, &format!("{LINE}{rest}"));
-        }
+        ]);
     }
 }

@@ -27,6 +27,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::analysis::orders::{self, Place, Read, Row};
+use crate::analysis::samples::largest;
 use crate::diagnostic::Diagnostic;
 use crate::geometry::Kind;
 use crate::lint::blocks::Block;
@@ -41,17 +42,11 @@ const POINTS: usize = 32;
 const MAX_BLOCKS: usize = 32;
 
 pub fn check(subject: &mut Subject) -> Vec<Diagnostic> {
-    let has_time = subject.problem.coordinates[0].kind == Kind::Time;
-    let Some(rows) = has_time
-        .then(|| orders::rows(&mut subject.problem))
-        .flatten()
-    else {
+    if subject.problem.coordinates[0].kind != Kind::Time {
         return Vec::new();
-    };
-    let equations: Vec<&Row> = rows
-        .iter()
-        .filter(|row| row.kind == TermKind::Equation)
-        .collect();
+    }
+    let rows = orders::rows(&mut subject.problem).unwrap_or_default();
+    let equations = Vec::from_iter(rows.iter().filter(|row| row.kind == TermKind::Equation));
     let mut in_time: FxHashMap<usize, usize> = FxHashMap::default();
     for read in equations.iter().flat_map(|row| &row.reads) {
         // A history or a memory needs the start of a field that has no derivative.
@@ -65,13 +60,13 @@ pub fn check(subject: &mut Subject) -> Vec<Diagnostic> {
             .is_some_and(|&order| read.time >= order)
             && !subject.problem.graph.lacks(read.field, 0)
     };
-    let initial = rows.iter().filter(|row| row.kind == TermKind::Initial);
-    let (surplus, needed): (Vec<&Row>, Vec<&Row>) =
-        initial.partition(|row| row.local().any(is_surplus));
-    let surplus: Vec<(&Row, &Read)> = (surplus
-        .into_iter()
-        .filter_map(|row| Some((row, row.local().find(|read| is_surplus(read))?))))
-    .collect();
+    let (mut surplus, mut needed) = (Vec::new(), Vec::new());
+    for row in rows.iter().filter(|row| row.kind == TermKind::Initial) {
+        match row.local().find(|read| is_surplus(read)) {
+            Some(read) => surplus.push((row, read)),
+            None => needed.push(row),
+        }
+    }
     if surplus.is_empty() {
         return Vec::new();
     }
@@ -81,43 +76,25 @@ pub fn check(subject: &mut Subject) -> Vec<Diagnostic> {
     let mut guilty = Vec::new();
     for group in groups.into_iter().take(MAX_BLOCKS) {
         let is_own = |read: &Read| given.group[read.field] == group;
-        let own: Vec<&Row> = rows
-            .iter()
-            .filter(|row| row.reads.iter().any(is_own))
-            .collect();
+        let own = given.rows_of(group, &rows);
         let surplus: Vec<_> = surplus.iter().filter(|(_, read)| is_own(read)).collect();
-        let fields: Vec<usize> = (0..given.group.len())
-            .filter(|&field| given.group[field] == group)
-            .collect();
-        let blocks = blocks
-            .iter()
-            .filter(|block| given.group[block.all[0]] == group);
+        let in_group = |&field: &usize| given.group[field] == group;
+        let fields: Vec<usize> = (0..given.group.len()).filter(in_group).collect();
+        let blocks = blocks.iter().filter(|block| in_group(&block.all[0]));
         let need: usize = blocks.map(|block| demand::in_time(block, |_| true).1).sum();
         let is_slice = |row: &&&Row| {
             row.kind == TermKind::Condition && given::is_at_fixed_times(&subject.problem, row)
         };
-        let supplied = different(
-            needed
-                .iter()
-                .copied()
-                .filter(|row| row.reads.iter().any(is_own)),
-        ) + own.iter().filter(is_slice).count()
-            + fields
-                .iter()
-                .map(|&field| given.built_in(field))
-                .sum::<usize>();
+        let needed = needed.iter().filter(|row| row.reads.iter().any(is_own));
+        let built_in: usize = fields.iter().map(|&field| given.built_in(field)).sum();
+        let supplied = different(needed.copied()) + own.iter().filter(is_slice).count() + built_in;
         let may_stand_in = fields.len() > 1 || surplus.iter().all(|(row, _)| row.reads.len() > 1);
-        let free = orders::sorted(own.iter().flat_map(|row| &row.unknowns)).len()
-            + fields.len().saturating_sub(
-                own.iter()
-                    .filter(|row| row.kind == TermKind::Equation)
-                    .count(),
-            )
-            + if may_stand_in {
-                need.saturating_sub(supplied)
-            } else {
-                0
-            };
+        let equations = own.iter().filter(|row| row.kind == TermKind::Equation);
+        let mut free = orders::sorted(own.iter().flat_map(|row| &row.unknowns)).len()
+            + fields.len().saturating_sub(equations.count());
+        if may_stand_in {
+            free += need.saturating_sub(supplied);
+        }
         if different(surplus.iter().map(|&&(row, _)| row)) > free {
             guilty.extend(surplus);
         }
@@ -163,26 +140,14 @@ fn meets_exact(subject: &mut Subject, row: &Row) -> bool {
     else {
         return true;
     };
-    let largest = |column: &Vec<f64>| {
-        column
-            .iter()
-            .filter(|x| x.is_finite())
-            .fold(0.0, |most, x| x.abs().max(most))
-    };
-    let scale = subject
-        .values(&roots, &later)
-        .iter()
-        .map(largest)
-        .fold(0.0, f64::max);
+    let scale = largest(subject.values(&roots, &later).iter().flatten());
     largest(&subject.values(&residual, &start)[0]) <= 1e-6 * scale
 }
 
 fn warning(subject: &Subject, row: &Row, read: &Read, order: usize) -> Diagnostic {
     let problem = &subject.problem;
-    let (field, name) = (
-        &problem.fields[read.field].name,
-        problem.derivative_name(read.field, &read.derivative),
-    );
+    let field = &problem.fields[read.field].name;
+    let name = problem.derivative_name(read.field, &read.derivative);
     let message = match order {
         0 => format!(
             "no equation differentiates `{field}` in time, so they already fix `{name}` at the start"
@@ -198,20 +163,15 @@ fn warning(subject: &Subject, row: &Row, read: &Read, order: usize) -> Diagnosti
 
 #[cfg(test)]
 mod tests {
-    use crate::lint::tests::{fires, page_is_true, silent};
+    use crate::lint::tests::Cases;
 
-    const RULE: &str = "extra-initial";
-
-    fn spec(rest: &str) -> String {
-        format!("time t in [0, 1]; space x in [0, 1]; {rest}").replace("; ", "\n")
-    }
+    const RULE: Cases = Cases::of("extra-initial");
+    const ROD: Cases = RULE.after("time t in [0, 1]; space x in [0, 1]; ");
 
     #[test]
     fn fires_for_what_the_equations_fix() {
-        page_is_true(RULE);
-        let warning = fires(
-            RULE,
-            &spec("field u; equation u_tt = u_xx; initial u = x; initial u_tt = 1"),
+        let warning = ROD.fires(
+            "field u; equation u_tt = u_xx; initial u = x; initial u_tt = 1",
             "u_tt = 1",
         );
         assert_eq!(
@@ -224,13 +184,13 @@ mod tests {
             "field u; equation u_t = u_xx; ansatz u = x + t*net(u); initial extra: u_t = 1",
             "field u; equation u_t = u_xx; initial u = sin(x); initial extra: u_t = 0; exact u = exp(-t)*sin(x)",
         ] {
-            fires(RULE, &spec(rest), "extra");
+            ROD.fires(rest, "extra");
         }
     }
 
     #[test]
     fn is_silent_where_the_condition_has_a_use() {
-        for rest in [
+        ROD.silent([
             "field u; equation u_t = u_xx; initial u = 1 where x < 0.5; initial u = 0 where x >= 0.5",
             "field u; equation u_t = u_xx; initial u = sin(x); initial u_t = -sin(x); exact u = exp(-t)*sin(x)",
             "field u; unknown k = 1; equation u_t = k*u_xx; initial u = sin(x); initial u_t = -sin(x)",
@@ -238,8 +198,6 @@ mod tests {
             "field u; equation u_t = u_xx; initial u = sin(x); condition u_t(t = 0) = 0",
             "field u, v; equation u_t = v; equation v_t = u_xx; initial u = x; initial u_t = 0",
             "field psi, w; equation w_t = w_xx; equation psi_xx = w; initial psi = x^3",
-        ] {
-            silent(RULE, &spec(rest));
-        }
+        ]);
     }
 }

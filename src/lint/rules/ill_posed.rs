@@ -31,7 +31,7 @@ use crate::analysis::orders::{self, Read, Row, Slopes};
 use crate::analysis::symbol::Polynomial;
 use crate::diagnostic::Diagnostic;
 use crate::geometry::{Kind, Points};
-use crate::lint::blocks::{Block, Groups};
+use crate::lint::blocks::{Block, Groups, differentiated};
 use crate::lint::given::Given;
 use crate::lint::{Subject, phrases};
 use crate::problem::{Problem, TermKind};
@@ -115,11 +115,8 @@ fn directions(problem: &Problem) -> Option<Vec<Vec<f64>>> {
         .filter(|&axis| axes[axis].kind == Kind::Space)
         .collect();
     let wave = |share: &dyn Fn(usize) -> f64| -> Vec<f64> {
-        (axes
-            .iter()
-            .enumerate()
-            .map(|(axis, it)| share(axis) / (it.hi - it.lo)))
-        .collect()
+        let entry = |axis: usize| share(axis) / (axes[axis].hi - axes[axis].lo);
+        (0..axes.len()).map(entry).collect()
     };
     let along = |&along: &usize| wave(&|axis| f64::from(axis == along));
     let mut directions: Vec<Vec<f64>> = space.iter().take(MAX_AXES).map(along).collect();
@@ -133,19 +130,11 @@ fn directions(problem: &Problem) -> Option<Vec<Vec<f64>>> {
 
 /// The rows and fields of the parts that no derivative couples, if each is square; else the block.
 fn principal_parts<'a>(problem: &Problem, block: &Block<'a>) -> Vec<(Vec<&'a Row>, Vec<usize>)> {
-    let differentiated = |row: &Row| {
-        orders::sorted(
-            row.local()
-                .filter(|read| read.derivative.order() > 0)
-                .map(|read| read.field),
-        )
-    };
     let whole = || vec![(block.rows.clone(), block.fields.clone())];
     let mut groups = Groups::new(problem.fields.len());
-    block
-        .rows
-        .iter()
-        .for_each(|row| groups.join(differentiated(row)));
+    for row in &block.rows {
+        groups.join(differentiated(row));
+    }
     let mut parts: BTreeMap<usize, (Vec<&Row>, Vec<usize>)> = BTreeMap::new();
     for &field in &block.fields {
         parts.entry(groups.of(field)).or_default().1.push(field);
@@ -156,10 +145,7 @@ fn principal_parts<'a>(problem: &Problem, block: &Block<'a>) -> Vec<(Vec<&'a Row
         };
         parts.entry(groups.of(field)).or_default().0.push(row);
     }
-    match parts
-        .values()
-        .all(|(rows, fields)| rows.len() == fields.len())
-    {
+    match parts.values().all(|part| part.0.len() == part.1.len()) {
         true => parts.into_values().collect(),
         false => whole(),
     }
@@ -177,9 +163,7 @@ impl<'a> System<'a> {
     /// The row to blame and the power of the growth, if waves grow at a point whatever is trained.
     fn judge(&self, place: &Points, directions: &[Vec<f64>]) -> Option<(&'a Row, f64)> {
         let roots = Slopes::roots(self.rows.iter().copied());
-        let is_trained = roots
-            .iter()
-            .any(|&root| self.problem.graph.holds_field(root));
+        let is_trained = roots.iter().any(|&e| self.problem.graph.holds_field(e));
         let first = self.slopes(&roots, place, 1);
         let is_well = |slopes: &Slopes, draw, wave: &[f64]| {
             let symbol = self.symbol(wave, |_, read| slopes.of(read, draw));
@@ -195,29 +179,17 @@ impl<'a> System<'a> {
                     return None;
                 }
                 let growth = |draw| {
-                    Some((
-                        draw,
-                        self.growth(&self.symbol(wave, |_, read| slopes.of(read, draw)))?,
-                    ))
+                    let symbol = self.symbol(wave, |_, read| slopes.of(read, draw));
+                    Some((draw, self.growth(&symbol)?))
                 };
                 let (draw, power) = (0..draws).find_map(growth)?;
                 let is_cured_by = |guilty: &&&Row| {
-                    let top = guilty
-                        .local()
-                        .map(|read| read.space)
-                        .max()
-                        .filter(|&top| top > 0);
-                    let sign = |row: &Row, read: &Read| {
-                        if row.term == guilty.term && Some(read.space) == top {
-                            -1.0
-                        } else {
-                            1.0
-                        }
+                    let top = guilty.local().map(|read| read.space).max().unwrap_or(0);
+                    let flipped = |row: &Row, read: &Read| {
+                        let is_top = row.term == guilty.term && top > 0 && read.space == top;
+                        slopes.of(read, draw) * if is_top { -1.0 } else { 1.0 }
                     };
-                    self.growth(
-                        &self.symbol(wave, |row, read| sign(row, read) * slopes.of(read, draw)),
-                    )
-                    .is_none()
+                    self.growth(&self.symbol(wave, flipped)).is_none()
                 };
                 let evolves = |row: &&&Row| row.local().any(|read| read.time > 0);
                 let rows = || self.rows.iter();
@@ -233,12 +205,10 @@ impl<'a> System<'a> {
         let is_constant =
             |read: &Read| read.space < 2 || self.problem.graph.value(read.slope).is_some();
         let is_frozen = self.rows.iter().all(|row| row.local().all(is_constant));
-        let growth = || {
-            symbol
-                .growth()
-                .or_else(|| symbol.hidden_growth().filter(|_| is_frozen))
-        };
-        symbol.is_finite().then(growth).flatten()
+        let hidden = || symbol.hidden_growth().filter(|_| is_frozen);
+        symbol
+            .is_finite()
+            .then(|| symbol.growth().or_else(hidden))?
     }
 
     fn symbol(&self, wave: &[f64], slope: impl Fn(&Row, &Read) -> f64) -> Polynomial {
@@ -263,12 +233,8 @@ impl<'a> System<'a> {
         let (graph, mut random) = (&self.problem.graph, Random::new(0));
         let leaves = graph.trained_leaves(roots);
         let column = |leaf: Expr| {
-            (
-                graph.node(leaf),
-                (0..draws)
-                    .map(|draw| self.draw(leaf, draw, &mut random))
-                    .collect(),
-            )
+            let values = (0..draws).map(|draw| self.draw(leaf, draw, &mut random));
+            (graph.node(leaf), values.collect())
         };
         let columns: FxHashMap<&Node, Vec<f64>> = leaves.into_iter().map(column).collect();
         let points = place.select(&vec![0; draws]);
@@ -281,30 +247,19 @@ impl<'a> System<'a> {
     }
 
     fn draw(&self, leaf: Expr, draw: usize, random: &mut Random) -> f64 {
-        let Problem {
-            graph,
-            trial,
-            fields,
-            ..
-        } = self.problem;
+        let (graph, trial) = (&self.problem.graph, &self.problem.trial);
         // The sizes of one draw are alike, so that the terms of a symbol keep their digits.
         let decades = [0, 1, -1, 2, -3, 3, 6, 9][draw % 8];
         let size = 10_f64.powi(decades) * (0.5 * random.normal()).exp();
         let signed = if random.uniform() < 0.5 { -size } else { size };
         match (graph.node(leaf), graph.field_read(leaf)) {
             (&Node::Unknown(index), _) => match trial.unknowns[index].bounds {
-                Some((lo, hi)) => {
-                    lo + (hi - lo)
-                        * if draw.is_multiple_of(2) {
-                            random.uniform()
-                        } else {
-                            signed.clamp(1e-9, 1.0 - 1e-9)
-                        }
-                }
+                Some((lo, hi)) if draw.is_multiple_of(2) => lo + (hi - lo) * random.uniform(),
+                Some((lo, hi)) => lo + (hi - lo) * signed.clamp(1e-9, 1.0 - 1e-9),
                 None => signed,
             },
             (_, Some((field, derivative))) if derivative.order() == 0 => {
-                let offset = fields[field].offset.unwrap_or(0.0);
+                let offset = self.problem.fields[field].offset.unwrap_or(0.0);
                 match trial.forms.get(field).copied().flatten() {
                     Some(form) if form.positive => size,
                     _ => offset + signed,
@@ -316,14 +271,10 @@ impl<'a> System<'a> {
 
     fn warning(&self, subject: &Subject, row: &Row, power: f64, at: Option<String>) -> Diagnostic {
         let (problem, time) = (self.problem, &self.problem.coordinates[0]);
-        let top = row
-            .local()
-            .max_by_key(|read| read.space)
-            .unwrap_or(&row.reads[0]);
-        let (name, top) = (
-            phrases::name_of(subject, &self.fields),
-            problem.derivative_name(top.field, &top.derivative),
-        );
+        let top = row.local().max_by_key(|read| read.space);
+        let top = top.unwrap_or(&row.reads[0]);
+        let top = problem.derivative_name(top.field, &top.derivative);
+        let name = phrases::name_of(subject, &self.fields);
         let (way, start, end) = if self.time > 0.0 {
             ("forward", time.lo, time.hi)
         } else {
@@ -346,106 +297,82 @@ impl<'a> System<'a> {
 
 #[cfg(test)]
 mod tests {
-    use crate::lint::tests::{fires, page_is_true, silent};
+    use crate::lint::tests::Cases;
 
-    const RULE: &str = "ill-posed";
-    const SCALAR: &str = "field u; initial u = x; ";
-    const PAIR: &str = "field u, v; initial u = x; initial v = x; ";
-    const FLOW: &str = "field w[2], p; initial w = [y, 0]; equation div(w) = 0; ";
-
-    fn spec(start: &str, rest: &str) -> String {
-        format!("time t in [0, 1]; space x, y in [0, 1]; {start}{rest}").replace("; ", "\n")
-    }
+    const RULE: Cases = Cases::of("ill-posed");
+    const SQUARE: Cases = RULE.after("time t in [0, 1]; space x, y in [0, 1]; ");
+    const SCALAR: Cases =
+        RULE.after("time t in [0, 1]; space x, y in [0, 1]; field u; initial u = x; ");
+    const PAIR: Cases = RULE.after(
+        "time t in [0, 1]; space x, y in [0, 1]; field u, v; initial u = x; initial v = x; ",
+    );
+    const FLOW: Cases = RULE.after("time t in [0, 1]; space x, y in [0, 1]; field w[2], p; initial w = [y, 0]; equation div(w) = 0; ");
 
     #[test]
     fn fires_for_unbounded_growth() {
-        page_is_true(RULE);
-        let warning = fires(
-            RULE,
-            &spec("", "field u; equation u_t = u_xx; condition u(t = 1) = x"),
+        let warning = SQUARE.fires(
+            "field u; equation u_t = u_xx; condition u(t = 1) = x",
             "equation",
         );
         assert_eq!(
             warning.message,
             "going backward from t = 1, a wave of `u` grows at a rate like its wavenumber to the power 2, so the problem is ill-posed"
         );
-        for (start, rest) in [
-            (SCALAR, "equation bad: 1e9*u_t + u*u_x = -1e-9*u_xx"),
-            (SCALAR, "equation bad: u_t = u_xx - u_yy"),
-            (SCALAR, "equation bad: u_t = u_xx + u_xxxx"),
-            (SCALAR, "equation bad: u_t + u_xxx + u_xx = 0"),
-            (SCALAR, "equation bad: u_t + div((1 + u^2)*grad(u)) = 0"),
-            (SCALAR, "equation bad: u_t = (x - 0.7)*u_xx"),
-            (
-                SCALAR,
-                "unknown k = 1 in [0.1, 2]; equation bad: u_t + k*u_xx = 0",
-            ),
-            (
-                SCALAR,
-                "initial u_t = 0; equation bad: u_tt + laplacian(u) = 0",
-            ),
-            (SCALAR, "initial u_t = 0; equation bad: u_tt = u_xxxx"),
-            (PAIR, "equation bad: u_t = v_x; equation v_t = -u_x"),
-            (
-                PAIR,
-                "equation u_t = u_xx + v; equation bad: v_t = u*v - v_xx",
-            ),
-            (
-                SCALAR,
-                "field m; equation bad: u_t = m_xx; equation m = u^3 - u + u_xx",
-            ),
-            (
-                FLOW,
-                "equation bad: w_t + grad(w)*w + grad(p) + 0.01*laplacian(w) = 0",
-            ),
-            (
-                "",
-                "field z { complex }; initial z = x; equation bad: z_t = (im - 0.01)*z_xx",
-            ),
+        for rest in [
+            "equation bad: 1e9*u_t + u*u_x = -1e-9*u_xx",
+            "equation bad: u_t = u_xx - u_yy",
+            "equation bad: u_t = u_xx + u_xxxx",
+            "equation bad: u_t + u_xxx + u_xx = 0",
+            "equation bad: u_t + div((1 + u^2)*grad(u)) = 0",
+            "equation bad: u_t = (x - 0.7)*u_xx",
+            "unknown k = 1 in [0.1, 2]; equation bad: u_t + k*u_xx = 0",
+            "initial u_t = 0; equation bad: u_tt + laplacian(u) = 0",
+            "initial u_t = 0; equation bad: u_tt = u_xxxx",
+            "field m; equation bad: u_t = m_xx; equation m = u^3 - u + u_xx",
         ] {
-            fires(RULE, &spec(start, rest), "bad");
+            SCALAR.fires(rest, "bad");
         }
+        for rest in [
+            "equation bad: u_t = v_x; equation v_t = -u_x",
+            "equation u_t = u_xx + v; equation bad: v_t = u*v - v_xx",
+        ] {
+            PAIR.fires(rest, "bad");
+        }
+        FLOW.fires(
+            "equation bad: w_t + grad(w)*w + grad(p) + 0.01*laplacian(w) = 0",
+            "bad",
+        );
+        SQUARE.fires(
+            "field z { complex }; initial z = x; equation bad: z_t = (im - 0.01)*z_xx",
+            "bad",
+        );
     }
 
     #[test]
     fn is_silent_for_bounded_growth() {
-        for (start, rest) in [
-            (SCALAR, "equation u_t + u*u_x + u_xx + u_xxxx = 0"),
-            (
-                SCALAR,
-                "equation u_t = laplacian(u^3 - u - 0.01*laplacian(u))",
-            ),
-            (SCALAR, "equation u_t + 6*u*u_x + u_xxx = 0"),
-            (SCALAR, "equation u_t = u_xx + 100*u"),
-            (SCALAR, "equation u_t - u_xxt + u_xx = 0"),
-            (SCALAR, "equation u_t = (u - 300)*u_xx"),
-            (SCALAR, "unknown k = -1; equation u_t = k*u_xx"),
-            (
-                SCALAR,
-                "equation u_t + u_xx = 0; condition u = x where t > 0.5",
-            ),
-            (SCALAR, "initial u_t = 0; equation u_tt + u_xxxx = 0"),
-            (SCALAR, "condition u(t = 1) = 0; equation u_tt + u_xx = 0"),
-            (
-                PAIR,
-                "equation u_t + diff(u*v, x) = 0; equation v_t + v*v_x + 9.81*u_x = 0",
-            ),
-            (PAIR, "equation 1e-12*u_t = v_x; equation 1e6*v_t = u_x"),
-            (
-                FLOW,
-                "equation w_t + grad(w)*w + grad(p) = 0.01*laplacian(w)",
-            ),
-            (FLOW, "equation w_t + grad(w)*w + grad(p) = 0"),
-            (
-                "",
-                "field z { complex }; initial z = x; equation im*z_t + z_xx + abs(z)^2*z = 0",
-            ),
-            (
-                "",
-                "field u; equation u_t + x^2*u_xx + x*u_x = u; condition u(t = 1) = x",
-            ),
-        ] {
-            silent(RULE, &spec(start, rest));
-        }
+        SCALAR.silent([
+            "equation u_t + u*u_x + u_xx + u_xxxx = 0",
+            "equation u_t = laplacian(u^3 - u - 0.01*laplacian(u))",
+            "equation u_t + 6*u*u_x + u_xxx = 0",
+            "equation u_t = u_xx + 100*u",
+            "equation u_t - u_xxt + u_xx = 0",
+            "equation u_t = (u - 300)*u_xx",
+            "unknown k = -1; equation u_t = k*u_xx",
+            "equation u_t + u_xx = 0; condition u = x where t > 0.5",
+            "initial u_t = 0; equation u_tt + u_xxxx = 0",
+            "condition u(t = 1) = 0; equation u_tt + u_xx = 0",
+        ]);
+        PAIR.silent([
+            "equation u_t + diff(u*v, x) = 0; equation v_t + v*v_x + 9.81*u_x = 0",
+            "equation 1e-12*u_t = v_x; equation 1e6*v_t = u_x",
+        ]);
+        FLOW.silent([
+            "equation w_t + grad(w)*w + grad(p) = 0.01*laplacian(w)",
+            "equation w_t + grad(w)*w + grad(p) = 0",
+        ]);
+        SQUARE.silent([
+            "field z { complex }; initial z = x; equation im*z_t + z_xx + abs(z)^2*z = 0",
+            "field u; equation u_t + x^2*u_xx + x*u_x = u; condition u(t = 1) = x",
+        ]);
     }
 }

@@ -22,27 +22,25 @@
 //! ```
 
 use crate::analysis::highest::highest;
-use crate::diagnostic::{Diagnostic, Fix};
+use crate::diagnostic::Diagnostic;
+use crate::lint::fix::replacing;
 use crate::lint::subject::option_word;
 use crate::lint::{Subject, phrases};
-use crate::settings::{Optimizer, Precision};
+use crate::settings::{Optimizer, Precision, Stage};
 use crate::syntax::ast::StatementKind;
 
 const HIGH_ORDER: usize = 4;
 
 pub fn check(subject: &mut Subject) -> Vec<Diagnostic> {
     let stages = subject.problem.settings.stages.clone();
-    if stages
-        .iter()
-        .all(|stage| stage.precision != Some(Precision::F32))
-    {
+    let is_single = |stage: &Stage| stage.precision == Some(Precision::F32);
+    if !stages.iter().any(is_single) {
         return Vec::new();
     }
-    let terms = highest(&mut subject.problem, |_| true)
-        .into_iter()
-        .enumerate()
-        .rev();
+    let terms = highest(&mut subject.problem, |_| true).into_iter();
     let top = terms
+        .enumerate()
+        .rev()
         .filter_map(|(term, top)| Some((term, top?)))
         .max_by_key(|(_, top)| top.order);
     let Some((term, top)) = top else {
@@ -56,7 +54,7 @@ pub fn check(subject: &mut Subject) -> Vec<Diagnostic> {
             .next()
             .and_then(|statement| option_word(statement, "precision", "f32"));
         let message = match stage.optimizer {
-            _ if stage.precision != Some(Precision::F32) => continue,
+            _ if !is_single(&stage) => continue,
             optimizer @ (Optimizer::Lm | Optimizer::Lbfgs | Optimizer::Ssbroyden) => {
                 format!(
                     "`{optimizer}` works with ill-conditioned curvature, for which `f32` has too few digits"
@@ -70,11 +68,7 @@ pub fn check(subject: &mut Subject) -> Vec<Diagnostic> {
         };
         let warning = Diagnostic::warning("low-precision", message).help("state `precision = f64`");
         match place {
-            Some(span) => found.push(warning.at(span).fix(Fix {
-                title: "Use `f64`".into(),
-                edits: vec![(span, "f64".into())],
-                safe: false,
-            })),
+            Some(span) => found.push(warning.at(span).fix(replacing("Use `f64`", span, "f64"))),
             None if found.iter().any(|earlier| earlier.fix.is_none()) => {}
             None => found.push(warning.at(phrases::place_of(subject, term, &top.name))),
         }
@@ -84,34 +78,21 @@ pub fn check(subject: &mut Subject) -> Vec<Diagnostic> {
 
 #[cfg(test)]
 mod tests {
-    use crate::lint::tests::{fires, page_is_true, silent};
+    use crate::lint::tests::Cases;
 
-    const RULE: &str = "low-precision";
+    const RULE: Cases = Cases::of("low-precision");
 
-    fn spec(equation: &str, stage: &str) -> String {
-        format!(
-            "space x in [0, 1]\nfield u\nlet f = sin(x)\nequation {equation}\nboundary u = 0\ntrain {stage}"
-        )
-    }
+    const LINE: Cases =
+        RULE.after("space x in [0, 1]; field u; let f = sin(x); boundary u = 0; equation ");
 
     #[test]
     fn fires_for_curvature_and_for_high_orders() {
-        page_is_true(RULE);
         for optimizer in ["lm", "lbfgs", "ssbroyden"] {
-            fires(
-                RULE,
-                &spec(
-                    "u_xx = 1",
-                    &format!("adam\ntrain {optimizer} {{ precision = f32 }}"),
-                ),
-                optimizer,
-            );
+            let rest = format!("u_xx = 1; train adam; train {optimizer} {{ precision = f32 }}");
+            LINE.fires(&rest, optimizer);
         }
-        let warning = fires(
-            RULE,
-            &spec("laplacian(u_xx) = 1", "adam { precision = f32 }"),
-            "adam",
-        );
+        let rest = "laplacian(u_xx) = 1; train adam { precision = f32 }";
+        let warning = LINE.fires(rest, "adam");
         assert_eq!(
             warning.message,
             "`u_xxxx` needs a derivative of order 4, for which `f32` has too few digits"
@@ -121,14 +102,9 @@ mod tests {
     #[test]
     fn is_silent_otherwise() {
         for optimizer in ["adam", "muon", "scaled-muon", "soap", "kfac"] {
-            silent(
-                RULE,
-                &spec(
-                    "u_xxx = f_xxxx",
-                    &format!("{optimizer} {{ precision = f32 }}"),
-                ),
-            );
+            let rest = format!("u_xxx = f_xxxx; train {optimizer} {{ precision = f32 }}");
+            LINE.silent([&rest]);
         }
-        silent(RULE, &spec("u_xxxx = 1", "lm"));
+        LINE.silent(["u_xxxx = 1; train lm"]);
     }
 }

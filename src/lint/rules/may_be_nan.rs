@@ -121,10 +121,8 @@ impl Audit {
         if hazards.is_empty() || self.budget == 0 {
             return;
         }
-        let mut ranges = Ranges::new(
-            graph,
-            &hazards.iter().map(|it| it.operand).collect::<Vec<_>>(),
-        );
+        let operands: Vec<_> = hazards.iter().map(|it| it.operand).collect();
+        let mut ranges = Ranges::new(graph, &operands);
         ranges.update(&term.hull(), |e| reach.of(graph, e));
         hazards.retain(|hazard| !hazard.is_clear(&ranges));
         let Some(search) = hazards.first().and_then(|_| Search::new(term, reach)) else {
@@ -135,14 +133,9 @@ impl Audit {
         for hazard in hazards {
             let (graph, guard) = (&subject.problem.graph, guards[&hazard.node]);
             let factors = factors(graph, hazard.operand);
-            if self.budget == 0
-                || factors.iter().any(|factor| self.reported.contains(factor))
-                || !searched.insert((
-                    hazard.operand,
-                    guard,
-                    hazard.refuses_zero,
-                    hazard.domain.lo as i8,
-                ))
+            let is_reported = factors.iter().any(|factor| self.reported.contains(factor));
+            let demand = (hazard.refuses_zero, hazard.domain.lo as i8);
+            if self.budget == 0 || is_reported || !searched.insert((hazard.operand, guard, demand))
             {
                 continue;
             }
@@ -158,16 +151,11 @@ impl Audit {
                 (problem.graph.reachable_within(&parts, |e| e >= hazard.node))
                     .contains(&hazard.node)
             });
-            let message = format!(
-                "`{}` is not finite where {witness}",
-                spelled(&subject.problem, hazard.node)
-            );
+            let node = spelled(&subject.problem, hazard.node);
+            let message = format!("`{node}` is not finite where {witness}");
             let help = help(&subject.problem, &hazard, reach);
-            self.found.push(
-                Diagnostic::warning("may-be-nan", message)
-                    .at(span)
-                    .help(help),
-            );
+            let warning = Diagnostic::warning("may-be-nan", message);
+            self.found.push(warning.at(span).help(help));
         }
     }
 }
@@ -200,23 +188,13 @@ fn witness(
     guard: Expr,
     factors: &[Expr],
 ) -> Option<String> {
-    let &Hazard {
-        node,
-        operand,
-        domain,
-        refuses_zero,
-    } = hazard;
+    let (node, operand, domain) = (hazard.node, hazard.operand, hazard.domain);
     let error = rounding(&mut problem.graph, operand);
     let graph = &problem.graph;
     let is_integral = |&&e: &&Expr| matches!(graph.joined(e), Some(Joined::Integral(_)));
     // Integrals of one field are not independent: a variance is never negative.
-    if graph
-        .joined_leaves(&[operand])
-        .iter()
-        .filter(is_integral)
-        .count()
-        > 1
-    {
+    let joined = graph.joined_leaves(&[operand]);
+    if joined.iter().filter(is_integral).count() > 1 {
         return None;
     }
     let (axes, is_trained) = (search.axes(problem, operand), graph.holds_field(operand));
@@ -230,12 +208,8 @@ fn witness(
         is_clear
     };
     let leaf = |e| search.reach.of(graph, e);
-    if Ranges::new(graph, &[operand, guard]).everywhere(
-        &search.hull,
-        leaf,
-        PROOF_BUDGET / 2,
-        is_clear,
-    ) {
+    let mut ranges = Ranges::new(graph, &[operand, guard]);
+    if ranges.everywhere(&search.hull, leaf, PROOF_BUDGET / 2, is_clear) {
         return None;
     }
 
@@ -253,29 +227,22 @@ fn witness(
         let is_outside = value < domain.lo - slack || value > domain.hi + slack;
         used != 0.0
             && !result.is_finite()
-            && (is_outside || (refuses_zero && is_real && value == 0.0))
+            && (is_outside || (hazard.refuses_zero && is_real && value == 0.0))
     };
-    let describe =
-        |problem: &Problem, e: Expr, place: String, value: f64| match problem.graph.children(e)[..]
-        {
-            [] if !place.is_empty() => place,
-            _ if place.is_empty() => format!("`{}` is {}", spelled(problem, e), figure(value)),
-            _ => format!(
-                "{place}, since `{}` is {} there",
-                spelled(problem, e),
-                figure(value)
-            ),
-        };
+    let describe = |problem: &Problem, e: Expr, place: String, value: f64| {
+        let fact = format!("`{}` is {}", spelled(problem, e), figure(value));
+        match problem.graph.children(e)[..] {
+            _ if place.is_empty() => fact,
+            [] => place,
+            _ => format!("{place}, since {fact} there"),
+        }
+    };
     if let Some(row) = (0..trials.points.count).find(is_witness) {
-        return Some(describe(
-            problem,
-            operand,
-            trials.place(problem, operand, row),
-            columns[0][row],
-        ));
+        let place = trials.place(problem, operand, row);
+        return Some(describe(problem, operand, place, columns[0][row]));
     }
 
-    for &factor in factors.iter().filter(|_| refuses_zero) {
+    for &factor in factors.iter().filter(|_| hazard.refuses_zero) {
         let graph = &mut problem.graph;
         let is_negative = graph.binary(Binary::Less, factor, Expr::ZERO);
         let at_zero = graph.substitute(&[guard], |_, e| (e == factor).then_some(Expr::ZERO))[0];
@@ -285,14 +252,8 @@ fn witness(
             .chain(search.axes(problem, factor).into_iter().map(Some))
         {
             let found = search.crossings(problem, &trials, is_negative, axis, |_| axis.is_none());
-            let ends = found
-                .ends
-                .each_ref()
-                .map(|it| it.values(problem, &[factor]).remove(0));
-            let sides = found
-                .sides
-                .each_ref()
-                .map(|it| it.values(problem, &[factor, guard, at_zero]));
+            let ends = [0, 1].map(|end| found.ends[end].values(problem, &[factor]).remove(0));
+            let sides = [0, 1].map(|it| found.sides[it].values(problem, &[factor, guard, at_zero]));
             let is_zero = |&row: &usize| {
                 let scale = ends[0][row].abs().min(ends[1][row].abs());
                 let is_reached = |it: &Vec<Vec<f64>>| {
@@ -301,12 +262,8 @@ fn witness(
                 scale > 0.0 && sides.iter().all(is_reached)
             };
             if let Some(row) = (0..ends[0].len()).find(is_zero) {
-                return Some(describe(
-                    problem,
-                    factor,
-                    found.sides[1].place(problem, factor, row),
-                    0.0,
-                ));
+                let place = found.sides[1].place(problem, factor, row);
+                return Some(describe(problem, factor, place, 0.0));
             }
         }
         if let Some(place) = pole(problem, search, factor, guard) {
@@ -346,15 +303,11 @@ fn help(problem: &Problem, hazard: &Hazard, reach: &Reach) -> String {
 
 #[cfg(test)]
 mod tests {
-    use crate::lint::tests::{fires, page_is_true, silent};
+    use crate::lint::tests::Cases;
 
-    const RULE: &str = "may-be-nan";
-    const START: &str = "time t in [0, 1]\nspace x, y in [-1, 1]\nfield u\nfield h { positive }\nunknown a = 1\nunknown b = 1 in [0, 2]\n";
-
-    #[test]
-    fn page() {
-        page_is_true(RULE);
-    }
+    const RULE: Cases = Cases::of("may-be-nan");
+    const START: Cases = RULE.after("time t in [0, 1]\nspace x, y in [-1, 1]\nfield u\nfield h { positive }\nunknown a = 1\nunknown b = 1 in [0, 2]\n");
+    const RATE: Cases = RULE.after("time t in [0, 1]; space x, y in [-1, 1]; field u; field h { positive }; unknown a = 1; unknown b = 1 in [0, 2]; equation u_t = ");
 
     #[test]
     fn a_witness_fires() {
@@ -384,22 +337,17 @@ mod tests {
             "sqrt(1 - u_x^2)",
             "1/u + u_x/u^2",
         ] {
-            fires(RULE, &format!("{START}equation u_t = {source}"), "equation");
+            RATE.fires(source, "equation");
         }
-        fires(RULE, &format!("{START}initial u = x/t"), "initial");
-        fires(RULE, &format!("{START}boundary u = log(x + 1)"), "boundary");
-        fires(
-            RULE,
-            &format!("{START}equation u_t = 1\nansatz u = sqrt(x)*net(u)"),
-            "ansatz",
-        );
+        START.fires("initial u = x/t", "initial");
+        START.fires("boundary u = log(x + 1)", "boundary");
+        START.fires("equation u_t = 1\nansatz u = sqrt(x)*net(u)", "ansatz");
     }
 
     #[test]
     fn an_isolated_pole_fires() {
-        let spec = |source| format!("{START}equation u_t = {source}");
         assert_eq!(
-            fires(RULE, &spec("1/(x^2 + y^2)"), "equation").message,
+            RATE.fires("1/(x^2 + y^2)", "equation").message,
             "`1/(x^2 + y^2)` is not finite where x = 0, y = 0, since `x^2 + y^2` is 0 there"
         );
         for source in [
@@ -410,9 +358,9 @@ mod tests {
             "real(1/(x - 0.3 + im*y))",
             "1e-20/((x - t)^2 + y^2) in disk(0, 0.9)",
         ] {
-            fires(RULE, &spec(source), "equation");
+            RATE.fires(source, "equation");
         }
-        for source in [
+        RATE.silent([
             "1/(x^2 + y^2 + 1e-20)",
             "1/(x^2 - 2*x*y + y^2 + 1e-10)",
             "1/(x^2 + y^2) in box - disk(0, 0.01)",
@@ -422,15 +370,13 @@ mod tests {
             "laplacian(sqrt(x^2 + y^2)^3)",
             "diff(sqrt(x^2 + y^2), x)",
             "(x^2 + y^2)*log(x^2 + y^2)",
-        ] {
-            silent(RULE, &spec(source));
-        }
+        ]);
     }
 
     #[test]
     fn the_message_gives_the_place() {
-        let spec = format!("{START}let f = 1/(2*x - 1)\nequation u_t = u_xx + f\ninitial u = f");
-        let found = fires(RULE, &spec, "equation");
+        let spec = START.spec("let f = 1/(2*x - 1)\nequation u_t = u_xx + f\ninitial u = f");
+        let found = RULE.fires(&spec, "equation");
         assert_eq!(
             found.message,
             "`1/(2*x - 1)` is not finite where x = 0.5, since `2*x - 1` is 0 there"
@@ -440,7 +386,7 @@ mod tests {
 
     #[test]
     fn what_cannot_be_reached_is_silent() {
-        for rest in [
+        RATE.silent([
             "log(h) + u/h + h^1.5 + diff(u/h, x, 2)",
             "sqrt(b) + 1/b",
             "if(x > 0, sqrt(x), 0)",
@@ -466,13 +412,10 @@ mod tests {
             "real(sqrt(x + im*u)/(u + im*u_x))",
             "real(log(x + 1 + im*y) + (x + im*y)^0.5)",
             "diff(atan2(y, x + 1), x)",
-        ] {
-            silent(RULE, &format!("{START}equation u_t = {rest}"));
-        }
+        ]);
         let ball = "space r in [0, 1]\nspace a in [0, pi]\nspace b in [0, 2*pi] periodic\ncoordinates spherical(r, a, b)\nfield u\n";
-        silent(
-            RULE,
-            &format!("{ball}equation laplacian(u) = 1\nboundary dn(u) = 0 on r = 0, a = 0"),
-        );
+        RULE.silent([&format!(
+            "{ball}equation laplacian(u) = 1\nboundary dn(u) = 0 on r = 0, a = 0"
+        )]);
     }
 }

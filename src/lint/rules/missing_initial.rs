@@ -84,10 +84,8 @@ fn find(subject: &mut Subject) -> Option<Vec<Diagnostic>> {
     for site in &sites {
         let slope = |read: &Read| one.of(read, site.point);
         let mut conditions: FxHashMap<usize, Vec<&Row>> = FxHashMap::default();
-        for row in [TermKind::Initial, TermKind::Condition]
-            .into_iter()
-            .flat_map(|kind| site.rows(&rows, kind))
-        {
+        let stated = [TermKind::Initial, TermKind::Condition].map(|kind| site.rows(&rows, kind));
+        for row in stated.concat() {
             for group in orders::sorted(row.reads.iter().map(|read| given.group[read.field])) {
                 conditions.entry(group).or_default().push(row);
             }
@@ -95,7 +93,7 @@ fn find(subject: &mut Subject) -> Option<Vec<Diagnostic>> {
         for block in Block::split(problem, &site.rows(&rows, TermKind::Equation)) {
             let (orders, need) = demand::in_time(&block, |read| slope(read) != 0.0);
             // At a singular point, as in Bessel's equation, smoothness is a condition.
-            let is_singular = block.rows.iter().flat_map(|row| row.local()).any(|read| {
+            let is_singular = block.local().any(|read| {
                 let (one, two) = (slope(read), two.of(read, site.point));
                 demand::vanishes(two, one)
                     || orders.get(&read.field) == Some(&read.time) && demand::vanishes(one, two)
@@ -142,24 +140,16 @@ fn gap(
     let unset = |field: usize| {
         (given.built_in(field)..*orders.get(&field)?).find(|&order| !set.contains(&(field, order)))
     };
-    let mut fields: Vec<usize> = block
-        .fields
-        .iter()
-        .copied()
-        .filter(|&field| unset(field).is_some())
-        .collect();
+    let mut fields = block.fields.clone();
+    fields.retain(|&field| unset(field).is_some());
     if fields.is_empty() {
         // Each is read, but by too few conditions.
         fields.push(*orders.keys().max()?);
     }
     let (field, order) = (fields[0], orders[&fields[0]]);
-    let (row, read) = (block.rows.iter()).find_map(|row| {
-        Some((
-            row,
-            row.local()
-                .find(|read| read.field == field && read.time == order)?,
-        ))
-    })?;
+    let is_highest = |read: &&Read| read.field == field && read.time == order;
+    let mut rows = block.rows.iter();
+    let (row, read) = rows.find_map(|row| Some((row, row.local().find(is_highest)?)))?;
     let own = orders::rank(conditions, |read| read.field == field, |_| 1.0) + given.built_in(field);
     Some(Gap {
         derivative: unset(field).unwrap_or(order - 1),
@@ -193,10 +183,8 @@ fn warning(subject: &Subject, gap: &Gap, place: Option<String>) -> Diagnostic {
             "make the `initial` statements of `{wanted}` cover the whole domain"
         ));
     }
-    let (line, start) = (
-        format!("initial {wanted} = 0"),
-        problem.terms[gap.term].span.end,
-    );
+    let line = format!("initial {wanted} = 0");
+    let start = problem.terms[gap.term].span.end;
     let end = subject.text[start..]
         .find('\n')
         .map_or(subject.text.len(), |at| start + at);
@@ -207,20 +195,15 @@ fn warning(subject: &Subject, gap: &Gap, place: Option<String>) -> Diagnostic {
 
 #[cfg(test)]
 mod tests {
-    use crate::lint::tests::{fires, page_is_true, silent};
+    use crate::lint::tests::Cases;
 
-    const RULE: &str = "missing-initial";
-
-    fn spec(rest: &str) -> String {
-        format!("time t in [0, 1]; space x in [0, 1]; {rest}").replace("; ", "\n")
-    }
+    const RULE: Cases = Cases::of("missing-initial");
+    const ROD: Cases = RULE.after("time t in [0, 1]; space x in [0, 1]; ");
 
     #[test]
     fn fires_where_the_start_is_open() {
-        page_is_true(RULE);
-        let warning = fires(
-            RULE,
-            &spec("field u; let v = u_t; equation v_t = u_xx; initial u = x"),
+        let warning = ROD.fires(
+            "field u; let v = u_t; equation v_t = u_xx; initial u = x",
             "equation",
         );
         assert_eq!(
@@ -243,13 +226,13 @@ mod tests {
             "field z { complex }; equation im*z_t = z_xx; initial real(z) = x",
             "space y in [0, 1]; field w[2], p; equation w_t + grad(p) = laplacian(w); equation div(w) = 0; initial w[1] = y; condition mean(p) = 0",
         ] {
-            fires(RULE, &spec(rest), "_t");
+            ROD.fires(rest, "_t");
         }
     }
 
     #[test]
     fn is_silent_where_something_else_fixes_it() {
-        for rest in [
+        ROD.silent([
             "field u; equation u_t + u_xx = 0; condition u(t = 1) = x",
             "field u; equation u_tt = u_xx; initial u = x; condition u(t = 1) = 0",
             "field u; equation u_t = u_xx + 1; condition u(t = 0) = u(t = 1)",
@@ -263,8 +246,6 @@ mod tests {
             "field w, p; equation w_xx = p_x; equation w_xt + p_t = p_xx; initial p = 1",
             "field a, b, f; equation a_tt = f*a; equation b_tt = f*b - 1; equation a^2 + b^2 = 1; initial a = 0.5; initial a_t = 0",
             "shape l = interval(0, 0.5); shape r = box - l; field a in l; field b in r; equation a_t = a_xx; equation b_t = b_xx; interface a = b between l, r; initial a = 1; initial b = 1",
-        ] {
-            silent(RULE, &spec(rest));
-        }
+        ]);
     }
 }

@@ -31,7 +31,6 @@ use crate::geometry::{Coordinate, Points};
 use crate::lint::Subject;
 use crate::problem::{Term, TermKind};
 use crate::symbolic::{Expansion, Expr, Graph, Node};
-use crate::syntax::ast::StatementKind;
 
 const TOLERANCE: f64 = 1e-3;
 /// For the size of a quantity, and for its values at the ends.
@@ -51,12 +50,8 @@ pub fn check(subject: &mut Subject) -> Vec<Diagnostic> {
         return Vec::new();
     }
     let (mut found, mut budget) = (Vec::new(), 0..MOST_TRIES);
-    let terms = subject.problem.terms.iter().take(MOST_TERMS);
-    let terms: Vec<Term> = terms
-        .filter(|term| term.listed().is_none())
-        .cloned()
-        .collect();
-    for term in &terms {
+    let terms = Vec::from_iter(subject.problem.terms.iter().take(MOST_TERMS).cloned());
+    for term in terms.iter().filter(|term| term.listed().is_none()) {
         found.extend(term.residuals.iter().find_map(|&residual| {
             let problem = &mut subject.problem;
             let mut axes = axes_read(&mut problem.graph, &[residual]);
@@ -99,11 +94,8 @@ fn jump(subject: &mut Subject, term: &Term, residual: Expr, axis: usize) -> Opti
         seam = seam.select(&rows_in(term, &moved(&seam, end)));
     }
     let at = |roots: &[Expr], to: f64| subject.values(roots, &moved(&seam, to));
-    let (low, high, inside) = (
-        at(&parts, lo),
-        at(&parts, hi),
-        subject.values(&parts, &spread?),
-    );
+    let (low, high) = (at(&parts, lo), at(&parts, hi));
+    let inside = subject.values(&parts, &spread?);
     let size = |k: usize| largest(inside[k].iter().chain(&low[k]).chain(&high[k]));
     let limits: Vec<f64> = (0..parts.len()).map(|k| TOLERANCE * size(k)).collect();
     let gap = |k: usize, row: usize| (low[k][row] - high[k][row]).abs();
@@ -175,9 +167,7 @@ fn outside_flux(graph: &mut Graph, form: &Expansion, k: usize, axis: usize) -> E
 
 fn warning(subject: &Subject, term: &Term, axis: usize, jump: Jump) -> Option<Diagnostic> {
     let problem = &subject.problem;
-    let StatementKind::Condition(written) = &subject.statement(term.span)?.kind else {
-        return None;
-    };
+    let sides = subject.condition(term.span)?.sides();
     let what = match jump.leaf.map(|leaf| problem.graph.field_read(leaf)) {
         Some(Some((field, by))) => format!(
             "the coefficient of `{}` is",
@@ -199,8 +189,7 @@ fn warning(subject: &Subject, term: &Term, axis: usize, jump: Jump) -> Option<Di
     let help = format!(
         "fit a whole number of periods into [{lo}, {hi}], or remove `periodic` and state boundary conditions"
     );
-    let warning =
-        Diagnostic::warning("not-periodic", message).at(written.lhs.span.to(written.rhs.span));
+    let warning = Diagnostic::warning("not-periodic", message).at(sides);
     Some(
         warning
             .label(format!("the ends differ{}", jump.place))
@@ -210,20 +199,15 @@ fn warning(subject: &Subject, term: &Term, axis: usize, jump: Jump) -> Option<Di
 
 #[cfg(test)]
 mod tests {
-    use crate::lint::tests::{fires, page_is_true, silent};
+    use crate::lint::tests::Cases;
 
-    const RULE: &str = "not-periodic";
-    const RING: &str =
-        "time t in [0, 1]\nspace x in [-1, 1] periodic\nspace y in [0, 1]\nfield u\n";
+    const RULE: Cases = Cases::of("not-periodic");
+    const RING: Cases =
+        RULE.after("time t in [0, 1]\nspace x in [-1, 1] periodic\nspace y in [0, 1]\nfield u\n");
 
     #[test]
     fn names_both_ends() {
-        page_is_true(RULE);
-        let warning = fires(
-            RULE,
-            &format!("{RING}equation u_t = (2 + x)*u_xx"),
-            "equation",
-        );
+        let warning = RING.fires("equation u_t = (2 + x)*u_xx", "equation");
         assert_eq!(
             warning.message,
             "`x` is periodic, but the coefficient of `u_xx` is 1 at x = -1 and 3 at x = 1"
@@ -242,13 +226,13 @@ mod tests {
             "equation u_t = div((2 + x)*grad(u))",
             "equation u_t = u_xx/u + x",
         ] {
-            fires(RULE, &format!("{RING}{statement}"), statement);
+            RING.fires(statement, statement);
         }
     }
 
     #[test]
     fn spares_what_closes_up() {
-        for statement in [
+        RING.silent([
             "initial u = x^2*cos(pi*x)",
             "initial u = exp(-40*(x - 0.3)^2)",
             "initial u = sign(sin(pi*x))",
@@ -258,8 +242,6 @@ mod tests {
             "boundary u = sin(pi*y)*x",
             "equation u_t = div((1 + x^2)*grad(u))",
             "equation u_t = u_xx + integral(x*u)\noutput moment = x*u",
-        ] {
-            silent(RULE, &format!("{RING}{statement}"));
-        }
+        ]);
     }
 }

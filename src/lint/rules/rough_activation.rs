@@ -25,7 +25,8 @@ use std::collections::BTreeMap;
 
 use crate::analysis::highest::highest;
 use crate::analysis::orders;
-use crate::diagnostic::{Diagnostic, Fix};
+use crate::diagnostic::Diagnostic;
+use crate::lint::fix::replacing;
 use crate::lint::subject::option_word;
 use crate::lint::{Subject, phrases};
 use crate::settings::Activation;
@@ -42,10 +43,8 @@ pub fn check(subject: &mut Subject) -> Vec<Diagnostic> {
             None => Some(&settings.network),
         };
         if network.is_some_and(|network| network.activation == Some(Activation::Relu)) {
-            rough
-                .entry(group.name.clone())
-                .or_default()
-                .extend(&group.fields);
+            let fields = rough.entry(group.name.clone()).or_default();
+            fields.extend(&group.fields);
         }
     }
     let finding = |(network, fields): (Option<String>, Vec<usize>)| {
@@ -70,11 +69,7 @@ pub fn check(subject: &mut Subject) -> Vec<Diagnostic> {
             _ => None,
         };
         Some(match subject.spec.statements.iter().find_map(states_it) {
-            Some(span) => warning.at(span).fix(Fix {
-                title: "Use `tanh`".into(),
-                edits: vec![(span, "tanh".into())],
-                safe: false,
-            }),
+            Some(span) => warning.at(span).fix(replacing("Use `tanh`", span, "tanh")),
             None => warning.at(phrases::place_of(subject, term, &top.name)),
         })
     };
@@ -87,16 +82,16 @@ pub fn check(subject: &mut Subject) -> Vec<Diagnostic> {
 
 #[cfg(test)]
 mod tests {
-    use crate::lint::tests::{fires, page_is_true, silent};
+    use crate::lint::tests::Cases;
 
-    const RULE: &str = "rough-activation";
-    const SHARED: &str = "space x, y in [0, 1]\nfield u, v\nnetwork mlp { activation = relu }\n";
-    const OWN: &str = "space x in [0, 1]\nfield u\nfield k { network = small }\nnetwork small: mlp { activation = relu }\n";
+    const RULE: Cases = Cases::of("rough-activation");
+    const SHARED: Cases =
+        RULE.after("space x, y in [0, 1]\nfield u, v\nnetwork mlp { activation = relu }\n");
+    const OWN: Cases = RULE.after("space x in [0, 1]\nfield u\nfield k { network = small }\nnetwork small: mlp { activation = relu }\n");
 
     #[test]
     fn fires_past_the_first_derivative() {
-        page_is_true(RULE);
-        let warning = fires(RULE, &format!("{SHARED}equation u_xy = v"), "network");
+        let warning = SHARED.fires("equation u_xy = v", "network");
         assert_eq!(
             warning.message,
             "`u_xy` needs a derivative of order 2 of the network of `u`, but `relu` has none past the first"
@@ -106,14 +101,14 @@ mod tests {
             "ansatz v = u_y\nequation v_x = 1",
             "condition integral(u_xx^2) = 1",
         ] {
-            fires(RULE, &format!("{SHARED}{rest}"), "network");
+            SHARED.fires(rest, "network");
         }
-        fires(RULE, &format!("{OWN}equation laplacian(k*u) = 1"), "small");
+        OWN.fires("equation laplacian(k*u) = 1", "small");
     }
 
     #[test]
     fn is_silent_otherwise() {
-        silent(RULE, &format!("{SHARED}equation u_x = v\nequation v_x = 1"));
-        silent(RULE, &format!("{OWN}equation div(k*grad(u)) = 1"));
+        SHARED.silent(["equation u_x = v\nequation v_x = 1"]);
+        OWN.silent(["equation div(k*grad(u)) = 1"]);
     }
 }

@@ -28,22 +28,18 @@ use crate::analysis::reach::{ansatzes, vanishes};
 use crate::diagnostic::Diagnostic;
 use crate::geometry::Kind;
 use crate::lint::Subject;
-use crate::problem::{Problem, Support, Term, TermKind, Trial};
+use crate::problem::{Support, Term, TermKind, Trial};
 use crate::symbolic::{Expr, Graph, Node};
 
 pub fn check(subject: &mut Subject) -> Vec<Diagnostic> {
-    let Problem {
-        graph,
-        terms,
-        trial,
-        ..
-    } = &mut subject.problem;
+    let problem = &mut subject.problem;
+    let (graph, terms, trial) = (&mut problem.graph, &problem.terms, &problem.trial);
     let reads_field = |term: &&Term| {
         let nodes = graph.reachable_within(&term.residuals, |e| graph.holds_field(e));
         nodes.iter().any(|&e| graph.field_read(e).is_some())
     };
     let equations = terms.iter().filter(|term| term.kind == TermKind::Equation);
-    let Some(first) = equations.chain(&*terms).find(reads_field).cloned() else {
+    let Some(first) = equations.chain(terms).find(reads_field).cloned() else {
         return Vec::new();
     };
     if trial.forms.iter().flatten().any(|form| form.positive)
@@ -63,29 +59,24 @@ pub fn check(subject: &mut Subject) -> Vec<Diagnostic> {
             return Vec::new();
         }
     }
-    let Problem {
-        fields,
-        trial,
-        coordinates,
-        ..
-    } = &subject.problem;
-    let name = &fields[0].name;
-    let message = match fields.len() {
+    let problem = &subject.problem;
+    let name = &problem.fields[0].name;
+    let message = match problem.fields.len() {
         1 => format!("`{name} = 0` satisfies every condition, so training will find that"),
         _ => "every condition holds when all fields are 0, so training will find that".to_owned(),
     };
-    let is_steady = coordinates.iter().all(|axis| axis.kind != Kind::Time);
-    let help = match (trial.unknowns.is_empty(), is_steady) {
+    let is_steady = problem
+        .coordinates
+        .iter()
+        .all(|axis| axis.kind != Kind::Time);
+    let help = match (problem.trial.unknowns.is_empty(), is_steady) {
         (false, true) => format!(
             "normalise the mode, as in `condition integral({name}^2) = 1`, or add data with `observe`"
         ),
         _ => "add a source, or initial, boundary or observed values that are not 0".to_owned(),
     };
-    vec![
-        Diagnostic::warning("trivial-solution", message)
-            .at(first.span)
-            .help(help),
-    ]
+    let warning = Diagnostic::warning("trivial-solution", message);
+    vec![warning.at(first.span).help(help)]
 }
 
 fn is_met_by_zero(graph: &mut Graph, trial: &Trial, term: &Term) -> bool {
@@ -98,16 +89,11 @@ fn is_met_by_zero(graph: &mut Graph, trial: &Trial, term: &Term) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use crate::lint::tests::{fires, page_is_true, silent};
+    use crate::lint::tests::Cases;
 
-    const RULE: &str = "trivial-solution";
-    const START: &str =
-        "space x, y in [0, 1]\nfield u\nunknown c = 8\nequation -laplacian(u) = c*sin(u)";
-
-    #[test]
-    fn page() {
-        page_is_true(RULE);
-    }
+    const RULE: Cases = Cases::of("trivial-solution");
+    const START: Cases = RULE
+        .after("space x, y in [0, 1]\nfield u\nunknown c = 8\nequation -laplacian(u) = c*sin(u)");
 
     #[test]
     fn zero_that_fits_fires() {
@@ -126,9 +112,9 @@ mod tests {
             " + exp(u) - 1",
             " + norm(grad(u))",
         ] {
-            fires(RULE, &format!("{START}{rest}"), "laplacian");
+            START.fires(rest, "laplacian");
         }
-        let found = fires(RULE, START, "equation");
+        let found = START.fires("", "equation");
         assert_eq!(
             found.message,
             "`u = 0` satisfies every condition, so training will find that"
@@ -137,7 +123,7 @@ mod tests {
 
     #[test]
     fn anything_that_is_not_zero_is_silent() {
-        for rest in [
+        START.silent([
             " + 1e-300",
             " + exp(-1e12*(x - 0.3)^2)",
             " + if(abs(x - 0.3) < 1e-12, 1, 0)",
@@ -149,13 +135,8 @@ mod tests {
             "\nansatz u = x + y*net(u)",
             "\nfield h { positive }\nequation h_x = h",
             "\nfield v\nequation v = 1",
-        ] {
-            silent(RULE, &format!("{START}{rest}"));
-        }
+        ]);
         let rod = "time t in [0, 1]\nspace x in [0, 1]\nfield u\nequation u_t = u_xx\n";
-        silent(
-            RULE,
-            &format!("{rod}observe u from \"data/wave_probes.csv\""),
-        );
+        RULE.silent([&format!("{rod}observe u from \"data/wave_probes.csv\"")]);
     }
 }

@@ -51,19 +51,14 @@ fn find(subject: &mut Subject) -> Option<Vec<Diagnostic>> {
     let mut tallies: BTreeMap<usize, Vec<Tally>> = BTreeMap::new();
     for (piece, (_, region)) in pieces.iter().enumerate() {
         for tally in survey(subject, &rows, &given, (piece, region)).unwrap_or_default() {
-            tallies
-                .entry(given.group[tally.fields[0]])
-                .or_default()
-                .push(tally);
+            let group = given.group[tally.fields[0]];
+            tallies.entry(group).or_default().push(tally);
         }
     }
     let mut seen = FxHashSet::default();
     let finding = |(group, tallies): (usize, Vec<Tally>)| {
-        let short = shortfall(
-            &subject.problem,
-            &tallies,
-            spare_conditions(&subject.problem, &rows, &given, group),
-        )?;
+        let spare = spare_conditions(&subject.problem, &rows, &given, group);
+        let short = shortfall(&subject.problem, &tallies, spare)?;
         let is_new = seen.insert(subject.problem.fields[short[0].fields[0]].span);
         is_new.then(|| warning(subject, &pieces, &tallies, &short))
     };
@@ -73,20 +68,12 @@ fn find(subject: &mut Subject) -> Option<Vec<Diagnostic>> {
 /// The tallies of a group that fall short, if any do.
 fn shortfall<'a>(problem: &Problem, tallies: &'a [Tally], spare: usize) -> Option<Vec<&'a Tally>> {
     let short = |test: &dyn Fn(&Tally) -> bool| {
-        Some(
-            tallies
-                .iter()
-                .filter(|tally| test(tally))
-                .collect::<Vec<_>>(),
-        )
-        .filter(|short| !short.is_empty())
+        let short: Vec<_> = tallies.iter().filter(|tally| test(tally)).collect();
+        (!short.is_empty()).then_some(short)
     };
     // A steady equation that is not elliptic has a space coordinate for its time.
-    if short(&|tally| tally.demand.leading > 0.0)
-        .and(short(&|tally| tally.demand.leading < 0.0))
-        .is_some()
-        && !is_line(problem)
-    {
+    let has_sign = |sign: f64| tallies.iter().any(|it| sign * it.demand.leading > 0.0);
+    if has_sign(1.0) && has_sign(-1.0) && !is_line(problem) {
         return None;
     }
     if is_line(problem) {
@@ -96,15 +83,12 @@ fn shortfall<'a>(problem: &Problem, tallies: &'a [Tally], spare: usize) -> Optio
         let pieces = orders::sorted(tallies.iter().map(|tally| tally.piece));
         for tally in tallies
             .iter()
-            .filter(is_named)
-            .filter(|_| pieces.len() <= 2)
+            .filter(|it| pieces.len() <= 2 && is_named(it))
         {
             let worst = ends.entry((tally.piece, tally.term)).or_insert(tally);
-            *worst = if tally.supplied < worst.supplied {
-                tally
-            } else {
-                worst
-            };
+            if tally.supplied < worst.supplied {
+                *worst = tally;
+            }
         }
         // At a singular end, smoothness does what a condition on the slope would.
         let supplied = |tally: &Tally| {
@@ -177,10 +161,8 @@ fn warning(
         names => (format!("on `{names}`"), names),
     };
     let name = phrases::name_of(subject, &first.fields);
-    let (need, has) = (
-        first.need().max(first.supplied + 1),
-        phrases::counted(first.supplied, "boundary condition"),
-    );
+    let need = first.need().max(first.supplied + 1);
+    let has = phrases::counted(first.supplied, "boundary condition");
     let why = if first.demand.inflow > 0 || first.demand.drift != 0.0 {
         ", where the flow enters,"
     } else {

@@ -29,9 +29,10 @@ use rustfft::num_complex::Complex64;
 use crate::analysis::samples::{
     affordable, axes_read, figure, known_values, largest, rounding, rows_in,
 };
-use crate::diagnostic::{Diagnostic, Fix};
+use crate::diagnostic::Diagnostic;
 use crate::geometry::{Coordinate, Kind, Points};
-use crate::lint::Subject;
+use crate::lint::fix::replacing;
+use crate::lint::subject::{Subject, option};
 use crate::problem::{Problem, Term, TermKind};
 use crate::settings::{Sampler, Stage, TermSettings};
 use crate::symbolic::{Expansion, Expr};
@@ -164,13 +165,9 @@ fn periods(values: &[f64], noise: f64, planner: &mut FftPlanner<f64>) -> f64 {
         return 0.0;
     }
     // Each way to close the values up adds a kink of its own, so the smoother one counts.
-    let mirrored = wave
-        .iter()
-        .copied()
-        .chain(wave.iter().rev().map(|value| -value));
-    let [repeated, mirrored] =
-        [wave.clone(), mirrored.collect()].map(|values| band(&values, planner));
-    repeated.min(mirrored / 2.0)
+    let mut mirrored = wave.clone();
+    mirrored.extend(wave.iter().rev().map(|value| -value));
+    band(&wave, planner).min(band(&mirrored, planner) / 2.0)
 }
 
 /// The values less their jumps, and less the line between their ends.
@@ -222,11 +219,8 @@ fn warning(
     waves: &[(usize, f64)],
 ) -> Option<Diagnostic> {
     let along = |&(axis, periods): &(usize, f64)| {
-        format!(
-            "{} along `{}`",
-            figure(periods),
-            subject.problem.coordinates[axis].name
-        )
+        let name = &subject.problem.coordinates[axis].name;
+        format!("{} along `{name}`", figure(periods))
     };
     let periods = waves.iter().map(along).collect::<Vec<_>>().join(" and ");
     let (label, needed) = (&term.label, needed(waves));
@@ -235,30 +229,22 @@ fn warning(
     );
     let warning = Diagnostic::warning("under-resolved", message);
     let statement = subject.statement(term.span)?;
-    let entry = statement
-        .options
-        .iter()
-        .find(|entry| entry.key.text == "points");
-    let written = entry
-        .and_then(|entry| entry.value.as_ref())
-        .filter(|_| term.points == Some(count));
+    let written = option(statement, "points").filter(|_| term.points == Some(count));
     let Some(span) = written.map(|value| value.span()) else {
         let help = format!("give it at least {needed} points in the flags or the settings file");
         return Some(warning.at(statement.keyword.span).help(help));
     };
     let help = format!("state `points = {needed}` or more, or remove `points` and any `sampler`");
-    Some(warning.at(span).help(help).fix(Fix {
-        title: format!("State `points = {needed}`"),
-        edits: vec![(span, needed.to_string())],
-        safe: false,
-    }))
+    let title = format!("State `points = {needed}`");
+    let fix = replacing(title, span, &needed.to_string());
+    Some(warning.at(span).help(help).fix(fix))
 }
 
 #[cfg(test)]
 mod tests {
-    use crate::lint::tests::{fires, page_is_true, silent};
+    use crate::lint::tests::Cases;
 
-    const RULE: &str = "under-resolved";
+    const RULE: Cases = Cases::of("under-resolved");
 
     fn plate(source: &str, options: &str) -> String {
         format!(
@@ -268,18 +254,15 @@ mod tests {
 
     #[test]
     fn multiplies_the_coordinates() {
-        page_is_true(RULE);
         let spec = |count| {
-            plate(
-                "sin(20*pi*x)*cos(10*pi*y)",
-                &format!("{{ points = {count}, sampler = grid }}"),
-            )
+            let options = format!("{{ points = {count}, sampler = grid }}");
+            plate("sin(20*pi*x)*cos(10*pi*y)", &options)
         };
         assert_eq!(
-            fires(RULE, &spec(799), "equation").message,
+            RULE.fires(&spec(799), "equation").message,
             "`equation` has 799 points, but the periods of its data, 10 along `x` and 5 along `y`, need 800"
         );
-        silent(RULE, &spec(800));
+        RULE.silent([&spec(800)]);
     }
 
     #[test]
@@ -291,7 +274,7 @@ mod tests {
             "if(x < 0.7, sin(99*x), 5)",
             "u*sin(99*x)",
         ] {
-            fires(RULE, &plate(source, few), "equation");
+            RULE.fires(&plate(source, few), "equation");
         }
         for source in [
             "1",
@@ -303,32 +286,24 @@ mod tests {
             "abs(x - 0.3)^-0.5",
             "sin(x)^2 + cos(x)^2",
         ] {
-            silent(RULE, &plate(source, few));
+            RULE.silent([&plate(source, few)]);
         }
     }
 
     #[test]
     fn looks_only_at_points_that_last() {
-        let spec = |options| plate("sin(99*x)", options);
-        fires(
-            RULE,
-            &spec("{ points = 9, sampler = sobol }\ntrain lbfgs"),
-            "equation",
-        );
-        silent(RULE, &spec("{ points = 9, sampler = sobol }\ntrain adam"));
-        silent(
-            RULE,
-            &spec("{ points = 9, sampler = adaptive }\ntrain lbfgs"),
-        );
-        fires(RULE, &spec("{ points = 9 }\ntrain lbfgs"), "equation");
-        fires(
-            RULE,
-            &spec("{ points = 9 }\ntrain adam\ntrain lm"),
-            "equation",
-        );
-        silent(RULE, &spec("{ points = 9 }\ntrain adam"));
-        silent(RULE, &spec("{ points = 9 }"));
-        silent(RULE, &spec("{ sampler = grid }"));
+        let start = plate("sin(99*x)", "");
+        let wave = RULE.after(&start);
+        wave.fires("{ points = 9, sampler = sobol }; train lbfgs", "equation");
+        wave.fires("{ points = 9 }; train lbfgs", "equation");
+        wave.fires("{ points = 9 }; train adam; train lm", "equation");
+        wave.silent([
+            "{ points = 9, sampler = sobol }; train adam",
+            "{ points = 9, sampler = adaptive }; train lbfgs",
+            "{ points = 9 }; train adam",
+            "{ points = 9 }",
+            "{ sampler = grid }",
+        ]);
     }
 
     #[test]
@@ -337,7 +312,7 @@ mod tests {
             let options = format!("{{ points = {count}, sampler = grid }}");
             format!("space x, y in [0, 1]\nfield u\nboundary u = sin(20*pi*(x + y)) {options}")
         };
-        fires(RULE, &spec(32), "boundary");
-        silent(RULE, &spec(160));
+        RULE.fires(&spec(32), "boundary");
+        RULE.silent([&spec(160)]);
     }
 }

@@ -28,7 +28,7 @@ use crate::analysis::orders::{self, Place, Read, Row, Slopes};
 use crate::analysis::symbol::CANCELLED;
 use crate::diagnostic::{Diagnostic, Fix, Span};
 use crate::geometry::Kind;
-use crate::lint::blocks::Groups;
+use crate::lint::blocks::{Groups, fields_where};
 use crate::lint::{Subject, given, phrases};
 use crate::problem::{Problem, TermKind, Truth};
 use crate::symbolic::Expr;
@@ -81,14 +81,10 @@ fn exempt(problem: &Problem, rows: &[Row]) -> FxHashSet<usize> {
         Truth::Spectral(spectral) => &spectral.quantities,
     });
     let listed = quantities.filter(|it| it.up_to_constant).map(|it| it.expr);
-    let nodes = problem
-        .graph
-        .reachable(&forms.chain(listed).collect::<Vec<Expr>>());
-    exempt.extend(
-        nodes
-            .into_iter()
-            .filter_map(|e| Some(problem.graph.field_read(e)?.0)),
-    );
+    let roots: Vec<Expr> = forms.chain(listed).collect();
+    for e in problem.graph.reachable(&roots) {
+        exempt.extend(problem.graph.field_read(e).map(|read| read.0));
+    }
     exempt
 }
 
@@ -104,10 +100,8 @@ fn free_sets(
     let read = orders::sorted(rows.iter().flat_map(Row::fields));
     let mut differences = Vec::new();
     if in_time {
-        held.extend(
-            read.iter()
-                .filter(|&&field| subject.problem.graph.lacks(field, 0)),
-        );
+        let graph = &subject.problem.graph;
+        held.extend(read.iter().filter(|&&field| graph.lacks(field, 0)));
     }
     let moves = |read: &Read| read.derivative.order() == if in_time { read.time } else { 0 };
     for row in rows {
@@ -115,11 +109,10 @@ fn free_sets(
             || row.kind == TermKind::Condition
                 && !given::has_free(&subject.problem, row, Kind::Time)
                 && row.reads.iter().all(|read| read.place != Place::Integrated);
-        let moved: Vec<&Read> = row
-            .reads
-            .iter()
-            .filter(|read| moves(read) && !(in_time && is_instant))
-            .collect();
+        if in_time && is_instant {
+            continue;
+        }
+        let moved: Vec<&Read> = row.reads.iter().filter(|read| moves(read)).collect();
         let is_plain = |read: &&Read| match read.place {
             Place::Integrated => false,
             Place::Elsewhere(_) if in_time => read.time == 0 && is_now(&subject.problem, read),
@@ -131,18 +124,10 @@ fn free_sets(
             held.extend(moved.iter().map(|read| read.field));
         }
     }
-    differences.retain(|row| {
-        row.reads
-            .iter()
-            .any(|read| moves(read) && !held.contains(&read.field))
-    });
+    let is_loose = |read: &Read| moves(read) && !held.contains(&read.field);
+    differences.retain(|row| row.reads.iter().any(is_loose));
     for (index, row) in differences.into_iter().enumerate() {
-        let fields = orders::sorted(
-            row.reads
-                .iter()
-                .filter(|read| moves(read))
-                .map(|read| read.field),
-        );
+        let fields = fields_where(&row.reads, moves);
         if index < MAX_SAMPLED && cancels(subject, row, moves) {
             groups.join(fields);
         } else {
@@ -184,11 +169,10 @@ fn cancels(subject: &mut Subject, row: &mut Row, moves: impl Fn(&Read) -> bool) 
 fn warning(subject: &Subject, fields: &[usize], in_time: bool) -> Diagnostic {
     let (problem, name) = (&subject.problem, phrases::name_of(subject, fields));
     let first = problem.fields[fields[0]].span;
-    let others = fields
+    let others: String = fields
         .iter()
         .map(|&field| &problem.fields[field])
-        .filter(|field| field.span != first);
-    let others: String = others
+        .filter(|field| field.span != first)
         .take(3)
         .map(|field| format!(" and `{}`", field.name))
         .collect();
@@ -201,11 +185,7 @@ fn warning(subject: &Subject, fields: &[usize], in_time: bool) -> Diagnostic {
         "adding any {shift} to `{name}`{others} changes no residual, so the level is left to chance"
     );
     let time = &problem.coordinates[0];
-    let line = match problem
-        .coordinates
-        .iter()
-        .any(|axis| axis.kind == Kind::Space)
-    {
+    let line = match problem.coordinates.iter().any(|it| it.kind == Kind::Space) {
         true => format!("condition mean({name}) = 0"),
         false => format!("condition {name}({} = {}) = 0", time.name, time.lo),
     };
@@ -217,54 +197,37 @@ fn warning(subject: &Subject, fields: &[usize], in_time: bool) -> Diagnostic {
 
 #[cfg(test)]
 mod tests {
-    use crate::lint::tests::{fires, page_is_true, silent};
+    use crate::lint::tests::Cases;
 
-    const RULE: &str = "undetermined-constant";
-    const POISSON: &str = "field u; equation laplacian(u) = x; ";
-    const FLOW: &str = "time t in [0, 1]; field w[2]; field p; equation w_t + grad(p) = laplacian(w); equation div(w) = 0; initial w = 0; ";
-    const LAYERS: &str = "shape l = rectangle([0, 0], [0.5, 1]); shape r = box - l; field a in l; field b in r; equation laplacian(a) = 1; equation laplacian(b) = 0; interface dn(a) = 3*(b - a) between l, r; ";
-
-    fn spec(start: &str, rest: &str) -> String {
-        format!("space x, y in [0, 1]; {start}{rest}").replace("; ", "\n")
-    }
+    const RULE: Cases = Cases::of("undetermined-constant");
+    const SQUARE: Cases = RULE.after("space x, y in [0, 1]; ");
+    const POISSON: Cases = RULE.after("space x, y in [0, 1]; field u; equation laplacian(u) = x; ");
+    const FLOW: Cases = RULE.after("space x, y in [0, 1]; time t in [0, 1]; field w[2]; field p; equation w_t + grad(p) = laplacian(w); equation div(w) = 0; initial w = 0; ");
+    const LAYERS: Cases = RULE.after("space x, y in [0, 1]; shape l = rectangle([0, 0], [0.5, 1]); shape r = box - l; field a in l; field b in r; equation laplacian(a) = 1; equation laplacian(b) = 0; interface dn(a) = 3*(b - a) between l, r; ");
 
     #[test]
     fn fires_where_nothing_fixes_the_level() {
-        page_is_true(RULE);
-        let warning = fires(RULE, &spec(LAYERS, "boundary dn(a) = 0"), "field a");
+        let warning = LAYERS.fires("boundary dn(a) = 0", "field a");
         assert_eq!(
             warning.message,
             "adding any constant to `a` and `b` changes no residual, so the level is left to chance"
         );
-        fires(
-            RULE,
-            &spec(POISSON, "condition u(x = 0) = u(x = 1)"),
-            "field u",
-        );
-        fires(
-            RULE,
-            &spec(POISSON, "const h = 0; boundary dn(u) + h*u = 0"),
-            "field u",
-        );
-        fires(
-            RULE,
-            &spec(
-                "",
-                "field w[2]; equation laplacian(w) = [x, y]; boundary dn(w) = 0",
-            ),
+        POISSON.fires("condition u(x = 0) = u(x = 1)", "field u");
+        POISSON.fires("const h = 0; boundary dn(u) + h*u = 0", "field u");
+        SQUARE.fires(
+            "field w[2]; equation laplacian(w) = [x, y]; boundary dn(w) = 0",
             "field w",
         );
-        fires(RULE, &spec(FLOW, "boundary w = 0"), "field p");
-        fires(
-            RULE,
-            &spec(FLOW, "boundary w = 0; condition p(t = 0, x = 0, y = 0) = 0"),
+        FLOW.fires("boundary w = 0", "field p");
+        FLOW.fires(
+            "boundary w = 0; condition p(t = 0, x = 0, y = 0) = 0",
             "field p",
         );
     }
 
     #[test]
     fn is_silent_where_something_does() {
-        for rest in [
+        POISSON.silent([
             "boundary dn(u) + 1e-20*u = 0",
             "boundary dn(u) = if(x < 1e-6, u, 0)",
             "condition u(x = 0, y = 0) = 0",
@@ -272,14 +235,9 @@ mod tests {
             "condition mean(u) = 0",
             "ansatz u = x*net(u)",
             "exact u = x^3/6 { up_to_constant = [u] }",
-        ] {
-            silent(RULE, &spec(POISSON, rest));
-        }
-        silent(RULE, &spec(LAYERS, "boundary b = 0"));
-        silent(RULE, &spec(FLOW, "boundary dn(w) = p*n"));
-        silent(
-            RULE,
-            &spec(FLOW, "boundary w = 0; condition p(x = 0, y = 0) = 0"),
-        );
+        ]);
+        LAYERS.silent(["boundary b = 0"]);
+        FLOW.silent(["boundary dn(w) = p*n"]);
+        FLOW.silent(["boundary w = 0; condition p(x = 0, y = 0) = 0"]);
     }
 }

@@ -40,12 +40,8 @@ pub fn check(subject: &mut Subject) -> Vec<Diagnostic> {
     let all: Vec<_> = statements
         .map(|it| (it, subject.problem.names_read(it)))
         .collect();
-    [
-        unread(subject, &all),
-        unreached(subject, &all),
-        idle_networks(subject),
-    ]
-    .concat()
+    let (unread, unreached) = (unread(subject, &all), unreached(subject, &all));
+    [unread, unreached, idle_networks(subject)].concat()
 }
 
 fn idle_networks(subject: &Subject) -> Vec<Diagnostic> {
@@ -99,12 +95,9 @@ fn unread(subject: &Subject, all: &[(&Statement, NamesRead)]) -> Vec<Diagnostic>
         }
         for name in own {
             definitions.insert(name.text.as_str(), (*statement, &reads.names));
-            roots.extend(
-                subject
-                    .problem
-                    .is_trained(&name.text)
-                    .then_some(name.text.as_str()),
-            );
+            if subject.problem.is_trained(&name.text) {
+                roots.push(name.text.as_str());
+            }
             names.push(name);
         }
     }
@@ -256,23 +249,18 @@ fn unreached(subject: &Subject, all: &[(&Statement, NamesRead)]) -> Vec<Diagnost
 
 #[cfg(test)]
 mod tests {
-    use super::RULE;
     use crate::lint::apply_safe_fixes;
-    use crate::lint::tests::{fires, lint, page_is_true, silent};
+    use crate::lint::tests::{Cases, lint};
 
-    const BASE: &str = "space x in [0, 1]\nfield u\nequation u_xx = 1\nboundary u = 0\n";
+    const RULE: Cases = Cases::of(super::RULE);
+    const BASE: Cases =
+        RULE.after("space x in [0, 1]\nfield u\nequation u_xx = 1\nboundary u = 0\n");
 
     #[test]
     fn finds_each_kind() {
-        page_is_true(RULE);
-        let message = fires(
-            RULE,
-            &format!("{BASE}unknown D = 1\noutput q = D*u"),
-            "unknown",
-        )
-        .message;
+        let warning = BASE.fires("unknown D = 1\noutput q = D*u", "unknown");
         assert_eq!(
-            message,
+            warning.message,
             "the unknown `D` reaches no condition, so it stays at its guess"
         );
         for (unused, rest) in [
@@ -285,13 +273,13 @@ mod tests {
             ("field v", "exact v = x\ncondition u = exact(v)"),
             ("parameter p in [1, 2]", "guess u = p"),
         ] {
-            fires(RULE, &format!("{BASE}{unused}\n{rest}"), unused);
+            BASE.fires(&format!("{unused}\n{rest}"), unused);
         }
     }
 
     #[test]
     fn spares_what_is_read_anywhere() {
-        for rest in [
+        BASE.silent([
             "const k = 2\nlet flux = k*u_x",
             "output f = sin(x)",
             "network small: mlp\nfield v { network = small }\nequation v = u",
@@ -304,19 +292,18 @@ mod tests {
             "field v\noutput q = v_x\nequation q = 1",
             "const r = 0.5\nshape left = interval(0, r)\ncondition integral(u, in left) = 1",
             "const a = 1\nconst b = a # allow: unused-name",
-        ] {
-            silent(RULE, &format!("{BASE}{rest}"));
-        }
+        ]);
     }
 
     #[test]
     fn the_fix_removes_chains_and_keeps_comments() {
-        let spec = format!("const a = 1\n  const b = [a, # first\n a] # second\n{BASE}let f = x");
+        let base = BASE.spec("");
+        let spec = format!("const a = 1\n  const b = [a, # first\n a] # second\n{base}let f = x");
         let warnings = lint(&spec);
-        assert_eq!(warnings.iter().filter(|it| it.code == RULE).count(), 3);
+        assert_eq!(warnings.iter().filter(|it| it.code == RULE.rule).count(), 3);
         assert_eq!(
             apply_safe_fixes(&spec, &warnings).0,
-            format!("# first\n# second\n{BASE}")
+            format!("# first\n# second\n{base}")
         );
     }
 }

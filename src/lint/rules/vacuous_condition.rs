@@ -57,11 +57,8 @@ pub fn check(subject: &mut Subject) -> Vec<Diagnostic> {
                 "write it for a field, or declare what is sought with `field` or `unknown`",
             ),
         };
-        found.push(
-            Diagnostic::warning("vacuous-condition", message)
-                .at(term.span)
-                .help(help),
-        );
+        let warning = Diagnostic::warning("vacuous-condition", message);
+        found.push(warning.at(term.span).help(help));
     }
     subject.problem.terms = terms;
     found
@@ -72,10 +69,8 @@ fn is_fixed(subject: &mut Subject, term: &Term, residual: Expr) -> bool {
     let graph = &mut subject.problem.graph;
     let mut trained = graph.reachable_through(&[residual], |e| graph.holds_field(e));
     // A step changes the residual without giving it a slope.
-    if trained
-        .iter()
-        .any(|&e| has_plateau(graph, e) && !matches!(graph.node(e), Node::Select(..)))
-    {
+    let is_step = |&e: &Expr| has_plateau(graph, e) && !matches!(graph.node(e), Node::Select(..));
+    if trained.iter().any(is_step) {
         return vanishes(graph, term, residual);
     }
     trained.retain(|&e| graph.node(e).operands().next().is_none());
@@ -117,11 +112,8 @@ fn is_zero(subject: &mut Subject, term: &Term, e: Expr) -> bool {
         return false;
     };
     // A single listed point is tried with several values of the fields.
-    let points = points.select(
-        &(0..POINTS)
-            .map(|row| row % points.count)
-            .collect::<Vec<_>>(),
-    );
+    let rows: Vec<_> = (0..POINTS).map(|row| row % points.count).collect();
+    let points = points.select(&rows);
     let columns = subject.values(&[e, error], &points);
     let is_small = |(value, error): (&f64, &f64)| value.abs() <= *error && error.is_finite();
     let cancels = is_smooth && columns[1].iter().all(|&error| error > 0.0);
@@ -131,15 +123,10 @@ fn is_zero(subject: &mut Subject, term: &Term, e: Expr) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use crate::lint::tests::{fires, page_is_true, silent};
+    use crate::lint::tests::Cases;
 
-    const RULE: &str = "vacuous-condition";
-    const START: &str = "space x, y, z in [0, 1]\nfield u, w[3], k(x)\nunknown c = 1\nconst none = 0\nequation laplacian(u) = 1\n";
-
-    #[test]
-    fn page() {
-        page_is_true(RULE);
-    }
+    const RULE: Cases = Cases::of("vacuous-condition");
+    const START: Cases = RULE.after("space x, y, z in [0, 1]\nfield u, w[3], k(x)\nunknown c = 1\nconst none = 0\nequation laplacian(u) = 1\n");
 
     #[test]
     fn a_residual_that_nothing_changes_fires() {
@@ -159,13 +146,9 @@ mod tests {
             "boundary n[1]*u = 0 on y = 0, z = 1",
             "condition u(x = 0) = u(x = 0)",
         ] {
-            fires(RULE, &format!("{START}{statement}"), statement);
+            START.fires(statement, statement);
         }
-        let found = fires(
-            RULE,
-            &format!("{START}equation mass: div(curl(w)) = 0"),
-            "mass",
-        );
+        let found = START.fires("equation mass: div(curl(w)) = 0", "mass");
         assert_eq!(
             found.message,
             "`mass` holds whatever the fields are, so it trains nothing"
@@ -174,7 +157,7 @@ mod tests {
 
     #[test]
     fn a_live_residual_is_silent() {
-        for statement in [
+        START.silent([
             "condition c = 2",
             "boundary u = 0 { hard }",
             "equation [u - u, u] = 0",
@@ -189,10 +172,8 @@ mod tests {
             "condition integral(u) = 0",
             "boundary u = 0\nansatz u = x*(1 - x)*net(u)",
             "condition u(x = 0) = u(x = 1)",
-        ] {
-            silent(RULE, &format!("{START}{statement}"));
-        }
+        ]);
         let strip = "space x in [-1, 1]\nspace y in [0, 1e4]\nfield u\n";
-        silent(RULE, &format!("{strip}boundary (x^2 - 1)*u = 0"));
+        RULE.silent([&format!("{strip}boundary (x^2 - 1)*u = 0")]);
     }
 }

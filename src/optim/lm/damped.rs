@@ -13,11 +13,8 @@ pub const MEMORY_BYTES: f64 = 1.4e9;
 
 /// The cheaper direct solver that fits in memory.
 pub fn choose(objective: &dyn Objective, weights: usize) -> Solver {
-    let (n, p, kernel) = (
-        objective.rows() as f64,
-        weights as f64,
-        objective.kernel_cost(),
-    );
+    let (n, p) = (objective.rows() as f64, weights as f64);
+    let kernel = objective.kernel_cost();
     // The operations of the Gram matrix and two factorisations, and the numbers held.
     let primal = (
         Solver::Primal,
@@ -60,12 +57,8 @@ impl Linearised {
 
     /// None if rounding leaves the damped matrix indefinite.
     pub fn damped(&self, damping: f64) -> Result<Option<Damped<'_>>> {
-        let factor = match self
-            .matrix
-            .as_ref()
-            .map(|matrix| matrix.cholesky(damping))
-            .transpose()?
-        {
+        let factor = self.matrix.as_ref().map(|matrix| matrix.cholesky(damping));
+        let factor = match factor.transpose()? {
             Some(None) => return Ok(None),
             factor => factor.flatten(),
         };

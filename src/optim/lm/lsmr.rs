@@ -24,13 +24,9 @@ pub fn lsmr(objective: &mut dyn Objective, at: &Tensor, b: &Tensor, damp: f64) -
             break;
         }
         // One more step of the Golub-Kahan bidiagonalisation.
+        let image = objective.pushforward(at, &v)?;
         let beta;
-        (u, beta) = normalised(weighted_sum(
-            1.0,
-            &objective.pushforward(at, &v)?,
-            -alpha,
-            &u,
-        )?)?;
+        (u, beta) = normalised(weighted_sum(1.0, &image, -alpha, &u)?)?;
         (v, alpha) = normalised(weighted_sum(1.0, &objective.pullback(at, &u)?, -beta, &v)?)?;
 
         // Rotations take out the damping, then the subdiagonal, then the superdiagonal.
@@ -54,12 +50,8 @@ pub fn lsmr(objective: &mut dyn Objective, at: &Tensor, b: &Tensor, damp: f64) -
 /// The unit vector and the length. Zero stays zero.
 fn normalised(vector: Tensor) -> Result<(Tensor, f64)> {
     let length = dot(&vector, &vector)?.sqrt();
-    Ok((
-        if length > 0.0 {
-            (vector / length)?
-        } else {
-            vector
-        },
-        length,
-    ))
+    if length > 0.0 {
+        return Ok(((vector / length)?, length));
+    }
+    Ok((vector, length))
 }

@@ -50,14 +50,10 @@ impl Trial {
 
 impl LevenbergMarquardt {
     pub fn new(stage: &Stage) -> Self {
-        let corrections = if stage.geodesic == Some(false) {
-            0
-        } else {
-            CORRECTIONS
-        };
+        let is_plain = stage.geodesic == Some(false);
         Self {
             damping: 0.0,
-            corrections,
+            corrections: if is_plain { 0 } else { CORRECTIONS },
             solver: stage.solver,
         }
     }
@@ -124,10 +120,10 @@ impl Optimizer for LevenbergMarquardt {
         };
         let steepness = dot(&start.slope, &start.slope)?;
         if !steepness.is_finite() {
-            return Ok(Step::failed(f64::NAN));
+            return Ok(Step::new(f64::NAN, false));
         }
         if steepness == 0.0 {
-            return Ok(Step::failed(loss));
+            return Ok(Step::new(loss, false));
         }
         if self.damping == 0.0 {
             self.damping = steepness / loss;
@@ -147,14 +143,14 @@ impl Optimizer for LevenbergMarquardt {
                     let factor = (1.0 - (2.0 * gain - 1.0).powi(3)).max(1.0 / 3.0);
                     self.damping = (self.damping * factor).clamp(*DAMPING.start(), *DAMPING.end());
                     *weights = (&*weights + step)?;
-                    return Ok(Step::from(loss));
+                    return Ok(Step::new(loss, true));
                 }
             }
             self.damping *= if trial < 3 { 2.0 } else { 8.0 };
         }
         // No step helps on these points, which says nothing of the damping that the next need.
         self.damping = before;
-        Ok(Step::failed(loss))
+        Ok(Step::new(loss, false))
     }
 
     fn damping(&self) -> Option<f64> {
@@ -180,24 +176,15 @@ struct Anderson {
 
 impl Anderson {
     fn next(&mut self, image: Tensor, change: Tensor) -> Result<Tensor> {
-        let differences = self
-            .past
-            .iter()
-            .map(|(_, past)| &change - past)
-            .collect::<candle_core::Result<Vec<_>>>()?;
+        let differences = self.past.iter().map(|(_, past)| Ok((&change - past)?));
+        let differences = differences.collect::<Result<Vec<_>>>()?;
         let mut mixed = image.clone();
         if !differences.is_empty() {
-            let products = |of: &Tensor| {
-                differences
-                    .iter()
-                    .map(|difference| dot(difference, of))
-                    .collect::<Result<Vec<_>>>()
+            let products = |of: &Tensor| -> Result<Vec<f64>> {
+                differences.iter().map(|it| dot(it, of)).collect()
             };
-            let gram = differences
-                .iter()
-                .map(products)
-                .collect::<Result<Vec<_>>>()?
-                .concat();
+            let gram = differences.iter().map(products);
+            let gram = gram.collect::<Result<Vec<_>>>()?.concat();
             // Numbers that overflow leave the plain iterate.
             let shares = least_squares(&gram, differences.len(), &[products(&change)?], 1e-14)
                 .unwrap_or_default();

@@ -11,10 +11,8 @@ use crate::settings::{Optimizer as Kind, Stage};
 /// Nesterov momentum and Adam's direction for it.
 fn check(stage: Stage, tolerance: f64, rule: impl Fn(Role, MatRef<f64>, MatRef<f64>) -> Mat<f64>) {
     let mut bowl = Dense::bowl(stiffness);
-    let (alpha, [beta1, beta2]) = (
-        stage.momentum.unwrap_or(0.95),
-        stage.betas.unwrap_or([0.95, 0.999]),
-    );
+    let alpha = stage.momentum.unwrap_or(0.95);
+    let [beta1, beta2] = stage.betas.unwrap_or([0.95, 0.999]);
     let mut expected = bowl.start.clone();
     let [mut momentum, mut ahead, mut m, mut v, mut adam] =
         [(); 5].map(|_| vec![0.0; expected.len()]);
@@ -108,14 +106,9 @@ fn muon_orthogonalises_hidden_matrices_and_leaves_the_rest_to_adam() {
 #[test]
 fn adam_corrects_its_bias() {
     for betas in [None, Some([0.5, 0.9]), Some([0.0, 0.0])] {
-        check(
-            Stage {
-                betas,
-                ..stage(Kind::Adam)
-            },
-            0.0,
-            |_, _, adam| adam.to_owned(),
-        );
+        let mut stage = stage(Kind::Adam);
+        stage.betas = betas;
+        check(stage, 0.0, |_, _, adam| adam.to_owned());
     }
 }
 

@@ -7,7 +7,7 @@ use faer::Mat;
 use super::dense::inner;
 use super::{Dense, distance, numbers, stage};
 use crate::linalg::{dot, least_squares};
-use crate::optim::wolfe::{LineSearch, Point};
+use crate::optim::wolfe::{Point, search};
 use crate::settings::{Optimizer as Kind, Solver, Stage};
 
 #[test]
@@ -82,14 +82,9 @@ fn every_solver_of_lm_takes_the_step_of_a_direct_solve() {
         (Solver::Dual, 1e-10),
         (Solver::Lsmr, 1e-4),
     ] {
-        assert!(
-            distance(&run(solver, false, 1), &expected) < tolerance,
-            "{solver}"
-        );
-        assert!(
-            distance(&run(solver, true, 4), &corrected) < tolerance,
-            "{solver}"
-        );
+        let plain = distance(&run(solver, false, 1), &expected);
+        let geodesic = distance(&run(solver, true, 4), &corrected);
+        assert!(plain < tolerance && geodesic < tolerance, "{solver}");
     }
 }
 
@@ -101,8 +96,8 @@ fn the_line_search_meets_both_conditions_from_any_first_length() {
     for scale in [-1e-9, -1e-3, -1.0, -1e6, 1.0] {
         let direction = (&start.gradient * scale).unwrap();
         let mut weights = origin.clone();
-        let moved = LineSearch::default().run(&mut valley, &start, &direction, &mut weights);
-        let Some(moved) = moved.unwrap() else {
+        let moved = search(&mut valley, &start, &direction, &mut weights);
+        let Some((moved, _)) = moved.unwrap() else {
             assert!(scale > 0.0 && weights.id() == origin.id());
             continue;
         };
@@ -122,24 +117,20 @@ fn ssbroyden_follows_the_dense_update() {
     let mut layer = Dense::layer(2, 0.5);
     let (n, mut weights) = (layer.start.len(), layer.weights(F64));
     let column = |values: &Tensor| {
-        Mat::from_fn(n, 1, {
-            let values = numbers(values);
-            move |i, _| values[i]
-        })
+        let values = numbers(values);
+        Mat::from_fn(n, 1, |i, _| values[i])
     };
     let mut point = Point::new(&mut layer, weights.clone()).unwrap();
     let mut inverse = Mat::<f64>::identity(n, n) * point.natural_length();
     for _ in 0..12 {
         let direction = &inverse * column(&point.gradient) * -1.0;
         let direction = Tensor::new(direction.col_as_slice(0), weights.device()).unwrap();
-        let search = LineSearch::default().run(&mut layer, &point, &direction, &mut weights);
-        let moved = search.unwrap().unwrap();
+        let found = search(&mut layer, &point, &direction, &mut weights);
+        let (moved, _) = found.unwrap().unwrap();
         let (s, hy) = (column(&moved.step), &inverse * column(&moved.change));
         let [sy, yhy] = [&s, &hy].map(|x| inner(x.col_as_slice(0), &numbers(&moved.change)));
-        let (b, h) = (
-            -moved.length * dot(&moved.step, &point.gradient).unwrap() / sy,
-            yhy / sy,
-        );
+        let b = -moved.length * dot(&moved.step, &point.gradient).unwrap() / sy;
+        let h = yhy / sy;
         let a = h * b - 1.0;
         let rho = f64::min(1.0, h * (1.0 - (a / (1.0 + a)).sqrt()));
         let theta = f64::max((rho - 1.0) / a, f64::min(1.0 / rho, (1.0 - b) / b));

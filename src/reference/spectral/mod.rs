@@ -56,13 +56,8 @@ impl<'a> Solver<'a> {
     }
 
     pub fn points(&self) -> Points {
-        let Resolution {
-            points,
-            times: count,
-            ..
-        } = self.resolution;
-        let mut all = Points::default();
-        for time in times(&self.evolution, count) {
+        let (mut all, points) = (Points::default(), self.resolution.points);
+        for time in times(&self.evolution, self.resolution.times) {
             all.append(transform::grid(&self.evolution.coordinates, points, time));
         }
         all
@@ -89,15 +84,9 @@ impl<'a> Solver<'a> {
     /// Everything that the solution depends on. Weights and training settings are not among it.
     fn key(&self, quadratic: bool) -> String {
         const PROBES: usize = 64;
-        let Evolution {
-            graph,
-            coordinates,
-            equations,
-            initial,
-            ..
-        } = &self.evolution;
-        let roots: Vec<Expr> = self.evolution.rests().chain(initial.clone()).collect();
-        let formulas = Evaluator::new(graph, &roots);
+        let (evolution, coordinates) = (&self.evolution, &self.evolution.coordinates);
+        let roots: Vec<Expr> = evolution.rests().chain(evolution.initial.clone()).collect();
+        let formulas = Evaluator::new(&evolution.graph, &roots);
         // A formula only names the region of an integral and the reading of a table. Values show them.
         let mut random = Random::new(super::SEED);
         let mut column = |lo, hi| {
@@ -110,7 +99,10 @@ impl<'a> Solver<'a> {
             Node::Field(..) => &field,
             _ => points.column(leaf),
         });
-        let linear = equations.iter().map(|it| (&it.linear, it.rest.is_some()));
+        let linear = evolution
+            .equations
+            .iter()
+            .map(|it| (&it.linear, it.rest.is_some()));
         format!(
             "pdec {} spectral {REVISION}\n{:?} {quadratic}\n{coordinates:?}\n{:?}\n{:016x} {:016x}",
             env!("CARGO_PKG_VERSION"),

@@ -4,9 +4,10 @@ use std::path::Path;
 
 use super::{Solution, Solver};
 use crate::data;
-use crate::diagnostic::{Diagnostic, Source};
-use crate::problem::{self, LoadOptions, Problem, Truth};
+use crate::diagnostic::Diagnostic;
+use crate::problem::{Problem, Truth};
 use crate::reference::Errors;
+use crate::spec::fixtures::load_in;
 use crate::symbolic::Evaluator;
 
 const LINE: &str = "time t in [0, 1]\nspace x in [-pi, pi] periodic\n";
@@ -15,11 +16,7 @@ const PLANE: &str =
 const SMALL: &str = "reference spectral { modes = 16, points = 6, times = 3 }";
 
 fn load(text: &str) -> Result<Problem, Diagnostic> {
-    let options = LoadOptions {
-        folder: env!("CARGO_MANIFEST_DIR").into(),
-        ..LoadOptions::default()
-    };
-    problem::load(&Source::new("test.pde", text), &options).map_err(|errors| errors[0].clone())
+    load_in("", text).map_err(|errors| errors[0].clone())
 }
 
 fn solver(problem: &Problem) -> Solver<'_> {
@@ -38,10 +35,8 @@ fn solve(text: &str) -> Result<Solution, Diagnostic> {
 fn distance(text: &str) -> (f64, f64) {
     let problem = load(text).unwrap_or_else(|error| panic!("{text}\n{}", error.message));
     let solver = solver(&problem);
-    let (solution, points) = (
-        solver.solve_in(None, &mut |_| ()).unwrap().0,
-        solver.points(),
-    );
+    let (solution, _) = solver.solve_in(None, &mut |_| ()).unwrap();
+    let points = solver.points();
     let mut truth = Vec::new();
     for stated in &problem.truths {
         match stated {
@@ -197,80 +192,53 @@ fn a_poor_solution_is_never_silent() {
     ] {
         assert!(solved(LINE, body).unwrap().warning().is_some(), "{body}");
     }
-    for (head, body, expected) in [
-        (
-            LINE,
-            "field u; equation u_t = u^2; initial u = 2",
-            "blows up near t = 5.0",
-        ),
-        (
-            LINE,
-            "field u; equation u_t = log(u); initial u = sin(x)",
-            "an equation is not finite",
-        ),
-        (
-            LINE,
-            "field u, s; equation u_t = s_x; equation s_xx = u; initial u = 1",
-            "`equation_2`",
-        ),
-        (
-            PLANE,
-            "field w[2], p; equation w_t = -grad(p); equation mass: div(w) = 0; initial w = [sin(x), 0]",
-            "do not meet `mass`",
-        ),
-    ] {
+    let refused = |head, body, expected| {
         let message = solved(head, body).err().unwrap().message;
         assert!(message.contains(expected), "{body}: {message}");
-    }
+    };
+    let body = "field u; equation u_t = u^2; initial u = 2";
+    refused(LINE, body, "blows up near t = 5.0");
+    let body = "field u; equation u_t = log(u); initial u = sin(x)";
+    refused(LINE, body, "an equation is not finite");
+    let body = "field u, s; equation u_t = s_x; equation s_xx = u; initial u = 1";
+    refused(LINE, body, "`equation_2`");
+    let body = "field w[2], p; equation w_t = -grad(p); equation mass: div(w) = 0; initial w = [sin(x), 0]";
+    refused(PLANE, body, "do not meet `mass`");
 }
 
 #[test]
 fn other_forms_are_refused_at_the_statement() {
     let heat = "equation u_t = u_xx; initial u = sin(x)";
-    for (body, expected) in [
-        (format!("{heat}; space y in [0, 1]"), "`y` is not periodic"),
-        (
-            format!("{heat}; parameter a in [0, 1]"),
-            "`a` is a `parameter`",
-        ),
-        (format!("{heat}; unknown a = 1"), "an `unknown`"),
-        (format!("{heat}; equation u = 0 where x > 0"), "only a part"),
-        (format!("{heat}; equation u_t = 0"), "equations (2) differ"),
-        (
-            format!("{heat}; condition mean(u) = 1"),
-            "neither an equation",
-        ),
-        (format!("{heat}; initial u = 0"), "exactly once"),
-        (format!("{heat}; initial u_t = 0"), "sets `u_t`"),
-        (
-            "equation u_xx = u".into(),
-            "no equation has a derivative by time",
-        ),
-        ("equation u*u_t = 1".into(), "`u_t` has no constant factor"),
-        ("equation u_t = mean(u)".into(), "its integral"),
-        (
-            "equation u_tt = u_xx; initial u = 1".into(),
-            "`u_t` has no `initial`",
-        ),
-        (
-            "equation u_t = 1; initial u^2 = 1".into(),
-            "not of the form",
-        ),
-        ("equation u_xt = u".into(), "wave with [0] periods"),
-        (
-            "field m; equation u_t = m^2; equation m = u^2".into(),
-            "`m` is read outside",
-        ),
-    ] {
+    let refused = |body: &str, expected| {
         let text = format!("{SMALL}\n{LINE}field u\n{}", body.replace("; ", "\n"));
-        let error = load(&text).err().unwrap();
-        assert!(
-            error.message.contains(expected),
-            "{body}: {}",
-            error.message
-        );
-        assert_eq!(error.span.unwrap().start, 0);
+        let Diagnostic { message, span, .. } = load(&text).err().unwrap();
+        assert!(message.contains(expected), "{body}: {message}");
+        assert_eq!(span.unwrap().start, 0);
+    };
+    for (added, expected) in [
+        ("space y in [0, 1]", "`y` is not periodic"),
+        ("parameter a in [0, 1]", "`a` is a `parameter`"),
+        ("unknown a = 1", "an `unknown`"),
+        ("equation u = 0 where x > 0", "only a part"),
+        ("equation u_t = 0", "equations (2) differ"),
+        ("condition mean(u) = 1", "neither an equation"),
+        ("initial u = 0", "exactly once"),
+        ("initial u_t = 0", "sets `u_t`"),
+    ] {
+        refused(&format!("{heat}; {added}"), expected);
     }
+    for (equation, expected) in [
+        ("u_xx = u", "no equation has a derivative by time"),
+        ("u*u_t = 1", "`u_t` has no constant factor"),
+        ("u_t = mean(u)", "its integral"),
+        ("u_tt = u_xx; initial u = 1", "`u_t` has no `initial`"),
+        ("u_t = 1; initial u^2 = 1", "not of the form"),
+        ("u_xt = u", "wave with [0] periods"),
+    ] {
+        refused(&format!("equation {equation}"), expected);
+    }
+    let body = "field m; equation u_t = m^2; equation m = u^2";
+    refused(body, "`m` is read outside");
     for (options, expected) in [
         ("{ modes = 1e9 }", "from 8 to 65536"),
         ("{ modes = 2.5 }", "a whole number"),
@@ -294,10 +262,10 @@ fn the_cache_follows_what_the_solution_depends_on() {
          initial u = sin(4*x) {{ weight = 7 }}\n{SMALL}"
     );
     let get = |text: &str| {
-        let solved = solver(&load(text).unwrap()).solve_in(Some(folder.path()), &mut |_| ());
-        solved
-            .map(|(solution, cached)| (solution.fields, cached))
-            .unwrap()
+        let problem = load(text).unwrap();
+        let solved = solver(&problem).solve_in(Some(folder.path()), &mut |_| ());
+        let (solution, cached) = solved.unwrap();
+        (solution.fields, cached)
     };
     let (first, cached) = get(&spec);
     assert!(!cached);

@@ -239,56 +239,22 @@ impl<'a> Sheet<'a> {
                 let chosen = selection.as_ref().zip(quantity.table());
                 let tabulated =
                     chosen.map(|(chosen, table)| (at_table, table.select(&chosen.rows)));
-                let Comparison {
-                    truth,
-                    error,
-                    title,
-                } = Comparison::new(target, &mut shown, tabulated, &mut remarks);
-                let (lattice, sites) = match chosen {
-                    Some((
-                        Selection {
-                            lattice,
-                            nodes,
-                            projected,
-                            ..
-                        },
-                        _,
-                    )) => {
-                        let remark = "the reference's points are projected onto the nearest slice";
-                        remarks.extend(projected.then(|| remark.to_owned()));
-                        (
-                            lattice,
-                            nodes
-                                .as_deref()
-                                .map_or(Sites::Dots(&truth.points), Sites::Nodes),
-                        )
-                    }
-                    None => (&lattice, Sites::Nodes(&nodes)),
-                };
-                layers.push(Layer::new(title, false, lattice, sites, &truth.values));
-                layers.push(Layer::new(
-                    &format!("model − {title}"),
-                    true,
-                    lattice,
-                    sites,
-                    &error.values,
-                ));
+                let both = Comparison::new(target, &mut shown, tabulated, &mut remarks);
+                let (mut lattice, mut sites) = (&lattice, Sites::Nodes(&nodes));
+                if let Some((chosen, _)) = chosen {
+                    let remark = "the reference's points are projected onto the nearest slice";
+                    remarks.extend(chosen.projected.then(|| remark.to_owned()));
+                    let dots = Sites::Dots(&both.truth.points);
+                    lattice = &chosen.lattice;
+                    sites = chosen.nodes.as_deref().map_or(dots, Sites::Nodes);
+                }
+                let (truth, error) = (&both.truth.values, &both.error.values);
+                layers.push(Layer::new(both.title, false, lattice, sites, truth));
+                layers.push(Layer::new(&both.error_title(), true, lattice, sites, error));
             }
-            let title = if self.is_residual {
-                "residual"
-            } else {
-                "model"
-            };
-            layers.insert(
-                0,
-                Layer::new(
-                    title,
-                    self.is_residual,
-                    &lattice,
-                    Sites::Nodes(&nodes),
-                    &shown.values,
-                ),
-            );
+            let (signed, sites) = (self.is_residual, Sites::Nodes(&nodes));
+            let title = if signed { "residual" } else { "model" };
+            layers.insert(0, Layer::new(title, signed, &lattice, sites, &shown.values));
             if shown.values.iter().any(|value| !value.is_finite()) {
                 remarks.push("magenta marks values that are not finite".to_owned());
             }

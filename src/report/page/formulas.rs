@@ -27,14 +27,9 @@ pub fn terms(run: &Run) -> String {
     for ((term, stated), ((_, loss), (_, residual))) in terms.take(MAX_TERMS) {
         nodes += problem.graph.len() * stated.len();
         let (class, formulas) = if html.len() < MAX_BYTES && nodes < MAX_NODES {
-            let residuals = stated.clone();
-            formulas(
-                problem,
-                &Term {
-                    residuals,
-                    ..term.clone()
-                },
-            )
+            let mut term = term.clone();
+            term.residuals.clone_from(stated);
+            formulas(problem, &term)
         } else {
             Default::default()
         };

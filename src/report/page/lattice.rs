@@ -95,11 +95,7 @@ impl<'a> Lattice<'a> {
             }
             _ => 1.0,
         };
-        for (position, factor) in [stretch, 1.0 / stretch]
-            .into_iter()
-            .take(self.free)
-            .enumerate()
-        {
+        for (position, factor) in (0..self.free).zip([stretch, 1.0 / stretch]) {
             let c = self.axes[position];
             self.spread(c, hull[c], ((side as f64 * factor) as usize).max(2));
         }
@@ -141,7 +137,7 @@ impl<'a> Lattice<'a> {
     }
 
     /// Where a value lies on the axis of a coordinate.
-    pub fn place(&self, c: usize, value: f64) -> f64 {
+    fn place(&self, c: usize, value: f64) -> f64 {
         if self.coordinates[c].log {
             value.log10()
         } else {
@@ -149,29 +145,21 @@ impl<'a> Lattice<'a> {
         }
     }
 
+    pub fn place_all(&self, c: usize, values: &[f64]) -> Vec<f64> {
+        values.iter().map(|&value| self.place(c, value)).collect()
+    }
+
     /// The knots of `axes`, as places.
     pub fn places(&self) -> Vec<Vec<f64>> {
-        let of = |&c: &usize| {
-            self.knots[c]
-                .iter()
-                .map(|&knot| self.place(c, knot))
-                .collect()
-        };
+        let of = |&c: &usize| self.place_all(c, &self.knots[c]);
         self.axes.iter().map(of).collect()
     }
 
     pub fn describe_axes(&self) -> Vec<Value> {
         let describe = |&c: &usize| {
-            let Coordinate {
-                name,
-                kind,
-                lo,
-                hi,
-                log,
-                ..
-            } = &self.coordinates[c];
-            let [lo, hi, start] = [*lo, *hi, self.start[c]].map(|value| self.place(c, value));
-            json!({ "name": name, "kind": kind, "log": log, "lo": lo, "hi": hi, "start": start })
+            let it = &self.coordinates[c];
+            let [lo, hi, start] = [it.lo, it.hi, self.start[c]].map(|value| self.place(c, value));
+            json!({ "name": it.name, "kind": it.kind, "log": it.log, "lo": lo, "hi": hi, "start": start })
         };
         self.axes.iter().map(describe).collect()
     }

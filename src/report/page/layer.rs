@@ -40,18 +40,9 @@ impl Layer {
             ),
             Sites::Dots(points) => {
                 let pack = |values: &[f64]| Packed::new(values.len(), 0.., values);
-                let places = |&c: &usize| {
-                    let column = points.coordinates[c].iter();
-                    pack(
-                        &column
-                            .map(|&value| lattice.place(c, value))
-                            .collect::<Vec<_>>(),
-                    )
-                };
-                (
-                    Some(lattice.axes.iter().map(places).collect()),
-                    pack(values),
-                )
+                let places = |&c: &usize| pack(&lattice.place_all(c, &points.coordinates[c]));
+                let dots = lattice.axes.iter().map(places).collect();
+                (Some(dots), pack(values))
             }
         };
         Self {

@@ -14,7 +14,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::axes::rounded;
+use super::axes::{rounded, small};
 use super::heat::{BLUE_TO_RED, VIRIDIS};
 use super::summary::{CONVERGED, Status, Summary};
 use crate::diagnostic::Result;
@@ -187,11 +187,6 @@ fn history(csv: &str) -> Value {
 
 fn left_out(count: usize, shown: usize) -> Option<String> {
     (count > shown).then(|| format!("{} more not shown", count - shown))
-}
-
-/// An error or a loss.
-fn small(value: f64) -> String {
-    format!("{value:.2e}").replace('-', "−")
 }
 
 fn shortened(text: &str, characters: usize) -> String {

@@ -26,11 +26,8 @@ impl<'a> Selection<'a> {
     pub fn new(figure: &mut Lattice<'a>, points: &Points) -> Self {
         let mut rows: Vec<usize> = (0..points.count).collect();
         let (mut lattice, mut projected) = (figure.clone(), false);
-        let (free, sliders) = (
-            figure.axes[..figure.free].to_vec(),
-            &figure.axes[figure.free..],
-        );
-        for c in [sliders, &figure.held].concat() {
+        let free = figure.axes[..figure.free].to_vec();
+        for c in [&figure.axes[figure.free..], &figure.held].concat() {
             let planes = distinct(&points.coordinates[c], &rows);
             if planes.len() == 1 || 2 * planes.len() <= rows.len() {
                 lattice.knots[c] = snap(figure, c, &planes, &points.coordinates[c], &mut rows);
@@ -71,11 +68,8 @@ impl<'a> Selection<'a> {
         } else {
             Random::new(0).shuffle(&mut rows);
             // A dot takes the room of a value for each axis, beside its own.
-            rows.truncate(
-                (DOTS * planes)
-                    .min(figure.count() / (1 + figure.axes.len()))
-                    .max(MIN_GRID),
-            );
+            let room = figure.count() / (1 + figure.axes.len());
+            rows.truncate((DOTS * planes).min(room).max(MIN_GRID));
             None
         };
         Self {

@@ -1,12 +1,10 @@
 use super::lattice::{Lattice, thinned};
 use super::table::Selection;
 use super::*;
-use crate::diagnostic::Source;
-use crate::problem::{self, LoadOptions};
+use crate::spec::fixtures::load_in;
 
 fn load(coordinates: &str) -> Problem {
-    let spec = format!("{coordinates}\nfield u\nequation u = 0");
-    problem::load(&Source::new("a.pde", &spec), &LoadOptions::default()).unwrap()
+    load_in("", &format!("{coordinates}\nfield u\nequation u = 0")).unwrap()
 }
 
 fn lattice(problem: &Problem, count: usize) -> Lattice<'_> {

@@ -32,12 +32,10 @@ fn entries(out: &mut impl Write, values: &[f64], opens: bool) -> io::Result<()> 
             if row > 0 || !opens {
                 text.extend_from_slice(b", ");
             }
-            let value = Some(values[row]).filter(|value| value.is_finite());
-            text.extend(
-                value
-                    .map_or("null", |value| digits.format(value))
-                    .as_bytes(),
-            );
+            match values[row].is_finite() {
+                true => text.extend(digits.format(values[row]).bytes()),
+                false => text.extend(b"null"),
+            }
         }
         text
     });

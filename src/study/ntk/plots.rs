@@ -14,53 +14,32 @@ pub fn plot(path: &Path, spec: &str, report: &Report) -> Result<()> {
         let widths = report.widths.iter();
         spread(name, widths.filter_map(|it| Some((it.width, of(it)?))))
     };
-    let over_widths = |title: &str, y: Scale, mut series: Vec<Series>| {
-        series.retain(|series| !series.points.is_empty());
-        Chart {
-            title: title.to_owned(),
-            x: Scale::log("width"),
-            y,
-            series,
-        }
-    };
-    let density = report.widths.iter().map(|it| {
-        let share = 1.0 - it.hessian_sparsity.mean;
-        (it.width as f64, share)
-    });
+    let density = report
+        .widths
+        .iter()
+        .map(|it| (it.width as f64, 1.0 - it.hessian_sparsity.mean));
+    let density = Series::new("", Style::MarkedLine, density.collect());
     let course = report.widths.iter().map(|it| {
         let moments = it.course[1..].iter().map(|at| (at.step, &at.drift));
         spread(&format!("width {}", it.width), moments)
     });
+    let kernel = by_width("K", |it| Some(&it.kernel_norm));
+    let drifts = [
+        by_width("K", |it| Some(&it.drift)),
+        by_width("K of the derivatives alone", |it| it.phi_drift.as_ref()),
+    ];
+    let drifts = drifts.into_iter().filter(|it| !it.points.is_empty());
+    let drifted = format!("Drift after {} steps", report.steps);
+    let hessian = by_width("", |it| Some(&it.hessian_norm));
     let charts = [
-        over_widths(
-            "Kernel at the start",
-            Scale::linear("norm"),
-            vec![by_width("K", |it| Some(&it.kernel_norm))],
-        ),
-        over_widths(
-            &format!("Drift after {} steps", report.steps),
-            Scale::log("relative change"),
-            vec![
-                by_width("K", |it| Some(&it.drift)),
-                by_width("K of the derivatives alone", |it| it.phi_drift.as_ref()),
-            ],
-        ),
         Chart {
-            title: "Drift of K in training".to_owned(),
-            x: Scale::log("step"),
-            y: Scale::log("relative change"),
-            series: course.collect(),
+            y: Scale::linear("norm"),
+            ..Chart::log_log("Kernel at the start", "width", "", [kernel])
         },
-        over_widths(
-            "Hessian of the residual",
-            Scale::log("norm"),
-            vec![by_width("", |it| Some(&it.hessian_norm))],
-        ),
-        over_widths(
-            "Its entries that are not zero",
-            Scale::log("share"),
-            vec![Series::new("", Style::MarkedLine, density.collect())],
-        ),
+        Chart::log_log(&drifted, "width", "relative change", drifts),
+        Chart::log_log("Drift of K in training", "step", "relative change", course),
+        Chart::log_log("Hessian of the residual", "width", "norm", [hessian]),
+        Chart::log_log("Its entries that are not zero", "width", "share", [density]),
         spectra(report),
     ];
     chart::save(path, &format!("Tangent kernel of {spec}"), &charts)

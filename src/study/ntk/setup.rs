@@ -111,18 +111,16 @@ impl Setup {
     pub fn remarks(&self) -> Vec<&'static str> {
         let (problem, design) = (&self.problem, self.design(1));
         let is_xavier = Ansatz::designs(problem, &design).any(|it| it.1.init != Init::Ntk);
-        let remarks = [
-            (
-                is_xavier,
-                "the spec's network has no `init = ntk`, so its kernel need not have a limit in the width",
-            ),
-            (
-                !problem.settings.stages.is_empty() || !problem.trial.guesses.is_empty(),
+        let mut remarks = Vec::new();
+        if is_xavier {
+            remarks.push("the spec's network has no `init = ntk`, so its kernel need not have a limit in the width");
+        }
+        if !problem.settings.stages.is_empty() || !problem.trial.guesses.is_empty() {
+            remarks.push(
                 "the study descends from random weights, without the spec's `train` and `guess`",
-            ),
-        ];
-        let made = remarks.into_iter().filter(|remark| remark.0);
-        made.map(|remark| remark.1).collect()
+            );
+        }
+        remarks
     }
 
     /// The spec's network, or else the paper's.

@@ -1,16 +1,15 @@
 use candle_core::Device;
 
 use super::*;
-use crate::diagnostic::Source;
-use crate::problem::{self, LoadOptions};
 use crate::random::Random;
+use crate::spec::fixtures::load_in;
 
 const WAVE: &str = include_str!("../../../examples/papers/ntk_wave.pde");
 const BURGERS: &str = include_str!("../../../examples/papers/ntk_burgers.pde");
 const LINE: &str = "space x in [0, 2]\nfield u\nboundary u = x\n";
 
 fn load(text: &str) -> Problem {
-    problem::load(&Source::new("test.pde", text), &LoadOptions::default()).unwrap()
+    load_in("", text).unwrap()
 }
 
 fn options(widths: &[usize], seeds: usize, steps: usize) -> Options {
@@ -184,15 +183,9 @@ fn a_step_follows_the_gradient_of_the_papers_loss() {
     // The loss is (1 − k)²/2 in the weight of the unknown, which a step of 0.1 shrinks by 0.9².
     let text = "space x in [0, 1]\nfield u\nunknown k = 0 { scale = 1 }\n\
                 equation u = 0 { weight = 1e-30 }\ncondition k = 1";
-    let lr = Some(0.1);
-    let report = study(
-        text,
-        Options {
-            lr,
-            ..options(&[2], 1, 3)
-        },
-    )
-    .unwrap();
+    let mut options = options(&[2], 1, 3);
+    options.lr = Some(0.1);
+    let report = study(text, options).unwrap();
     let course = &report.widths[0].course;
     assert_eq!(course.len(), 4);
     for moment in course {

@@ -8,7 +8,7 @@ mod tests;
 use rustc_hash::FxHashMap;
 
 use super::ast::{Statement, StatementKind};
-use super::{brackets, layout, parse, tokens};
+use super::{layout, parse, tokens};
 use crate::diagnostic::Diagnostic;
 use rows::{Row, Rows, width};
 
@@ -21,14 +21,11 @@ pub fn format(text: &str) -> Result<String, Vec<Diagnostic>> {
     if !errors.is_empty() {
         return Err(errors);
     }
-    let (mut tokens, comments) = tokens::scan(text);
-    brackets::pair(&mut tokens);
+    let (tokens, comments) = tokens::scan(text);
     let mut rows = Rows::new(text, &comments);
     let widths = keyword_widths(text, &spec.statements);
-    for ((line, statement), width) in layout::lines(text, &tokens)
-        .zip(&spec.statements)
-        .zip(widths)
-    {
+    let lines = layout::lines(text, &tokens).zip(&spec.statements);
+    for ((line, statement), width) in lines.zip(widths) {
         rows.statement(&line, statement, width);
     }
     let mut rows = rows.finish();

@@ -1,7 +1,6 @@
-use std::path::Path;
-
 use super::format;
 use crate::random::Random;
+use crate::spec::fixtures::specs_in;
 use crate::syntax::{parse, tokens};
 
 const EVERY_FORM: &str = include_str!("../tests/every_form.pde");
@@ -82,27 +81,14 @@ fn a_long_row_does_not_widen_the_others() {
     assert!(format(&text).unwrap().len() < 4 * text.len());
 }
 
-fn shipped() -> Vec<(String, String)> {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let mut specs: Vec<_> = (["specs", "examples"].iter())
-        .flat_map(|folder| root.join(folder).read_dir().unwrap())
-        .map(|file| file.unwrap().path())
-        .filter(|path| path.extension().is_some_and(|extension| extension == "pde"))
-        .map(|path| {
-            (
-                path.display().to_string(),
-                std::fs::read_to_string(path).unwrap(),
-            )
-        })
-        .collect();
-    specs.sort();
-    specs
+fn shipped() -> Vec<(std::path::PathBuf, String)> {
+    [specs_in("examples"), specs_in("specs")].concat()
 }
 
 #[test]
 fn shipped_specs_are_formatted() {
     for (name, text) in shipped() {
-        assert!(format(&text).unwrap() == text, "run `pdec fmt {name}`");
+        assert!(format(&text).unwrap() == text, "run `pdec fmt` on {name:?}");
     }
 }
 

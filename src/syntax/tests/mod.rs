@@ -101,25 +101,16 @@ fn every_encoding_gives_the_same_text() {
     for bytes in files {
         assert_eq!(Source::decode("a", &bytes).unwrap().text, unix);
     }
+    let refusal = |bytes: &[u8]| Source::decode("a", bytes).unwrap_err();
     for bytes in [
         &b"\xef\xbb\xbfa\n# \xb5m"[..],
         b"a\nb\0",
         b"\xff\xfe\n\0a",
         b"\xff\xfe\n\0\0\xd8",
     ] {
-        assert!(
-            Source::decode("a", bytes)
-                .unwrap_err()
-                .message
-                .contains("line 2")
-        );
+        assert!(refusal(bytes).message.contains("line 2"));
     }
-    assert_eq!(
-        Source::decode("a", &vec![b' '; (16 << 20) + 1])
-            .unwrap_err()
-            .code,
-        "limit"
-    );
+    assert_eq!(refusal(&vec![b' '; (16 << 20) + 1]).code, "limit");
 }
 
 #[test]
@@ -173,16 +164,11 @@ fn a_long_sum_is_flat() {
 fn shared_cases_parse() {
     let cases = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/cases");
     if !cases.exists() {
-        eprintln!("skipped: there is no {}", cases.display());
-        return;
+        return eprintln!("skipped: there is no {}", cases.display());
     }
     for folder in ["clean", "data", "lint", "papers", "problems"] {
-        for file in cases.join(folder).read_dir().unwrap() {
-            let path = file.unwrap().path();
-            if path.extension().is_some_and(|extension| extension == "pde") {
-                let (_, errors) = parse(&std::fs::read_to_string(&path).unwrap());
-                assert_eq!(errors, [], "{}", path.display());
-            }
+        for (path, text) in crate::spec::fixtures::specs_in(&format!("../shared/cases/{folder}")) {
+            assert_eq!(parse(&text).1, [], "{}", path.display());
         }
     }
 }

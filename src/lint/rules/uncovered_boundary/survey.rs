@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use crate::analysis::orders::{self, Place, Read, Row, Slopes};
 use crate::geometry::{BoundaryPiece, Kind, Points, Region};
-use crate::lint::blocks::Block;
+use crate::lint::blocks::{Block, fields_where};
 use crate::lint::demand::{Demand, Edge};
 use crate::lint::given::{self, Given, PLENTY, STEP};
 use crate::lint::{Subject, phrases};
@@ -48,10 +48,8 @@ pub fn pieces(problem: &Problem) -> Option<Vec<(Option<String>, Region)>> {
         for (value, is_pole) in [axis.lo, axis.hi].into_iter().zip(axis.poles) {
             // The centre of a radial problem may hold all of its conditions.
             if axis.kind == Kind::Space && !axis.periodic && (!is_pole || domain.dimension() == 1) {
-                named.push((
-                    format!("{} = {value}", axis.name),
-                    BoundaryPiece::Plane { coordinate, value },
-                ));
+                let piece = BoundaryPiece::Plane { coordinate, value };
+                named.push((format!("{} = {value}", axis.name), piece));
             }
         }
     }
@@ -63,11 +61,10 @@ pub fn pieces(problem: &Problem) -> Option<Vec<(Option<String>, Region)>> {
         shapes.map(|(name, shape)| (name.to_owned(), BoundaryPiece::Surface(shape.clone()))),
     );
     let is_complete = is_box && named.len() <= MAX_PIECES;
-    named.truncate(if is_box && !is_complete {
-        0
-    } else {
-        MAX_PIECES
-    });
+    if is_box && !is_complete {
+        named.clear();
+    }
+    named.truncate(MAX_PIECES);
     let region = |(name, piece)| Some((Some(name), domain.boundary(&[piece], &[]).ok()?));
     let mut pieces: Vec<_> = named.into_iter().filter_map(region).collect();
     if !is_complete {
@@ -78,12 +75,8 @@ pub fn pieces(problem: &Problem) -> Option<Vec<(Option<String>, Region)>> {
 
 fn inward(problem: &Problem, points: &Points, steps: f64) -> Points {
     let mut moved = points.clone();
-    for ((column, normals), axis) in moved
-        .coordinates
-        .iter_mut()
-        .zip(&points.normals)
-        .zip(&problem.coordinates)
-    {
+    let columns = moved.coordinates.iter_mut().zip(&points.normals);
+    for ((column, normals), axis) in columns.zip(&problem.coordinates) {
         for (at, normal) in column.iter_mut().zip(normals) {
             *at -= steps * STEP * (axis.hi - axis.lo) * normal;
         }
@@ -108,17 +101,13 @@ pub fn survey(
     });
     let near = [1.0, 2.0].map(|steps| inward(problem, &points, steps));
     let of_kind = |kind| rows.iter().filter(move |row| row.kind == kind);
-    let slopes = near
-        .each_ref()
-        .map(|near| Slopes::at(&subject.problem, of_kind(TermKind::Equation), near));
-    let (on_edge, built_in) = (
-        Slopes::at(&subject.problem, of_kind(TermKind::Boundary), &points),
-        given.ansatz_orders(subject, &near),
-    );
-    let remote: Vec<&Row> = rows
-        .iter()
-        .filter(|row| holds_at_all_times(problem, row))
-        .collect();
+    let slopes = |kind, points| Slopes::at(problem, of_kind(kind), points);
+    let on_edge = slopes(TermKind::Boundary, &points);
+    let slopes = near.each_ref().map(|near| slopes(TermKind::Equation, near));
+    let built_in = given.ansatz_orders(subject, &near);
+    // In a steady 1-D problem the spare ones are counted once for both ends.
+    let mut remote = Vec::from_iter(rows);
+    remote.retain(|row| holds_at_all_times(problem, row) && !is_spare(problem, row));
     let mut tallies = Vec::new();
     for site in &sites {
         let (point, conditions) = (site.point, site.rows(rows, TermKind::Boundary));
@@ -129,54 +118,35 @@ pub fn survey(
             point,
             normal,
         };
-        for block in Block::split(problem, &site.rows(rows, TermKind::Equation))
-            .iter()
-            .take(MAX_BLOCKS)
-        {
-            let is_judged = block.is_square(problem) && !given.is_observed(block);
-            let Some(demand) = is_judged
-                .then(|| edge.demand(block, given.direction(block)))
-                .flatten()
-            else {
+        let blocks = Block::split(problem, &site.rows(rows, TermKind::Equation));
+        for block in blocks.iter().take(MAX_BLOCKS) {
+            if !block.is_square(problem) || given.is_observed(block) {
+                continue;
+            }
+            let Some(demand) = edge.demand(block, given.direction(block)) else {
                 continue;
             };
-            let own: Vec<&Row> = conditions
-                .iter()
-                .copied()
-                .filter(|row| row.reads.iter().any(|read| block.holds(read.field)))
-                .collect();
-            let lands_here =
-                |read: &Read| block.holds(read.field) && lands_at(problem, read, &points, point);
-            let is_own = |row: &Row| site.terms.binary_search(&row.term).is_ok();
-            // In a steady 1-D problem they are counted once for both ends.
-            let landing = remote.iter().filter(|row| {
-                !is_own(row) && !is_spare(problem, row) && row.reads.iter().any(lands_here)
-            });
-            let supplied = orders::rank(
-                &own,
-                |read| block.holds(read.field),
-                |read| on_edge.of(read, point),
-            ) + landing.count()
-                + block
-                    .all
-                    .iter()
-                    .filter_map(|field| Some(built_in.get(field)?[point]))
-                    .sum::<usize>()
-                + if is_customary(problem, block, &own) {
-                    PLENTY
-                } else {
-                    0
-                };
+            let is_held = |read: &Read| block.holds(read.field);
+            let mut own = conditions.clone();
+            own.retain(|row| row.reads.iter().any(is_held));
+            let lands_here = |read: &Read| is_held(read) && lands_at(problem, read, &points, point);
+            let lands = |row: &&&Row| {
+                site.terms.binary_search(&row.term).is_err() && row.reads.iter().any(lands_here)
+            };
+            let by_ansatz = |field| Some(built_in.get(field)?[point]);
+            let mut supplied = orders::rank(&own, is_held, |read| on_edge.of(read, point))
+                + remote.iter().filter(lands).count()
+                + block.all.iter().filter_map(by_ansatz).sum::<usize>();
+            if is_customary(problem, block, &own) {
+                supplied += PLENTY;
+            }
             let (fields, row, read) = culprits(block, &own)?;
             tallies.push(Tally {
                 piece,
                 place: phrases::spell(problem, &points, point, |kind| kind != Kind::Parameter),
                 demand,
                 supplied,
-                has_flux: own
-                    .iter()
-                    .flat_map(|row| &row.reads)
-                    .any(|read| read.space > 0),
+                has_flux: own.iter().flat_map(|it| &it.reads).any(|it| it.space > 0),
                 fields,
                 term: row.term,
                 highest: problem.derivative_name(read.field, &read.derivative),
@@ -202,14 +172,7 @@ pub fn is_line(problem: &Problem) -> bool {
 
 /// Whether a row is a `condition` of a 1-D problem that can stand in at either end.
 fn is_spare(problem: &Problem, row: &Row) -> bool {
-    let is_at_an_end = |read: &Read| {
-        (problem.coordinates.iter().enumerate()).any(|(axis, it)| {
-            it.kind == Kind::Space
-                && read
-                    .fixed(axis)
-                    .is_some_and(|at| (at - it.lo).min(it.hi - at) <= it.tolerance())
-        })
-    };
+    let is_at_an_end = |read: &Read| given::is_at_an_end(problem, read);
     let is_steady = problem.coordinates[0].kind != Kind::Time;
     row.kind == TermKind::Condition
         && is_line(problem)
@@ -218,31 +181,18 @@ fn is_spare(problem: &Problem, row: &Row) -> bool {
 
 /// How many such rows a group has, less one for each `unknown` that an integral among them fixes.
 pub fn spare_conditions(problem: &Problem, rows: &[Row], given: &Given, group: usize) -> usize {
-    let own = || {
-        rows.iter().filter(|row| {
-            row.reads
-                .iter()
-                .any(|read| given.group[read.field] == group)
-        })
-    };
-    let spare = || own().filter(|row| holds_at_all_times(problem, row) && is_spare(problem, row));
-    let integrals =
-        spare().filter(|row| row.reads.iter().any(|read| read.place == Place::Integrated));
-    spare().count()
-        - integrals
-            .count()
-            .min(orders::sorted(own().flat_map(|row| &row.unknowns)).len())
+    let mut own = given.rows_of(group, rows);
+    let unknowns = orders::sorted(own.iter().flat_map(|row| &row.unknowns)).len();
+    own.retain(|row| holds_at_all_times(problem, row) && is_spare(problem, row));
+    let is_integral = |row: &&&Row| row.reads.iter().any(|read| read.place == Place::Integrated);
+    own.len() - own.iter().filter(is_integral).count().min(unknowns)
 }
 
 /// Whether a value elsewhere can be that at a point.
 fn lands_at(problem: &Problem, read: &Read, points: &Points, point: usize) -> bool {
-    let mut axes = problem
-        .coordinates
-        .iter()
-        .zip(&points.coordinates)
-        .enumerate();
+    let axes = problem.coordinates.iter().zip(&points.coordinates);
     matches!(read.place, Place::Elsewhere(_))
-        && axes.all(|(axis, (it, column))| {
+        && axes.enumerate().all(|(axis, (it, column))| {
             read.fixed(axis)
                 .is_none_or(|at| (at - column[point]).abs() <= it.tolerance())
         })
@@ -251,7 +201,7 @@ fn lands_at(problem: &Problem, read: &Read, points: &Points, point: usize) -> bo
 /// Whether a viscous flow has an outlet that gives only the pressure, or a wall that gives only the
 /// normal velocity. Both are usual, and leave the rest to the smoothness of the network.
 fn is_customary(problem: &Problem, block: &Block, conditions: &[&Row]) -> bool {
-    let reads = || block.rows.iter().flat_map(|row| row.local());
+    let reads = || block.local();
     let is_pressure =
         |field: usize| reads().all(|read| read.field != field || read.time == 0 && read.space < 2);
     let is_outlet = |row: &&Row| {
@@ -264,11 +214,8 @@ fn is_customary(problem: &Problem, block: &Block, conditions: &[&Row]) -> bool {
             (problem.graph.reachable(&[read.slope]).iter())
                 .any(|&e| matches!(problem.graph.node(e), Node::Normal(_)))
         };
-        row.reads.len() > 1
-            && row
-                .reads
-                .iter()
-                .all(|read| read.derivative.order() == 0 && has_normal(read))
+        let is_normal_part = |read: &Read| read.derivative.order() == 0 && has_normal(read);
+        row.reads.len() > 1 && row.reads.iter().all(is_normal_part)
     };
     !conditions.is_empty()
         && block.fields.iter().any(|&field| is_pressure(field))
@@ -281,12 +228,8 @@ fn culprits<'a>(block: &Block<'a>, conditions: &[&Row]) -> Option<(Vec<usize>, &
     let set: FxHashSet<usize> = conditions.iter().flat_map(|row| row.fields()).collect();
     let reads = || (block.rows.iter()).flat_map(|&row| row.local().map(move |read| (row, read)));
     let merit = |read: &Read| (read.space.min(2), !set.contains(&read.field), read.space);
-    let best = reads().map(|(_, read)| merit(read)).max()?;
-    let fields = orders::sorted(
-        reads()
-            .filter(|(_, read)| merit(read) == best)
-            .map(|(_, read)| read.field),
-    );
+    let best = block.local().map(merit).max()?;
+    let fields = fields_where(block.local(), |read| merit(read) == best);
     let (row, read) = reads().find(|(_, read)| read.field == fields[0] && merit(read) == best)?;
     Some((fields, row, read))
 }
