@@ -30,6 +30,7 @@ mod lint;
 mod model;
 mod network;
 mod optim;
+mod patches;
 mod plan;
 mod problem;
 mod random;
@@ -47,3 +48,4 @@ mod train;
 #[doc(hidden)]
 pub use cli::{Allocator, main};
 pub use library::{Error, Model, Progress, Spec, Status, Summary, Warning};
+pub use model::Verdict;

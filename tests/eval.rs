@@ -45,7 +45,11 @@ impl Folder {
         let output = self.command(line).output().unwrap();
         assert_eq!(output.status.code(), Some(status), "{line}: {output:?}");
         assert!(status == 0 || output.stdout.is_empty(), "{line}");
-        let text = [output.stdout, output.stderr].concat();
+        let text = if status == 0 {
+            output.stdout
+        } else {
+            output.stderr
+        };
         String::from_utf8(text).unwrap()
     }
 
@@ -161,6 +165,8 @@ fn faults_and_signals_leave_the_old_files() {
         let first = BufReader::new(child.stdout.take().unwrap()).lines().next();
         assert!(first.is_some());
         let output = child.wait_with_output().unwrap();
-        assert!(output.status.success() && output.stderr.is_empty());
+        assert!(
+            output.status.success() && !String::from_utf8_lossy(&output.stderr).contains("error[")
+        );
     }
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 /// Each module of `src/` imports only those before it.
 const ORDER: &str =
     "diagnostic random files syntax settings symbolic geometry data problem analysis
-    lint editor latex reference network compile cluster device linalg engine optim model plan train
+    lint editor latex reference network compile cluster device linalg engine optim model plan patches train
     report results export run study spec library cli";
 
 fn order() -> Vec<&'static str> {

@@ -49,7 +49,7 @@ fn a_spec_is_set_trained_and_evaluated() {
 fn a_callback_stops_a_run_and_its_folder_is_kept() {
     let (folder, spec) = (tempdir().unwrap(), spec().option("time", "1h"));
     let summary = spec.train(&folder, |_| Break(())).unwrap();
-    assert_eq!((summary.status, summary.steps), (Status::Interrupted, 1));
+    assert_eq!((summary.status, summary.steps), (Status::Interrupted, 0));
     let again = spec.train(&folder, |_| Break(()));
     assert_eq!(again.unwrap_err().code(), "folder-not-empty");
     Model::load(&folder).unwrap();

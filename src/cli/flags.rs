@@ -51,10 +51,13 @@ pub struct Tuning {
     /// Wall-clock budget, such as 90s or 5m [default: 60s, if no budget is stated]
     #[arg(long, allow_negative_numbers = true)]
     time: Option<String>,
+    /// Stop as soon as the estimated relative error is this small
+    #[arg(long, value_name = "X", allow_negative_numbers = true)]
+    tolerance: Option<String>,
     /// Learning rate
     #[arg(long, value_name = "X", allow_negative_numbers = true)]
     lr: Option<String>,
-    /// mlp, modified-mlp or pirate
+    /// patches, mlp, modified-mlp or pirate
     #[arg(long, value_name = "NAME")]
     network: Option<String>,
     /// Neurons in each hidden layer

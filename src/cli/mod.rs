@@ -87,6 +87,7 @@ enum Exit {
     Done = 0,
     Failed = 1,
     Usage = 2,
+    Unsolved = 3,
     Interrupted = 130,
 }
 

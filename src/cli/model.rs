@@ -30,6 +30,17 @@ pub fn load(run: &Path, target: Option<&Path>) -> Result<Model> {
         let help = "if it is no longer running, `pdec resume` finishes it";
         console::report(&Source::default(), &[warning.help(help)]);
     }
+    if model.assessment.verdict.is_bad() {
+        let message = format!(
+            "the verdict on this model is `{}`, so its values cannot be trusted",
+            model.assessment.verdict
+        );
+        let warning = Diagnostic {
+            help: model.assessment.advice.clone(),
+            ..Diagnostic::warning("untrusted", message)
+        };
+        console::report(&Source::default(), &[warning]);
+    }
     Ok(model)
 }
 

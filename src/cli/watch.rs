@@ -46,6 +46,7 @@ impl Watch {
             console::output(|out| write_summary(out, &summary))?;
         }
         Ok(match summary.status {
+            Status::Finished if summary.is_miss => Exit::Unsolved,
             Status::Finished => Exit::Done,
             Status::Interrupted => {
                 console::note(&how_to_resume(&summary.out));
@@ -127,10 +128,6 @@ fn describe(progress: &Progress) -> String {
     line
 }
 
-fn ten_digits(value: f64) -> String {
-    format!("{:?}", console::rounded(value, 10))
-}
-
 fn write_summary(out: &mut dyn Write, summary: &Summary) -> io::Result<()> {
     let Summary {
         steps,
@@ -163,19 +160,48 @@ fn write_summary(out: &mut dyn Write, summary: &Summary) -> io::Result<()> {
             "  {label:width$}  {loss:.2e}  (residual {residual:.1e} of its scale)"
         )?;
     }
-    if !summary.converged {
+    writeln!(out, "{}", summary.headline())?;
+    if let Some(advice) = &summary.advice {
+        writeln!(out, "  {advice}")?;
+    }
+    let number = |name: &str, value: f64| {
+        let estimate = summary
+            .output_errors
+            .get(name)
+            .map(|it| format!("estimated error {it:.0e}"));
+        let error = summary
+            .unknown_errors
+            .get(name)
+            .map(|it| format!("error {it:.2e}"));
+        let remarks = Vec::from_iter([estimate, error].into_iter().flatten()).join(", ");
+        let value = console::rounded(value, summary.digits(name, value));
+        let deviation = summary
+            .standard_errors
+            .get(name)
+            .map_or(String::new(), |&it| {
+                format!(" ± {:?}", console::rounded(it, 2))
+            });
+        if remarks.is_empty() {
+            format!("{name} = {value:?}")
+        } else {
+            format!("{name} = {value:?}{deviation} ({remarks})")
+        }
+    };
+    for (name, value) in &summary.unknowns.0 {
+        writeln!(out, "{}", number(name, *value))?;
+    }
+    for (name, level) in &summary.noise.0 {
         writeln!(
             out,
-            "not converged: on fresh points a residual is above {:.0e} of its scale",
-            crate::run::CONVERGED
+            "estimated noise of {name}: {:?}",
+            console::rounded(*level, 2)
         )?;
     }
-    for (name, value) in &summary.unknowns.0 {
-        let value = ten_digits(*value);
-        match summary.unknown_errors.0.iter().find(|it| it.0 == *name) {
-            Some((_, error)) => writeln!(out, "{name} = {value} (error {error:.2e})")?,
-            None => writeln!(out, "{name} = {value}")?,
-        }
+    if let Some(reduced) = summary
+        .reduced_chi_squared
+        .filter(|_| summary.noise.0.is_empty())
+    {
+        writeln!(out, "reduced χ²: {:?}", console::rounded(reduced, 3))?;
     }
     for (name, errors) in &summary.errors.0 {
         // A constant truth has no variation to measure against.
@@ -190,7 +216,7 @@ fn write_summary(out: &mut dyn Write, summary: &Summary) -> io::Result<()> {
         )?;
     }
     for (name, value) in &summary.outputs.0 {
-        writeln!(out, "{name} = {}", ten_digits(*value))?;
+        writeln!(out, "{}", number(name, *value))?;
     }
     writeln!(out, "saved in {}", summary.out.display())
 }
@@ -234,12 +260,6 @@ mod tests {
             describe(&progress),
             "step 7  loss 1.50e-3  error 2.00e-2  1:15 left"
         );
-    }
-
-    #[test]
-    fn a_result_keeps_its_size_and_ten_digits() {
-        let shown = [2.5e40, 3e-50, 20.4394881, 1.0 / 3.0].map(ten_digits);
-        assert_eq!(shown, ["2.5e40", "3e-50", "20.4394881", "0.3333333333"]);
     }
 
     #[test]

@@ -1,11 +1,15 @@
 //! The networks and trained numbers of a model, and how they become the spec's fields.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use crate::analysis::{Scale, Scaling};
+use crate::network::patches::Patches;
 use crate::network::{Block, Design, Network, Role};
 use crate::problem::{NetworkGroup, Problem, Unknown};
 use crate::random::Random;
+use crate::settings::NetworkKind;
 use crate::symbolic::{Evaluator, Expr, Graph, Node, Unary};
 
 /// The weights are those of each network in turn, then one for each unknown.
@@ -20,18 +24,26 @@ pub struct Ansatz {
     pub unknowns: Vec<f64>,
     /// As in [`Trial::expand`](crate::problem::Trial::expand).
     pub onset: f64,
+    /// In place of `networks`. A model file holds them as tensors.
+    #[serde(skip)]
+    pub patches: Option<Arc<Patches>>,
 }
 
 impl Ansatz {
     pub fn new(problem: &Problem, design: &Design, scaling: &Scaling, random: &mut Random) -> Self {
-        let bare = Self {
+        Self::bare(design, scaling).redesigned(problem, design, random)
+    }
+
+    /// The scales, with no network yet.
+    pub fn bare(design: &Design, scaling: &Scaling) -> Self {
+        Self {
             design: design.clone(),
             networks: Vec::new(),
             scales: scaling.outputs.clone(),
             unknowns: scaling.unknowns.clone(),
             onset: scaling.onset,
-        };
-        bare.redesigned(problem, design, random)
+            patches: None,
+        }
     }
 
     /// The same scales around new networks.
@@ -78,7 +90,8 @@ impl Ansatz {
 
     /// Where the unknowns' weights start.
     pub fn first_unknown(&self) -> usize {
-        self.networks.iter().map(Network::size).sum()
+        self.networks.iter().map(Network::size).sum::<usize>()
+            + self.patches.as_ref().map_or(0, |it| it.size)
     }
 
     pub fn blocks(&self) -> Vec<Block> {
@@ -90,7 +103,14 @@ impl Ansatz {
             columns: 1,
         });
         let networks = self.networks.iter().flat_map(|network| &network.blocks);
-        networks.cloned().chain(unknowns).collect()
+        let patches = self.patches.iter().map(|patches| Block {
+            name: "coefficients".to_owned(),
+            role: Role::Bias,
+            offset: 0,
+            rows: patches.size,
+            columns: 1,
+        });
+        networks.cloned().chain(patches).chain(unknowns).collect()
     }
 
     /// Every unknown starts at its guess.
@@ -100,6 +120,19 @@ impl Ansatz {
             network.initialise(&mut weights, random);
         }
         weights
+    }
+
+    /// For an unknown between bounds, whose share of them is `sin²θ`: θ at the weight 0, and its slope.
+    pub fn angle(&self, problem: &Problem, index: usize) -> Option<(f64, f64)> {
+        let Unknown {
+            guess, bounds, log, ..
+        } = problem.trial.unknowns[index];
+        let (lo, hi) = bounds?;
+        Some(if log {
+            angle_of(guess.ln(), (lo.ln(), hi.ln()), 1.0)
+        } else {
+            angle_of(guess, (lo, hi), self.unknowns[index])
+        })
     }
 
     /// The unknowns in the spec's units.
@@ -116,13 +149,8 @@ impl Ansatz {
     }
 
     /// Rewrites expressions so that a field leaf means a derivative of a network's output by the
-    /// coordinates scaled to [−1, 1], and an unknown means its weight.
-    pub(super) fn substitute(
-        &self,
-        graph: &mut Graph,
-        roots: &[Expr],
-        problem: &Problem,
-    ) -> Vec<Expr> {
+    /// coordinates, scaled to [−1, 1] unless it has patches, and an unknown means its weight.
+    pub fn substitute(&self, graph: &mut Graph, roots: &[Expr], problem: &Problem) -> Vec<Expr> {
         let roots = problem.trial.expand(graph, roots, self.onset);
         let coordinates = &problem.coordinates;
         graph.substitute(&roots, |graph, e| {
@@ -138,6 +166,7 @@ impl Ansatz {
             let stretch = derivative
                 .axes()
                 .iter()
+                .filter(|_| self.design.kind != NetworkKind::Patches)
                 .map(|&axis| 2.0 / (coordinates[axis].hi - coordinates[axis].lo));
             let (factor, offset) = (
                 scale * stretch.product::<f64>(),
@@ -157,16 +186,35 @@ fn unknown_value(graph: &mut Graph, unknown: &Unknown, scale: f64, weight: Expr)
         let (offset, scaled) = (graph.number(offset), graph.scale(slope, e));
         graph.add(offset, scaled)
     };
+    if unknown.log {
+        let bounds = unknown.bounds.map(|(lo, hi)| (lo.ln(), hi.ln()));
+        let exponent = unknown_value(
+            graph,
+            &Unknown {
+                guess: unknown.guess.ln(),
+                bounds,
+                ..Unknown::default()
+            },
+            1.0,
+            weight,
+        );
+        return graph.unary(Unary::Exp, exponent);
+    }
     let Some((lo, hi)) = unknown.bounds else {
         return affine(graph, unknown.guess, scale, weight);
     };
-    let step = (scale / (hi - lo)).min(0.5);
-    // On a bound the slope is zero, so a guess there starts just inside.
-    let share = ((unknown.guess - lo) / (hi - lo)).clamp(0.01 * step, 1.0 - 0.01 * step);
-    let slope = 2.0 * (share * (1.0 - share)).sqrt();
-    let rate = (step / slope).min(step.sqrt());
-    let angle = affine(graph, share.sqrt().asin(), rate, weight);
+    let (first, rate) = angle_of(unknown.guess, (lo, hi), scale);
+    let angle = affine(graph, first, rate, weight);
     let sine = graph.unary(Unary::Sin, angle);
     let square = graph.powi(sine, 2);
     affine(graph, lo, hi - lo, square)
+}
+
+/// θ at the guess, and its slope in the weight.
+fn angle_of(guess: f64, (lo, hi): (f64, f64), scale: f64) -> (f64, f64) {
+    let step = (scale / (hi - lo)).min(0.5);
+    // On a bound the slope is zero, so a guess there starts just inside.
+    let share = ((guess - lo) / (hi - lo)).clamp(0.01 * step, 1.0 - 0.01 * step);
+    let slope = 2.0 * (share * (1.0 - share)).sqrt();
+    (share.sqrt().asin(), (step / slope).min(step.sqrt()))
 }

@@ -306,12 +306,12 @@ fn fill_out(
 pub fn outputs(
     graph: &mut Graph,
     builder: &mut Builder,
-    plan: &ChannelPlan,
+    outputs: &[Expr],
     trained: &FxHashMap<Expr, Expr>,
     joins: &[Expr],
 ) {
     let nodes: Vec<Expr> = graph
-        .reachable(&plan.outputs)
+        .reachable(outputs)
         .into_iter()
         .filter(|&e| graph.holds_field(e))
         .collect();
@@ -320,7 +320,7 @@ pub fn outputs(
         .iter()
         .flat_map(|&node| graph.children(node))
         .collect();
-    operands.extend(&plan.outputs);
+    operands.extend(outputs);
     for e in operands {
         if !graph.holds_field(e) {
             read.insert(e, builder.load_known(graph, e));
@@ -353,7 +353,7 @@ pub fn outputs(
         };
         read.insert(node, rewritten);
     }
-    let stores = plan.outputs.iter().enumerate().map(|(first, e)| {
+    let stores = outputs.iter().enumerate().map(|(first, e)| {
         (
             read[e],
             Slice {

@@ -6,6 +6,7 @@ mod forward;
 mod jacobian;
 mod jets;
 mod planner;
+mod pointwise;
 mod program;
 mod reverse;
 
@@ -18,6 +19,7 @@ use builder::{Builder, PendingStep};
 
 pub use ansatz::Ansatz;
 pub use jacobian::{Derived, Factor, FactorChannel, Reading, derive};
+pub use pointwise::{OnPatches, given_leaves, pointwise};
 pub use program::*;
 
 /// The residuals of every term, with reverse steps.
@@ -175,7 +177,7 @@ impl<'a> Compiler<'a> {
 
         let mut builder = Builder::new(outputs.len(), joins.len());
         let trained = forward::trained_leaves(graph, &mut builder, self.ansatz, coordinates, &plan);
-        forward::outputs(graph, &mut builder, &plan, &trained, &joined);
+        forward::outputs(graph, &mut builder, &plan.outputs, &trained, &joined);
         builder.arrays[INPUT] = builder.known.len() + joins.len();
 
         let reverse = if with_reverse {
@@ -183,13 +185,10 @@ impl<'a> Compiler<'a> {
         } else {
             Vec::new()
         };
-        let forward = builder.drafts.iter().map(|draft| match draft {
-            PendingStep::Kernel { rows, stores } => {
-                Step::Kernel(builder.kernel(graph, *rows, stores, &FxHashMap::default()))
-            }
-            PendingStep::Product(dense) => Step::Product(dense.clone()),
-        });
-        let (forward, known) = (forward.collect(), Evaluator::new(graph, &builder.known));
+        let (forward, known) = (
+            forward_steps(graph, &builder),
+            Evaluator::new(graph, &builder.known),
+        );
         self.known.push(builder.known);
         self.program.passes.push(Pass {
             known,
@@ -200,4 +199,14 @@ impl<'a> Compiler<'a> {
         });
         Ok(self.program.passes.len() - 1)
     }
+}
+
+fn forward_steps(graph: &Graph, builder: &Builder) -> Vec<Step> {
+    let steps = builder.drafts.iter().map(|draft| match draft {
+        PendingStep::Kernel { rows, stores } => {
+            Step::Kernel(builder.kernel(graph, *rows, stores, &FxHashMap::default()))
+        }
+        PendingStep::Product(dense) => Step::Product(dense.clone()),
+    });
+    steps.collect()
 }

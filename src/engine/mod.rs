@@ -8,6 +8,7 @@ mod loss;
 mod objective;
 mod placement;
 mod plain;
+mod pointwise;
 mod runner;
 mod sampling;
 mod start;
@@ -25,6 +26,7 @@ use crate::settings::{EngineKind, Precision};
 
 pub use loss::{Given, Loss, Shares};
 pub use objective::{FactorVisitor, KernelCost, Objective};
+pub use pointwise::Pointwise;
 pub use sampling::Sampling;
 pub use start::fit_last_layers;
 

@@ -214,6 +214,11 @@ impl Runner {
         self.backend.forward(batch.pass, weights, &input)
     }
 
+    /// The same from a whole `INPUT` array.
+    pub fn run(&mut self, pass: usize, weights: &Tensor, input: &Tensor) -> Result<Tensor> {
+        self.backend.forward(pass, weights, input)
+    }
+
     /// Joined passes run forward first, and once more on the way back.
     pub(super) fn backward(
         &mut self,

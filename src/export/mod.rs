@@ -5,6 +5,7 @@
 mod builder;
 mod functions;
 mod pass;
+mod patches;
 mod piecewise;
 mod proto;
 mod special;
@@ -61,7 +62,12 @@ fn fields<'a>(model: &Model, coordinates: &[Value<'a>]) -> Result<Vec<Value<'a>>
     let within = |index: usize, coordinates: &[Value<'a>]| {
         let (window, problem) = (&windows[index], model.problem_of(index));
         let weights = window.weights.to_dtype(DType::F64)?.to_vec1::<f64>()?;
-        pass::fields(&problem, &window.ansatz, &weights, coordinates)
+        match &window.ansatz.patches {
+            Some(patches) => {
+                pass::fields_on_patches(&problem, &window.ansatz, patches, &weights, coordinates)
+            }
+            None => pass::fields(&problem, &window.ansatz, &weights, coordinates),
+        }
     };
     if windows.len() == 1 {
         return within(0, coordinates);

@@ -8,9 +8,11 @@ use super::builder::{Builder, Kind};
 use super::value::Value;
 use super::{functions, piecewise};
 use crate::compile::{
-    Ansatz, Compiler, Dense, INPUT, Instruction, Kernel, OUTPUT, Operand, Slice, Step,
+    Ansatz, Compiler, Dense, INPUT, Instruction, Kernel, OUTPUT, OnPatches, Operand, Pass, Slice,
+    Step,
 };
 use crate::diagnostic::{Diagnostic, Result};
+use crate::network::patches::Patches;
 use crate::problem::Problem;
 use crate::symbolic::{Binary, Derivative, Evaluator, Expr, Graph, Lookup, Node};
 
@@ -30,14 +32,62 @@ pub fn fields<'a>(
     if !pass.joins.is_empty() {
         return Err(refused("a field that reads a value elsewhere"));
     }
-    let mut arrays = Arrays {
-        like: coordinates[0],
-        weights,
-        fixed: &compiler.program.fixed,
-        written: vec![Vec::new(); pass.arrays.len()],
-    };
     let rows = known(&compiler.graph, &compiler.known[index], coordinates)?;
-    for (first, row) in rows.into_iter().enumerate() {
+    run(
+        pass,
+        (weights, &compiler.program.fixed),
+        rows,
+        coordinates[0],
+    )
+}
+
+/// The same for a model on patches.
+pub fn fields_on_patches<'a>(
+    problem: &Problem,
+    ansatz: &Ansatz,
+    patches: &Patches,
+    weights: &[f64],
+    coordinates: &[Value<'a>],
+) -> Result<Vec<Value<'a>>> {
+    let mut problem = problem.clone();
+    let leaves: Vec<Expr> = (0..problem.fields.len())
+        .map(|field| problem.graph.field(field, Derivative::default()))
+        .collect();
+    let (compiled, like) = (OnPatches::new(&problem, ansatz, &leaves), coordinates[0]);
+    let mut rows = known(&compiled.graph, &compiled.known, coordinates)?;
+    for (field, derivatives) in &compiled.reads {
+        rows.extend(super::patches::read(
+            patches,
+            weights,
+            *field,
+            derivatives,
+            coordinates,
+        )?);
+    }
+    rows.extend(
+        compiled
+            .unknowns
+            .iter()
+            .map(|index| like.builder.number(weights[patches.size + index])),
+    );
+    run(&compiled.pass, (&[], &[]), rows, like)
+}
+
+/// The outputs of a pass, from the rows of its input.
+fn run<'a>(
+    pass: &Pass,
+    (weights, fixed): (&[f64], &[f64]),
+    input: Vec<Value<'a>>,
+    like: Value<'a>,
+) -> Result<Vec<Value<'a>>> {
+    let written = vec![Vec::new(); pass.arrays.len()];
+    let mut arrays = Arrays {
+        like,
+        weights,
+        fixed,
+        written,
+    };
+    for (first, row) in input.into_iter().enumerate() {
         arrays.written[INPUT].push((first..first + 1, row));
     }
     for step in &pass.forward {
@@ -47,8 +97,9 @@ pub fn fields<'a>(
             _ => unreachable!("forward steps are kernels and products"),
         }
     }
-    let row = |field: usize| arrays.read(OUTPUT, field..field + 1);
-    Ok((0..leaves.len()).map(row).collect())
+    Ok((0..pass.outputs())
+        .map(|row| arrays.read(OUTPUT, row..row + 1))
+        .collect())
 }
 
 struct Arrays<'a, 'w> {
@@ -146,7 +197,11 @@ impl<'a> Arrays<'a, '_> {
 }
 
 /// Expressions that depend on nothing trained.
-fn known<'a>(graph: &Graph, roots: &[Expr], coordinates: &[Value<'a>]) -> Result<Vec<Value<'a>>> {
+pub fn known<'a>(
+    graph: &Graph,
+    roots: &[Expr],
+    coordinates: &[Value<'a>],
+) -> Result<Vec<Value<'a>>> {
     let builder = coordinates[0].builder;
     let mut made: FxHashMap<Expr, Value> = FxHashMap::default();
     let of = |made: &FxHashMap<Expr, Value<'a>>, e: Expr| {

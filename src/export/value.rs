@@ -187,7 +187,7 @@ impl<'a> Value<'a> {
         self.select_as(Kind::Real, then.beside(self), otherwise.beside(self))
     }
 
-    fn select_as(self, kind: Kind, then: Self, otherwise: Self) -> Self {
+    pub fn select_as(self, kind: Kind, then: Self, otherwise: Self) -> Self {
         if let Some(flag) = self.number() {
             return if flag != 0.0 { then } else { otherwise };
         }

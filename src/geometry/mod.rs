@@ -4,6 +4,8 @@ mod cut;
 mod domain;
 mod face;
 mod facets;
+pub mod implicit;
+mod levels;
 mod membership;
 mod points;
 mod quadrature;
@@ -25,6 +27,7 @@ mod volume;
 mod wall;
 
 pub use domain::Domain;
+pub use levels::Border;
 pub use points::Points;
 pub use region::{EMPTY, Placed, Region, RegionError, Side};
 pub use selection::BoundaryPiece;

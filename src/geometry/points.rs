@@ -1,5 +1,6 @@
 //! A batch of points, stored by column.
 
+use super::implicit::Point;
 use crate::symbolic::{Evaluator, Node};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -19,6 +20,29 @@ impl Points {
             coordinates,
             normals: Vec::new(),
         }
+    }
+
+    /// The first `dimension` coordinates of some points.
+    pub fn from_rows(rows: &[Point], dimension: usize) -> Self {
+        Self::new(
+            (0..dimension)
+                .map(|axis| rows.iter().map(|row| row[axis]).collect())
+                .collect(),
+        )
+    }
+
+    /// The inverse of [`Points::from_rows`].
+    pub fn rows(&self, dimension: usize) -> Vec<Point> {
+        let row = |row: usize| {
+            std::array::from_fn(|axis| {
+                if axis < dimension {
+                    self.coordinates[axis][row]
+                } else {
+                    0.0
+                }
+            })
+        };
+        (0..self.count).map(row).collect()
     }
 
     pub fn select(&self, rows: &[usize]) -> Self {

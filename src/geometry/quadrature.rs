@@ -73,7 +73,7 @@ impl Region {
 }
 
 /// Gauss and Legendre's nodes and weights on [0, 1]. Many nodes are shared among equal panels.
-fn gauss(count: usize) -> Vec<(f64, f64)> {
+pub(super) fn gauss(count: usize) -> Vec<(f64, f64)> {
     let panels = count.div_ceil(64);
     let mut rule = Vec::with_capacity(count);
     for panel in 0..panels {

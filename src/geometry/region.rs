@@ -9,7 +9,7 @@ use super::cut::Cut;
 use super::selection::Selection;
 use super::{Coordinate, Kind, Points};
 use crate::diagnostic::{Diagnostic, Result, Span};
-use crate::symbolic::{Evaluator, Expr, Graph, Interval, Node, Ranges};
+use crate::symbolic::{Evaluator, Expr, Formula, Graph, Interval, Node, Ranges};
 
 /// The code of the error for a region without points.
 pub const EMPTY: &str = "empty-region";
@@ -109,6 +109,8 @@ pub struct Region {
     pub(super) logarithmic: Vec<usize>,
     /// `where` conditions, all of which must hold.
     pub(super) filters: Vec<Evaluator>,
+    /// Those of them that read only coordinates.
+    pub(super) tests: Vec<Formula>,
     /// Pieces of the boundary that `on rest` leaves to other statements.
     pub(super) claims: Vec<Claim>,
 }
@@ -157,6 +159,7 @@ impl Region {
                 .filter(|&axis| coordinates[axis].log)
                 .collect(),
             filters: Vec::new(),
+            tests: Vec::new(),
             claims: Vec::new(),
         }
     }
@@ -224,6 +227,8 @@ impl Region {
     pub fn filtered(mut self, graph: &Graph, condition: Expr) -> Placed {
         graph.narrow(condition, &mut self.bounds);
         self.filters.push(Evaluator::new(graph, &[condition]));
+        self.tests
+            .extend(Formula::new(&mut graph.clone(), condition));
 
         let flat: Vec<usize> = (0..self.bounds.len())
             .filter(|&axis| self.bounds[axis].length() <= 0.0)

@@ -122,7 +122,7 @@ impl Cylinder {
     }
 
     /// Two unit vectors across the axis.
-    fn across(&self) -> [[f64; 3]; 2] {
+    pub fn across(&self) -> [[f64; 3]; 2] {
         let other = if self.axis[0].abs() < 0.6 {
             [1.0, 0.0, 0.0]
         } else {

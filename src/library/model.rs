@@ -4,6 +4,7 @@ use std::path::Path;
 use super::Error;
 use crate::diagnostic::{Diagnostic, Source};
 use crate::geometry::Points;
+use crate::model::Verdict;
 
 /// A trained solution.
 pub struct Model(crate::model::Model);
@@ -13,6 +14,11 @@ impl Model {
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
         let model = crate::run::load_model(path.as_ref());
         model.map(Self).map_err(Error::unplaced)
+    }
+
+    /// The verdict of the run that made it.
+    pub fn verdict(&self) -> Verdict {
+        self.0.assessment.verdict
     }
 
     /// The name and the interval of each coordinate: time, space and parameters.

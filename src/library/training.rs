@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::{Error, Warning};
 use crate::diagnostic::{Diagnostic, Source};
+use crate::model::Verdict;
 use crate::run::{self, Control, Job};
 use crate::train::Event;
 
@@ -50,8 +51,18 @@ pub struct Summary {
     pub seconds: f64,
     /// The loss on points that training has not seen.
     pub loss: f64,
-    /// Whether every term's residual there is at most 1e-3 of its scale.
+    /// How far the result can be trusted.
+    pub verdict: Verdict,
+    /// Whether that is [`Verdict::Solved`].
     pub converged: bool,
+    /// The estimated error of each field, relative to its spread, or to its size if it is constant.
+    pub estimated_errors: BTreeMap<String, f64>,
+    /// The estimated absolute error of each unknown, and of each output that is a single number.
+    pub output_errors: BTreeMap<String, f64>,
+    /// The standard error of each unknown that data have fixed, and of each output that is a single number.
+    pub standard_errors: BTreeMap<String, f64>,
+    /// What is at fault and what to try, unless it is solved.
+    pub advice: Option<String>,
     /// The relative L2 error of each field that has a truth.
     pub errors: BTreeMap<String, f64>,
     /// The value of each `unknown`.
@@ -103,7 +114,12 @@ pub(super) fn train(
         steps: summary.steps,
         seconds: summary.seconds,
         loss: summary.loss,
+        verdict: summary.verdict,
         converged: summary.converged,
+        estimated_errors: summary.estimated_errors.0.into_iter().collect(),
+        output_errors: summary.output_errors.0.into_iter().collect(),
+        advice: summary.advice,
+        standard_errors: summary.standard_errors.0.into_iter().collect(),
         errors: errors.map(|(name, it)| (name, it.rel_l2)).collect(),
         unknowns: summary.unknowns.0.into_iter().collect(),
         outputs: summary.outputs.0.into_iter().collect(),

@@ -45,6 +45,15 @@ impl Rule {
 
 /// The findings of every rule that the spec does not allow, in the order of the text.
 pub fn warnings(source: &Source, problem: &Problem) -> Vec<Diagnostic> {
+    findings(source, problem, |_| true)
+}
+
+/// The same for the rules whose names are `wanted`.
+pub fn findings(
+    source: &Source,
+    problem: &Problem,
+    wanted: impl Fn(&str) -> bool + Sync,
+) -> Vec<Diagnostic> {
     syntax::with_deep_stack(|| {
         let (spec, _) = syntax::parse(&source.text);
         let mut subject = Subject {
@@ -58,9 +67,10 @@ pub fn warnings(source: &Source, problem: &Problem) -> Vec<Diagnostic> {
             subject.leave_out(&idle);
             found.extend(idle);
         }
-        for rule in &rules::LATER {
+        for rule in rules::LATER.iter().filter(|rule| wanted(rule.name)) {
             found.extend((rule.check)(&mut subject));
         }
+        found.retain(|finding| wanted(finding.code));
         let mut found = allow::filter(&source.text, &spec, found);
         found.sort_by_key(|warning| warning.span);
         found

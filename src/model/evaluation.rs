@@ -1,8 +1,9 @@
 //! Values of a model's expressions, window by window.
 
 use std::collections::HashMap;
+use std::time::{Duration, Instant};
 
-use super::nonlocal::Nonlocal;
+use super::nonlocal::{LATE, Nonlocal};
 use super::{Window, narrowed};
 use crate::compile::Ansatz;
 use crate::diagnostic::Result;
@@ -20,6 +21,9 @@ pub struct Evaluation {
     compiled: HashMap<(usize, Vec<Expr>), (Ansatz, Sampling)>,
     /// By the points' number of columns, and the expressions.
     nonlocal: HashMap<(usize, Vec<Expr>), Nonlocal>,
+    /// When integrals give up, and whether one has.
+    pub(super) deadline: Option<Instant>,
+    is_late: bool,
 }
 
 impl Evaluation {
@@ -28,6 +32,40 @@ impl Evaluation {
             engine: engine.clone(),
             compiled: HashMap::new(),
             nonlocal: HashMap::new(),
+            deadline: None,
+            is_late: false,
+        }
+    }
+
+    /// From now on, integrals have this much time in all.
+    pub fn allow(&mut self, seconds: f64) {
+        self.deadline = Instant::now().checked_add(Duration::from_secs_f64(seconds));
+    }
+
+    pub fn is_late(&self) -> bool {
+        self.is_late
+    }
+
+    /// As [`Evaluation::evaluate`], with NaN for an expression whose integrals are out of time.
+    pub fn for_picture(
+        &mut self,
+        problem: &Problem,
+        windows: &[Window],
+        expressions: &[Expr],
+        points: &Points,
+    ) -> Result<Vec<Vec<f64>>> {
+        match self.evaluate(problem, windows, expressions, points) {
+            Err(error) if error.code == LATE && expressions.len() == 1 => {
+                self.is_late = true;
+                Ok(vec![vec![f64::NAN; points.count]])
+            }
+            Err(error) if error.code == LATE => {
+                let each = expressions
+                    .iter()
+                    .map(|&it| Ok(self.for_picture(problem, windows, &[it], points)?.concat()));
+                each.collect()
+            }
+            result => result,
         }
     }
 
@@ -42,7 +80,9 @@ impl Evaluation {
             let width = points.coordinates.len();
             let new = || Nonlocal::new(problem, expressions, width, Self::new(&self.engine));
             let nonlocal = self.nonlocal.entry((width, expressions.to_vec()));
-            return nonlocal.or_insert_with(new).evaluate(windows, points);
+            return nonlocal
+                .or_insert_with(new)
+                .evaluate(windows, points, self.deadline);
         }
         let mut evaluate = |index: usize, points: &Points| {
             let Window {

@@ -4,6 +4,7 @@ mod evaluation;
 mod nonlocal;
 mod spec;
 mod values;
+mod verdict;
 
 use candle_core::Tensor;
 
@@ -17,6 +18,7 @@ use crate::symbolic::Expr;
 pub use evaluation::Evaluation;
 pub use spec::{Embedded, SpecText};
 pub use values::{Values, rows_inside};
+pub use verdict::{Assessment, NO_DIGIT, Uncertainty, Verdict};
 
 /// The network that holds for one stretch of time, which it scales to [−1, 1].
 #[derive(Clone)]
@@ -30,6 +32,7 @@ pub struct Window {
 pub struct Model {
     pub problem: Problem,
     pub spec: SpecText,
+    pub assessment: Assessment,
     windows: Vec<Window>,
     evaluation: Evaluation,
 }
@@ -39,6 +42,7 @@ impl Model {
         Self {
             problem,
             spec,
+            assessment: Assessment::default(),
             windows,
             evaluation: Evaluation::new(engine),
         }

@@ -1,15 +1,17 @@
 //! A model's values of expressions that hold integrals or values elsewhere.
 
 use std::collections::HashMap;
+use std::time::Instant;
 
 use super::{Evaluation, Window};
-use crate::diagnostic::Result;
+use crate::diagnostic::{Diagnostic, Result};
 use crate::geometry::Points;
 use crate::problem::{Gathering, Problem};
 use crate::symbolic::{Estimate, Expr, NODES_AT_ONCE};
 
 /// The points on which an integral is refined; the others take the order that these needed.
 const TRIAL_POINTS: usize = 16;
+pub const LATE: &str = "slow-output";
 
 /// Expressions that read each of their joined leaves from a further column of the points.
 pub struct Nonlocal {
@@ -38,7 +40,13 @@ impl Nonlocal {
         }
     }
 
-    pub fn evaluate(&mut self, windows: &[Window], points: &Points) -> Result<Vec<Vec<f64>>> {
+    pub fn evaluate(
+        &mut self,
+        windows: &[Window],
+        points: &Points,
+        deadline: Option<Instant>,
+    ) -> Result<Vec<Vec<f64>>> {
+        self.evaluation.deadline = deadline;
         let mut extended = points.clone();
         for index in 0..self.gatherings.len() {
             extended
@@ -73,6 +81,14 @@ impl Nonlocal {
         let mut sums = |rows: &[usize], order: usize| -> Result<Vec<Estimate>> {
             let mut sums = Vec::new();
             for rows in rows.chunks((NODES_AT_ONCE / gathering.nodes(order)).max(1)) {
+                if order > 1
+                    && self
+                        .evaluation
+                        .deadline
+                        .is_some_and(|it| Instant::now() > it)
+                {
+                    return Err(Diagnostic::error(LATE, "an integral takes too long"));
+                }
                 let gathered =
                     gathering.gather(&points.select(rows), &vec![true; rows.len()], order)?;
                 let values = (self.evaluation).evaluate(

@@ -42,6 +42,7 @@ pub fn build(design: &Design, features: usize, outputs: usize) -> (Vec<Layer>, V
         NetworkKind::Mlp => net.mlp(x),
         NetworkKind::ModifiedMlp => net.modified_mlp(x),
         NetworkKind::Pirate => net.pirate(x),
+        NetworkKind::Patches => unreachable!("patches have no layers"),
     };
     net.dense("output", last, outputs, Role::Output);
     (net.layers, net.blocks)

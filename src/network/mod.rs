@@ -4,6 +4,7 @@ mod architectures;
 mod design;
 mod feature;
 mod layer;
+pub mod patches;
 
 use serde::{Deserialize, Serialize};
 

@@ -27,16 +27,11 @@ pub fn analyse(problem: &Problem, settings: &Settings) -> Result<Facts> {
     problem.settings.networks.clone_from(&settings.networks);
     let (mut options, mut stated) = (Vec::new(), Vec::new());
     for term in &mut problem.terms {
-        let in_spec = TermSettings {
-            weight: term.weight,
-            points: term.points,
-            sampler: term.sampler,
-            quadrature: None,
-        };
-        let own = settings.term(&term.label, term.kind == TermKind::Equation, in_spec);
+        let own = settings.term(&term.label, term.kind == TermKind::Equation, term.options());
         if own.quadrature.is_some() {
             term.fix_quadrature(&mut problem.graph, own.quadrature)?;
         }
+        term.resolve_kernels(&mut problem.graph);
         options.push(own);
         stated.push(term.residuals.clone());
     }

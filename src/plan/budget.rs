@@ -12,6 +12,8 @@ pub enum Stop {
     Steps,
     Time,
     Converged,
+    /// Patches can be refined no further, or find no solution.
+    Stalled,
     Interrupt,
     Nan,
 }
@@ -107,6 +109,9 @@ pub struct Position {
     pub window: usize,
     /// The run's age in seconds when this window began.
     pub window_start: f64,
+    /// The seconds that the last stage leaves for the estimate of the error.
+    #[serde(skip)]
+    pub reserve: f64,
 }
 
 impl Position {
@@ -117,7 +122,21 @@ impl Position {
         }
     }
 
+    pub fn reserving(self, reserve: f64) -> Self {
+        Self { reserve, ..self }
+    }
+
     pub fn allowance(&self, settings: &Settings) -> Allowance {
+        let mut allowance = self.whole_allowance(settings);
+        if self.stage + 1 == settings.stages.len() && self.window + 1 == settings.windows() {
+            allowance.seconds = allowance
+                .seconds
+                .map(|it| (it - self.reserve).max(it / 2.0));
+        }
+        allowance
+    }
+
+    fn whole_allowance(&self, settings: &Settings) -> Allowance {
         let count = settings.windows();
         if count == 1 {
             return Allowance::of(settings, self.stage, self.start.seconds);
@@ -148,6 +167,7 @@ impl Position {
             now: self.now,
             window: self.window + 1,
             window_start: self.now.seconds,
+            reserve: self.reserve,
         };
     }
 

@@ -6,11 +6,12 @@ use super::tuning::*;
 use super::{budget, design, points, precision, sizing};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::model::{narrowed, window_end};
-use crate::network::Design;
+use crate::network::{Defaults, Design};
 use crate::optim;
 use crate::problem::{Problem, TermKind};
 use crate::settings::{
-    CausalSettings, Optimizer, Precision, Sampler, Schedule, Settings, Stage, TermSettings,
+    CausalSettings, NetworkKind, NetworkSettings, Optimizer, Precision, Sampler, Schedule,
+    Settings, Stage, TermSettings,
 };
 
 pub struct Choices {
@@ -97,19 +98,85 @@ pub fn has_many_coordinates(problem: &Problem) -> bool {
     problem.coordinates.len() >= MANY_COORDINATES
 }
 
-/// Each term's weight. If any term states one, automatic weighting is turned off and the others get 1.
-pub fn weights(facts: &Facts) -> Vec<f64> {
-    let some_stated = facts.options.iter().any(|term| term.weight.is_some());
-    let weight = |(index, stated): (usize, &TermSettings)| {
-        stated
-            .weight
-            .unwrap_or(match facts.problem.terms[index].kind {
-                _ if some_stated => 1.0,
-                TermKind::Equation => facts.scaling.terms[index].powi(-2),
-                _ => CONDITION_WEIGHT * facts.scaling.terms[index].powi(-2),
-            })
+/// What multiplies each term's automatic weight: its stated one, unless every term states one.
+pub fn factors(options: &[TermSettings]) -> Vec<f64> {
+    let all_stated = options.iter().all(|term| term.weight.is_some());
+    let factor = |term: &TermSettings| {
+        term.weight
+            .filter(|&it| !all_stated || it == 0.0)
+            .unwrap_or(1.0)
     };
-    facts.options.iter().enumerate().map(weight).collect()
+    options.iter().map(factor).collect()
+}
+
+/// Each term's weight. If every term states one, those are the weights.
+pub fn weights(facts: &Facts) -> Vec<f64> {
+    let automatic = |(index, factor): (usize, f64)| match facts.problem.terms[index].kind {
+        TermKind::Equation => factor * facts.scaling.terms[index].powi(-2),
+        _ => factor * CONDITION_WEIGHT * facts.scaling.terms[index].powi(-2),
+    };
+    let stated: Option<Vec<f64>> = facts.options.iter().map(|term| term.weight).collect();
+    stated.unwrap_or_else(|| {
+        factors(&facts.options)
+            .into_iter()
+            .enumerate()
+            .map(automatic)
+            .collect()
+    })
+}
+
+pub fn design_of_patches() -> Design {
+    Design::new(
+        &NetworkSettings::patches(),
+        Defaults::of(NetworkKind::Patches, 0),
+    )
+}
+
+/// The settings of a run on patches, whose nodes and weights follow the mesh.
+pub fn for_patches(facts: &Facts, stated: &Settings) -> Choices {
+    let mut settings = Settings {
+        network: NetworkSettings::patches(),
+        ..budget::filled_in(stated)
+    };
+    let evolves = facts.problem.marches();
+    let tolerance = if evolves {
+        march::TOLERANCE[facts.problem.coordinates.len() - 1]
+    } else {
+        patches::TOLERANCE
+    };
+    let resolved = |stated: &Stage| {
+        let own = stage(
+            &Stage {
+                precision: None,
+                ..stated.clone()
+            },
+            facts,
+            &settings,
+            0,
+        );
+        let is_sparse = own.optimizer == Optimizer::Lm;
+        Stage {
+            precision: stated.precision.or(own.precision),
+            lr: own.lr.or(own.optimizer.takes("lr").then_some(MOST_RATE)),
+            tolerance: stated.tolerance.or(is_sparse.then_some(tolerance)),
+            grow: stated.grow.or(is_sparse.then_some(true)),
+            geodesic: None,
+            causal: None,
+            ..own
+        }
+    };
+    settings.stages = settings.stages.iter().map(resolved).collect();
+    let term = |weight| TermChoice {
+        weight,
+        points: None,
+        sampler: Sampler::Grid,
+    };
+    let design = design_of_patches();
+    Choices {
+        settings,
+        design,
+        terms: weights(facts).into_iter().map(term).collect(),
+    }
 }
 
 /// A stage with a real optimizer and its defaults. `weights` is the size of the network that `lm` would get.

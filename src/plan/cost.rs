@@ -81,7 +81,7 @@ impl Size {
         let (first, depth) = (at_depth(1), design.depth as f64);
         let weights = first + (depth - 1.0) * (at_depth(2) - first);
         let layers = match design.kind {
-            NetworkKind::Mlp => depth,
+            NetworkKind::Mlp | NetworkKind::Patches => depth,
             NetworkKind::ModifiedMlp => depth + 2.0,
             NetworkKind::Pirate => 3.0 * depth + 2.0,
         };

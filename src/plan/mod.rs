@@ -29,7 +29,9 @@ use crate::engine::{Engine, fit_last_layers};
 use crate::model::{Window, narrowed, window_end};
 use crate::network::Design;
 use crate::problem::Problem;
-use crate::settings::{self, EngineKind, Precision, Schedule, Settings, Solver, Stage};
+use crate::settings::{
+    self, EngineKind, NetworkKind, Precision, Schedule, Settings, Solver, Stage,
+};
 use crate::symbolic::Expr;
 use cost::Processor;
 
@@ -37,7 +39,7 @@ pub use analyse::analyse;
 pub use budget::{Allowance, Position, Spent, Stop};
 pub use choose::weights;
 pub use cost::{Size, channels};
-pub use host_memory::address_space;
+pub use host_memory::{address_space, memory};
 pub use memory::Need;
 pub use streams::Stream;
 
@@ -52,6 +54,12 @@ pub struct Plan {
     pub design: Design,
     pub scaling: Scaling,
     pub term_weights: Vec<f64>,
+    /// What the stated weights multiply the automatic ones by.
+    pub factors: Vec<f64>,
+    /// The settings of the network that takes over if the patches that `auto` chose give up.
+    pub fallback: Option<Settings>,
+    /// Whether the user left the optimizer to `auto`.
+    pub is_auto: bool,
     pub seed: u64,
     pub threads: usize,
     pub engine: Engine,
@@ -69,18 +77,47 @@ impl Plan {
         problem.check_trainable()?;
         let threads = stated.threads.unwrap_or_else(cluster::cores);
         let wanted_device = stated.device.unwrap_or(settings::Device::Auto);
-        let device = device::choose(wanted_device)?;
+        let mut device = device::choose(wanted_device)?;
         let processor = Processor::of(&device.device, threads * cluster::team());
 
+        let is_auto = stated
+            .stages
+            .iter()
+            .all(|stage| stage.optimizer == settings::Optimizer::Auto);
+        let stated = &stated.with_tolerance_of_auto();
         let facts = analyse(problem, stated)?;
-        let choices = choose::choose(&facts, stated, processor)?;
-        let problem = rewrite::rewrite(&facts, &choices);
+        let is_stated = stated.network.kind == Some(NetworkKind::Patches);
+        let wants_gpu = matches!(wanted_device, settings::Device::Cuda(_));
+        let network = (!is_stated)
+            .then(|| choose::choose(&facts, stated, processor))
+            .transpose()?;
+        let (choices, problem, fallback) = match network {
+            Some(network) if wants_gpu || !facts.problem.suits_patches(stated) => {
+                let problem = rewrite::rewrite(&facts, &network);
+                (network, problem, None)
+            }
+            network => {
+                // Patches leave a GPU too little to do.
+                if wanted_device == settings::Device::Auto {
+                    device = device::choose(settings::Device::Cpu)?;
+                }
+                let fallback = network.map(|choices| choices.settings);
+                (
+                    choose::for_patches(&facts, stated),
+                    rewrite::as_stated(&facts.problem, &facts.stated),
+                    fallback,
+                )
+            }
+        };
 
         let seed = stated.seed.unwrap_or(0);
         let kind = stated.engine.unwrap_or(EngineKind::Fused);
         let checkpoint_every = (stated.checkpoint_every).unwrap_or(tuning::CHECKPOINT_SECONDS);
         let mut plan = Self {
             problem,
+            fallback,
+            is_auto,
+            factors: choose::factors(&facts.options),
             stated: facts.stated,
             settings: Settings {
                 seed: Some(seed),
@@ -107,9 +144,60 @@ impl Plan {
             checkpoint_every,
             channels: facts.channels,
         };
-        plan.fit_in_memory()?;
-        plan.warning = self_check::check(&mut plan)?;
+        if !plan.has_patches() {
+            plan.fit_in_memory()?;
+            plan.warning = self_check::check(&mut plan)?;
+        }
         Ok(plan)
+    }
+
+    /// The plan of the network that takes over from patches.
+    pub fn taken_over(&self, settings: &Settings) -> Result<Self> {
+        Ok(Self {
+            is_auto: true,
+            ..Self::new(&self.problem, settings)?
+        })
+    }
+
+    /// The problem before its residuals were damped for a network.
+    pub fn as_stated(&self) -> Problem {
+        rewrite::as_stated(&self.problem, &self.stated)
+    }
+
+    /// The whole time budget, if there is one.
+    pub fn seconds(&self) -> Option<f64> {
+        self.settings.time.or(self
+            .settings
+            .stages
+            .iter()
+            .filter_map(|it| it.time)
+            .reduce(|a, b| a + b))
+    }
+
+    /// What a network leaves of that for the estimate of its error.
+    pub fn audit_seconds(&self) -> f64 {
+        self.seconds()
+            .filter(|_| self.problem.fits_patches())
+            .map_or(0.0, |it| tuning::audit::TIME_SHARE * it)
+    }
+
+    pub fn has_patches(&self) -> bool {
+        self.design.kind == NetworkKind::Patches
+    }
+
+    /// The scales of a model on patches. A field whose data reach 0 is at rest there. One that
+    /// evolves on a line may fade far below any offset.
+    pub fn bare_patches(&self) -> Ansatz {
+        let mut ansatz = Ansatz::bare(&choose::design_of_patches(), &self.scaling);
+        let may_fade = self.problem.coordinates.len() == 1 && self.problem.marches();
+        for (own, form) in ansatz.scales.iter_mut().zip(&self.problem.trial.forms) {
+            if form.is_none()
+                && (may_fade || own.offset.abs() <= tuning::patches::REACHES_ZERO * own.scale)
+            {
+                own.offset = 0.0;
+            }
+        }
+        ansatz
     }
 
     /// A stage whose linear solver is left open gives up its matrices where they do not fit.

@@ -6,7 +6,7 @@ use super::tuning::SOFTENED_SHARE;
 use crate::analysis::SingularPoint;
 use crate::geometry::Kind;
 use crate::problem::Problem;
-use crate::symbolic::Node;
+use crate::symbolic::{Expr, Node};
 
 pub fn rewrite(facts: &Facts, choices: &Choices) -> Problem {
     let mut problem = facts.problem.clone();
@@ -16,6 +16,15 @@ pub fn rewrite(facts: &Facts, choices: &Choices) -> Problem {
         term.sampler = Some(choice.sampler);
     }
     soften(&mut problem, &facts.scaling.sharp);
+    problem
+}
+
+/// For patches, which weight each row by its own size and refine towards singular points.
+pub fn as_stated(problem: &Problem, stated: &[Vec<Expr>]) -> Problem {
+    let mut problem = problem.clone();
+    for (term, stated) in problem.terms.iter_mut().zip(stated) {
+        term.residuals.clone_from(stated);
+    }
     problem
 }
 

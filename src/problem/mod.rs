@@ -3,12 +3,14 @@
 //! `names` enters and orders the declarations, `expr` lowers expressions, and `statements` and
 //! `sources` read the other statements.
 
+mod causality;
 mod clash;
 mod evolution;
 mod expr;
 mod fault;
 mod gathering;
 mod names;
+mod patches;
 mod queries;
 mod sources;
 mod split;
@@ -64,6 +66,8 @@ pub struct Problem {
     /// What the user should be told about the inputs, such as cells that were dropped.
     pub notes: Vec<String>,
     scope: Arc<Scope>,
+    /// What it was made from.
+    origin: Option<Arc<(ast::Spec, LoadOptions)>>,
 }
 
 /// An unknown real scalar function: one component of a declared field.
@@ -80,6 +84,13 @@ pub struct Field {
     pub scale: Option<f64>,
 }
 
+impl Field {
+    /// The name of the whole.
+    pub fn declared(&self) -> &str {
+        sources::columns::declared(&self.name)
+    }
+}
+
 /// One term of the loss: `weight * mean(Σ residuals²)` over points of `region`.
 #[derive(Clone)]
 pub struct Term {
@@ -91,6 +102,8 @@ pub struct Term {
     pub region: Region,
     /// [`Term::sample`] draws from this.
     pub support: Support,
+    /// The names of the quantities of an observation.
+    pub observed: Vec<String>,
     pub weight: Option<f64>,
     pub points: Option<usize>,
     pub sampler: Option<Sampler>,
@@ -190,6 +203,13 @@ fn check(source: &Source, options: &LoadOptions) -> Result<Problem, Vec<Diagnost
         checked.map_err(|error| vec![error])?;
         problem.check_spectral().map_err(|error| vec![error])?;
     }
+    if problem.coordinates.len() <= crate::geometry::implicit::AXES {
+        let options = LoadOptions {
+            inputs: problem.inputs.clone(),
+            ..options.clone()
+        };
+        problem.origin = Some(Arc::new((spec, options)));
+    }
     Ok(problem)
 }
 
@@ -239,6 +259,7 @@ fn draft(mut checker: Checker) -> (Problem, Result<(), Vec<Diagnostic>>) {
         inputs,
         notes,
         scope: Arc::new(scope),
+        origin: None,
     };
     (problem, verdict)
 }
@@ -310,6 +331,34 @@ impl Problem {
             Err(Fault::Known) => {
                 Err(Diagnostic::error("value", "this cannot be evaluated").at(e.span))
             }
+        }
+    }
+
+    /// The problem's graph, grown by each term's residuals with their derivatives marked: see
+    /// [`Graph::outermost`]. The spec is lowered once more for that.
+    pub fn divergence_form(&self) -> Result<(Graph, Vec<Vec<Expr>>), Diagnostic> {
+        let lowered = self.origin.as_deref().map(|(spec, options)| {
+            let mut checker = Checker {
+                graph: self.graph.clone(),
+                ..Checker::new(spec, options, Vec::new())
+            };
+            checker.graph.mark_derivatives();
+            syntax::with_deep_stack(|| draft(checker).0)
+        });
+        match lowered.filter(|marked| marked.terms.len() == self.terms.len()) {
+            Some(marked) => Ok((
+                marked.graph,
+                marked
+                    .terms
+                    .into_iter()
+                    .map(|term| term.residuals)
+                    .collect(),
+            )),
+            None => Err(Diagnostic::error(
+                "patches",
+                "the divergence form of these equations cannot be found",
+            )
+            .help("state another `network`")),
         }
     }
 

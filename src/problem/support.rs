@@ -6,7 +6,7 @@ use super::Term;
 use crate::diagnostic::Result;
 use crate::geometry::Points;
 use crate::random::Random;
-use crate::settings::Sampler;
+use crate::settings::{Sampler, TermSettings};
 use crate::symbolic::Interval;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -89,6 +89,16 @@ impl Term {
                 (self.region).rows_well_inside(&Points::new(free.collect()), &along)
             }
             Support::Listed(_) => Vec::new(),
+        }
+    }
+
+    /// What the spec states for it.
+    pub fn options(&self) -> TermSettings {
+        TermSettings {
+            weight: self.weight,
+            points: self.points,
+            sampler: self.sampler,
+            quadrature: None,
         }
     }
 

@@ -4,12 +4,10 @@ use std::path::PathBuf;
 
 use serde::{Serialize, Serializer};
 
+use crate::model::Verdict;
 use crate::plan::Stop;
 use crate::reference::Errors;
 use crate::settings::Device;
-
-/// The relative residual above which a run says that it has not converged.
-pub const CONVERGED: f64 = 1e-3;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Summary {
@@ -28,13 +26,26 @@ pub struct Summary {
     pub losses: Labelled<f64>,
     /// Each term's root mean square residual on those points, relative to the term's scale.
     pub residuals: Labelled<f64>,
-    /// Whether every one of `residuals` is at most [`CONVERGED`].
+    pub verdict: Verdict,
+    /// Whether the verdict is `solved`.
     pub converged: bool,
+    /// These three are as in [`Assessment`](crate::model::Assessment).
+    pub estimated_errors: Labelled<f64>,
+    pub output_errors: Labelled<f64>,
+    pub advice: Option<String>,
+    /// Whether `auto` has had its way and has not delivered, which the exit status says.
+    #[serde(skip)]
+    pub is_miss: bool,
     pub errors: Labelled<Errors>,
     pub unknowns: Labelled<f64>,
     /// The relative error of each unknown that has a true value; the absolute one where that is 0.
     pub unknown_errors: Labelled<f64>,
     pub outputs: Labelled<f64>,
+    /// These four are as in [`Uncertainty`](crate::model::Uncertainty).
+    pub standard_errors: Labelled<f64>,
+    pub correlations: Labelled<Labelled<f64>>,
+    pub noise: Labelled<f64>,
+    pub reduced_chi_squared: Option<f64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -48,7 +59,7 @@ pub enum Status {
 impl From<Stop> for Status {
     fn from(stop: Stop) -> Self {
         match stop {
-            Stop::Steps | Stop::Time | Stop::Converged => Status::Finished,
+            Stop::Steps | Stop::Time | Stop::Converged | Stop::Stalled => Status::Finished,
             Stop::Interrupt => Status::Interrupted,
             Stop::Nan => Status::Diverged,
         }
@@ -58,6 +69,41 @@ impl From<Stop> for Status {
 /// A map that keeps the spec's order.
 #[derive(Clone, Debug)]
 pub struct Labelled<T>(pub Vec<(String, T)>);
+
+impl<T> Labelled<T> {
+    pub fn get(&self, label: &str) -> Option<&T> {
+        self.0.iter().find(|it| it.0 == label).map(|it| &it.1)
+    }
+}
+
+impl Summary {
+    /// The verdict, with the largest estimate.
+    pub fn headline(&self) -> String {
+        match self
+            .estimated_errors
+            .0
+            .iter()
+            .max_by(|a, b| a.1.total_cmp(&b.1))
+        {
+            Some((name, error)) if self.verdict != Verdict::Undetermined => format!(
+                "{}: the estimated relative error of {name} is {error:.0e}",
+                self.verdict
+            ),
+            _ => self.verdict.to_string(),
+        }
+    }
+
+    /// The significant digits of an unknown or an output that its estimate supports, and one more.
+    pub fn digits(&self, name: &str, value: f64) -> usize {
+        let errors = [&self.output_errors, &self.standard_errors]
+            .into_iter()
+            .filter_map(|it| it.get(name).copied());
+        let digits = errors
+            .reduce(f64::max)
+            .map_or(f64::MAX, |error| (value / error).abs().log10().ceil() + 1.0);
+        (digits as usize).clamp(2, 10)
+    }
+}
 
 impl<T: Serialize> Serialize for Labelled<T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {

@@ -10,10 +10,10 @@ use crate::diagnostic::Result;
 use crate::geometry::Kind;
 use crate::model::Window;
 use crate::network::{Block, Feature, Network};
-use crate::plan::Position;
+use crate::plan::{Plan, Position};
 use crate::problem::{NetworkGroup, Problem};
 use crate::random::Random;
-use crate::settings::{MAX_THREADS, Settings};
+use crate::settings::{MAX_THREADS, NetworkKind, Settings};
 use crate::train::{RETRIES, Tally};
 
 pub const MISFIT: &str = "its tensors do not fit its network";
@@ -34,7 +34,7 @@ pub fn check_sizes<'a>(windows: impl Iterator<Item = &'a Ansatz>, numbers: usize
     let stated = blocks.try_fold(0, |sum: usize, block| {
         sum.checked_add(block.rows.checked_mul(block.columns)?)
     });
-    require(stated.is_some_and(|it| (1..=numbers).contains(&it)), MISFIT)
+    require(stated.is_some_and(|it| it <= numbers), MISFIT)
 }
 
 /// Checks what only a checkpoint has or uses.
@@ -47,7 +47,7 @@ pub fn check_state(
     let Position { start, now, .. } = position;
     require(
         position.stage < settings.stages.len()
-            && position.window == windows - 1
+            && Some(position.window) == windows.checked_sub(1)
             && windows <= settings.windows()
             && start.steps <= now.steps
             && now.steps as u64 <= MAX_STEPS
@@ -79,14 +79,19 @@ pub fn check_windows(path: &Path, problem: &Problem, windows: &[Window]) -> Resu
 }
 
 /// A network that is trained further may grow, which builds it again from the run's design.
-pub fn check_design(path: &Path, problem: &Problem, ansatz: &Ansatz) -> Result<()> {
+pub fn check_design(path: &Path, plan: &Plan, ansatz: &Ansatz) -> Result<()> {
+    let problem = &plan.problem;
     let own = ansatz
         .networks
         .iter()
         .map(|it| (&it.fields, it.design.clone()));
     let planned =
         Ansatz::designs(problem, &ansatz.design).map(|(group, design)| (&group.fields, design));
-    require(own.eq(planned), "its network does not fit its settings")
+    let fits = match ansatz.patches {
+        Some(_) => plan.has_patches(),
+        None => !plan.has_patches() && own.eq(planned),
+    };
+    require(fits, "its network does not fit its settings")
         .map_err(|why| container::damaged(path, why))
 }
 
@@ -99,20 +104,26 @@ fn ends_fit(problem: &Problem, windows: &[Window]) -> bool {
             .filter(|it| it.kind == Kind::Time);
         time.is_some_and(|time| [&[time.lo], &ends[..], &[time.hi]].concat().is_sorted())
     };
-    ends.len() + 1 >= windows.len() && (ends.is_empty() || rise())
+    !windows.is_empty() && ends.len() + 1 >= windows.len() && (ends.is_empty() || rise())
 }
 
 fn ansatz_fits(problem: &Problem, ansatz: &Ansatz) -> bool {
     let mut fields: Vec<usize> = (ansatz.networks.iter())
         .flat_map(|network| network.fields.iter().copied())
         .collect();
+    fields.extend(ansatz.patches.iter().flat_map(|patches| 0..patches.fields));
+    let has_patches = ansatz
+        .patches
+        .as_ref()
+        .map(|it| it.dimension == problem.coordinates.len() && ansatz.networks.is_empty());
     fields.sort_unstable();
     let follows = |(offset, block): (usize, &Block)| block.offset == offset;
     let blocks = ansatz.blocks();
     let offsets = blocks.iter().scan(0, |end, block| {
         Some(std::mem::replace(end, *end + block.size()))
     });
-    fields.into_iter().eq(0..problem.fields.len())
+    has_patches == (ansatz.design.kind == NetworkKind::Patches).then_some(true)
+        && fields.into_iter().eq(0..problem.fields.len())
         && ansatz.scales.len() == problem.fields.len()
         && ansatz.unknowns.len() == problem.trial.unknowns.len()
         && offsets.zip(&blocks).all(follows)
@@ -130,6 +141,7 @@ fn network_fits(problem: &Problem, network: &Network) -> bool {
     });
     let centre = network.features.iter().find_map(Feature::centre);
     if !(sines_are_sound
+        && design.kind != NetworkKind::Patches
         && centre.is_none_or(|centre| centre.axes().all(|axis| axis < axes))
         && is_sound(design.width)
         && !network.fields.is_empty()

@@ -249,7 +249,8 @@ mod tests {
                 "cut at {at}"
             );
             let mut flipped = good.clone();
-            flipped[at] ^= 1;
+            // The checksum leaves out the version, and a 3 with its lowest bit flipped is one that is read.
+            flipped[at] ^= if good[at] == b'3' { 4 } else { 1 };
             let message = complaint(&path, &flipped);
             assert!(
                 at < good.len() - 28 || message.contains("checksum"),

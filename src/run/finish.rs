@@ -2,26 +2,46 @@
 
 use candle_core::DType;
 
-use super::folder;
 use super::recorder::Recorder;
 use super::storage::Stored;
-use crate::diagnostic::Result;
+use super::{doubts, folder};
+use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::Engine;
 use crate::files::unwritable;
-use crate::model::{Evaluation, Window};
+use crate::model::{Assessment, Evaluation, Verdict, Window};
 use crate::plan::Stop;
-use crate::report::summary::{CONVERGED, Labelled, Summary};
+use crate::report::summary::{Labelled, Summary};
 use crate::report::{self, page};
 use crate::train::{Observer, Outcome, Session};
 
 impl Recorder<'_> {
     /// Saves the model before anything that only describes it.
-    pub fn finish(mut self, session: &Session, outcome: Outcome) -> Result<Summary> {
-        let Outcome { stop, model, state } = outcome;
+    pub fn finish(mut self, session: &mut dyn Session, outcome: Outcome) -> Result<Summary> {
+        if self.assessment.is_none() {
+            // What cannot be evaluated is reported once the model is safe.
+            let assessment = session
+                .assess(&outcome, self.interrupt())
+                .unwrap_or_default();
+            self.assessment = Some(doubts::weigh(
+                &self.spec.source(),
+                &session.plan().as_stated(),
+                assessment,
+            ));
+        }
+        let (
+            session,
+            Outcome {
+                stop,
+                model,
+                mut state,
+            },
+        ) = (&*session, outcome);
+        state.position = session.position();
         let stored = Stored {
             spec: self.spec.clone(),
-            settings: session.plan.settings.clone(),
+            settings: session.plan().settings.clone(),
             windows: model,
+            assessment: self.assessment.clone(),
         };
         let ended = (stop != Stop::Interrupt).then_some(stop);
         let save = || {
@@ -33,8 +53,8 @@ impl Recorder<'_> {
         let mut config = stored.settings.to_yaml()?;
         if session.has_grown() {
             config += &format!("# grown to: {}\n", session.describe_network());
-            self.folder.write_text(folder::CONFIG, &config)?;
         }
+        self.folder.write_text(folder::CONFIG, &config)?;
 
         let summary = self.summarise(session, stop, &stored.windows)?;
         let errors = summary.errors.0.iter().map(|(_, errors)| errors.rel_l2);
@@ -53,11 +73,11 @@ impl Recorder<'_> {
 
     pub fn summarise(
         &mut self,
-        session: &Session,
+        session: &dyn Session,
         stop: Stop,
         model: &[Window],
     ) -> Result<Summary> {
-        let (plan, last) = (&session.plan, &model[model.len() - 1]);
+        let (plan, last) = (session.plan(), &model[model.len() - 1]);
         let (problem, (losses, residuals)) = (&plan.problem, session.measure()?);
         let weighted = losses.iter().zip(&plan.term_weights);
         let loss = weighted.map(|(loss, weight)| loss * weight).sum();
@@ -77,16 +97,36 @@ impl Recorder<'_> {
         if let Some(warning) = problem.graph.unsettled() {
             self.warn(warning);
         }
+        let Assessment {
+            verdict,
+            estimated_errors,
+            output_errors,
+            advice,
+            fit,
+        } = self.assessment.clone().unwrap_or_default();
+        let has_steps = plan
+            .settings
+            .stages
+            .last()
+            .is_some_and(|stage| stage.steps.is_some());
         Ok(Summary {
             status: stop.into(),
             stopped_by: stop,
             out: self.folder.path().to_owned(),
-            steps: session.position.now.steps as u64,
-            seconds: session.position.now.seconds,
+            steps: session.position().now.steps as u64,
+            seconds: session.position().now.seconds,
             parameters: weights.len(),
             device: plan.device.setting,
             loss,
-            converged: residuals.iter().all(|&residual| residual <= CONVERGED),
+            verdict,
+            converged: verdict == Verdict::Solved,
+            estimated_errors: Labelled(estimated_errors),
+            output_errors: Labelled(output_errors),
+            advice,
+            is_miss: plan.is_auto
+                && !has_steps
+                && (verdict.is_bad()
+                    || plan.settings.tolerance.is_some() && verdict != Verdict::Solved),
             residuals: Labelled(labels.clone().zip(residuals).collect()),
             losses: Labelled(labels.zip(losses).collect()),
             errors: Labelled(errors),
@@ -97,17 +137,26 @@ impl Recorder<'_> {
             ),
             unknown_errors: Labelled(unknown_errors.collect()),
             outputs: Labelled(outputs),
+            standard_errors: Labelled(fit.standard_errors),
+            correlations: Labelled(
+                fit.correlations
+                    .into_iter()
+                    .map(|(name, row)| (name, Labelled(row)))
+                    .collect(),
+            ),
+            noise: Labelled(fit.noise),
+            reduced_chi_squared: fit.reduced_chi_squared,
         })
     }
 
     fn write_report(
         &self,
-        session: &Session,
+        session: &dyn Session,
         model: &[Window],
         summary: &Summary,
         config: &str,
     ) -> Result<()> {
-        let plan = &session.plan;
+        let plan = session.plan();
         let run = page::Run {
             spec: &self.spec,
             problem: &plan.problem,
@@ -123,21 +172,36 @@ impl Recorder<'_> {
             kind: plan.engine.kind,
             ..Engine::on_cpu()
         });
+        evaluation.allow(picture_seconds(session));
         let html = page::html(&run, &mut |problem, expressions, points| {
-            evaluation.evaluate(problem, model, expressions, points)
+            evaluation.for_picture(problem, model, expressions, points)
         });
         self.folder.write_text(folder::REPORT, &html)
     }
 
-    fn draw(&mut self, session: &Session, model: &[Window]) -> Result<()> {
-        let (problem, path) = (&session.plan.problem, self.folder.file(folder::PICTURE));
+    fn draw(&mut self, session: &dyn Session, model: &[Window]) -> Result<()> {
+        let (problem, path) = (&session.plan().problem, self.folder.file(folder::PICTURE));
+        self.evaluation.allow(picture_seconds(session));
         report::solution(
             &path,
             problem,
             &self.reference,
             &mut |expressions, points| {
-                (self.evaluation).evaluate(problem, model, expressions, points)
+                (self.evaluation).for_picture(problem, model, expressions, points)
             },
-        )
+        )?;
+        if self.evaluation.is_late() {
+            let warning = Diagnostic::warning(
+                "slow-output",
+                "the pictures leave out integrals that take too long to draw",
+            );
+            self.warn(warning.help("`pdec eval` gives their values"));
+        }
+        Ok(())
     }
+}
+
+/// The time that each of the picture and the report has for its integrals.
+fn picture_seconds(session: &dyn Session) -> f64 {
+    1.0 + 0.01 * session.position().now.seconds
 }

@@ -2,6 +2,7 @@
 
 mod consistency;
 mod container;
+mod doubts;
 mod finish;
 mod folder;
 mod history;
@@ -21,7 +22,7 @@ use crate::problem::Problem;
 use crate::settings::{Device, Settings};
 use crate::train::Event;
 
-pub use crate::report::summary::{CONVERGED, Status, Summary};
+pub use crate::report::summary::{Status, Summary};
 pub use folder::{CHECKPOINT, Folder, HISTORY, MODEL, SUMMARY, own_files};
 pub use sources::precious;
 pub use start::{folder_name, resume, run};

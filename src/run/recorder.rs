@@ -2,7 +2,7 @@
 //!
 //! A kill between any two writes leaves a folder that `resume` completes.
 
-use std::sync::atomic::Ordering;
+use std::sync::atomic::AtomicBool;
 
 use super::Control;
 use super::folder::{self, Folder};
@@ -10,7 +10,7 @@ use super::history::{History, Row};
 use super::storage::{Mark, Stored};
 use crate::diagnostic::Result;
 use crate::files::draft::Draft;
-use crate::model::{Evaluation, SpecText};
+use crate::model::{Assessment, Evaluation, SpecText};
 use crate::plan::Stop;
 use crate::reference::Reference;
 use crate::train::{Event, Observer, Progress, Session, State};
@@ -24,6 +24,8 @@ pub struct Recorder<'a> {
     /// Only ever measured against and reported.
     pub reference: Reference,
     pub evaluation: Evaluation,
+    /// Once the run has ended.
+    pub assessment: Option<Assessment>,
     control: Control<'a>,
     /// The run's age in seconds at its last checkpoint, and at its next report of progress.
     saved: f64,
@@ -37,21 +39,22 @@ pub struct Recorder<'a> {
 impl<'a> Recorder<'a> {
     /// For a session whose history so far is `history_bytes` long.
     pub fn new(
-        session: &Session,
+        session: &dyn Session,
         spec: SpecText,
         (folder, history_bytes): (Folder, u64),
         reference: Reference,
         control: Control<'a>,
     ) -> Self {
         Self {
-            history: History::new(&folder, session.position.now.steps, history_bytes),
-            evaluation: Evaluation::new(&session.plan.engine),
-            saved: session.position.now.seconds,
+            history: History::new(&folder, session.position().now.steps, history_bytes),
+            evaluation: Evaluation::new(&session.plan().engine),
+            saved: session.position().now.seconds,
             next_progress: 0.0,
+            assessment: None,
             failed: false,
             error: None,
             spec: SpecText {
-                peaks: session.plan.problem.trial.peaks.clone(),
+                peaks: session.plan().problem.trial.peaks.clone(),
                 ..spec
             },
             folder,
@@ -62,8 +65,8 @@ impl<'a> Recorder<'a> {
 
     /// Comes before the first step, so that a full disk costs no training. An earlier run in the
     /// folder stays whole until this one has a checkpoint, and room for its final save.
-    pub fn start(&mut self, session: &Session) -> Result<()> {
-        let (plan, state) = (&session.plan, session.state()?);
+    pub fn start(&mut self, session: &dyn Session) -> Result<()> {
+        let (plan, state) = (session.plan(), session.state()?);
         let checkpoint = self.checkpoint(session, &state, None)?;
         // The last checkpoint is written beside the model and the checkpoint before it.
         let weights = &state.windows[state.windows.len() - 1].weights;
@@ -101,26 +104,29 @@ impl<'a> Recorder<'a> {
     /// `ended` is what ended the run, if it has no step left to take.
     pub fn checkpoint(
         &self,
-        session: &Session,
+        session: &dyn Session,
         state: &State,
         ended: Option<Stop>,
     ) -> Result<Draft> {
         let mark = Mark {
             history_bytes: self.history.sync(),
+            fallback: session.plan().fallback.clone(),
+            is_auto: session.plan().is_auto,
             ended,
         };
         let stored = Stored {
             spec: self.spec.clone(),
-            settings: session.plan.settings.clone(),
+            settings: session.plan().settings.clone(),
             windows: state.windows.clone(),
+            assessment: self.assessment.clone().filter(|_| ended.is_some()),
         };
         stored.draft(&self.folder.file(folder::CHECKPOINT), Some((state, mark)))
     }
 
-    pub fn record(&mut self, session: &Session, loss: f64, error: Option<f64>) {
+    pub fn record(&mut self, session: &dyn Session, loss: f64, error: Option<f64>) {
         self.error = error;
         let row = Row {
-            spent: session.position.now,
+            spent: session.position().now,
             rate: session.pace(),
             loss,
             losses: session.term_losses(),
@@ -137,18 +143,18 @@ impl Observer for Recorder<'_> {
         (self.control.observer)(event);
     }
 
-    fn is_interrupted(&self) -> bool {
-        self.control.interrupt.load(Ordering::Relaxed)
+    fn interrupt(&self) -> &AtomicBool {
+        self.control.interrupt
     }
 
     fn wants_step(&self, step: usize) -> bool {
         self.history.wants_row(step)
     }
 
-    fn before_update(&mut self, session: &Session, loss: f64) -> Result<()> {
-        let now = session.position.now;
+    fn before_update(&mut self, session: &dyn Session, loss: f64) -> Result<()> {
+        let now = session.position().now;
         if self.wants_step(now.steps) {
-            let (problem, windows) = (&session.plan.problem, &session.windows());
+            let (problem, windows) = (&session.plan().problem, &session.windows());
             let error = self.reference.estimate(&mut |expressions, points| {
                 (self.evaluation).evaluate(problem, windows, expressions, points)
             })?;
@@ -159,7 +165,7 @@ impl Observer for Recorder<'_> {
             self.tell(Event::Progress(Progress {
                 step: now.steps as u64,
                 seconds: now.seconds,
-                fraction: session.position.fraction(&session.plan.settings),
+                fraction: session.position().fraction(&session.plan().settings),
                 loss,
                 error: self.error,
             }));
@@ -168,9 +174,9 @@ impl Observer for Recorder<'_> {
     }
 
     /// Saves a checkpoint if one more step would make it late.
-    fn between_steps(&mut self, session: &Session, step_seconds: f64) {
-        let now = session.position.now.seconds;
-        if now + step_seconds < self.saved + session.plan.checkpoint_every {
+    fn between_steps(&mut self, session: &dyn Session, step_seconds: f64) {
+        let now = session.position().now.seconds;
+        if now + step_seconds < self.saved + session.plan().checkpoint_every {
             return;
         }
         self.saved = now;

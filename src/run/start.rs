@@ -11,7 +11,7 @@ use crate::plan::{self, Allowance, Plan, in_pool};
 use crate::problem::Truth;
 use crate::reference::Reference;
 use crate::settings::Device;
-use crate::train::{self, Event, Session};
+use crate::train::{self, Event};
 use crate::{cluster, device, files};
 
 /// Where a run goes that is given no folder.
@@ -31,7 +31,7 @@ pub fn run(job: &Job, out: Option<&Path>, force: bool, control: Control) -> Resu
         }
         // A run that cannot start must leave no folder, and replace none.
         let reference = Reference::load(&plan.problem)?;
-        let mut session = Session::new(plan)?;
+        let mut session = train::start(plan)?;
 
         (control.observer)(Event::Starting);
         let folder = match out {
@@ -39,10 +39,10 @@ pub fn run(job: &Job, out: Option<&Path>, force: bool, control: Control) -> Resu
             None => Folder::create_under(Path::new(RUNS), folder_name(&job.spec.name))?,
         };
         let mut recorder =
-            Recorder::new(&session, job.spec.clone(), (folder, 0), reference, control);
-        recorder.start(&session)?;
-        let outcome = session.train(&mut recorder)?;
-        recorder.finish(&session, outcome)
+            Recorder::new(&*session, job.spec.clone(), (folder, 0), reference, control);
+        recorder.start(&*session)?;
+        let outcome = train::train(&mut session, &mut recorder)?;
+        recorder.finish(&mut *session, outcome)
     })
 }
 
@@ -64,6 +64,7 @@ pub fn resume(
         mut settings,
         mut state,
         mark,
+        assessment,
     } = checkpoint;
     let (problem, file) = (
         spec.load(changes.embedded)?,
@@ -96,7 +97,7 @@ pub fn resume(
             seconds: changes.seconds,
         };
         state.position.extend(&mut settings, extra, rate_now);
-        state.optimizer.clear();
+        state.optimizer.retain(|(name, _)| name == train::SOLVER);
     }
     let ended = mark.ended.filter(|_| !extended);
     let is_done = ended.is_some() && folder.has_results() && has_whole_model(&folder, &mut control);
@@ -115,9 +116,10 @@ pub fn resume(
         (control.observer)(Event::Note(note.to_owned()));
     }
 
-    let plan = Plan::new(&problem, &settings)?;
+    let mut plan = Plan::new(&problem, &settings)?;
+    (plan.fallback, plan.is_auto) = (mark.fallback.filter(|_| !extended), mark.is_auto);
     let last = &state.windows[state.windows.len() - 1];
-    consistency::check_design(&file, &plan.problem, &last.ansatz)?;
+    consistency::check_design(&file, &plan, &last.ansatz)?;
     train::brief(&spec, &plan, control.observer)?;
     in_pool(plan.threads, || {
         // The folder may have been copied without the truth, which training does not need.
@@ -129,29 +131,30 @@ pub fn resume(
             }));
             Reference::default()
         });
-        let mut session = Session::resume(plan, state)?;
+        let mut session = train::resume(plan, state)?;
         (control.observer)(Event::Starting);
         let mut recorder = Recorder::new(
-            &session,
+            &*session,
             spec,
             (folder, mark.history_bytes),
             reference,
             control,
         );
+        recorder.assessment = assessment.filter(|_| ended.is_some());
         let outcome = match ended {
             Some(stop) => session.finish(stop, &mut recorder)?,
             None => {
-                recorder.start(&session)?;
-                session.train(&mut recorder)?
+                recorder.start(&*session)?;
+                train::train(&mut session, &mut recorder)?
             }
         };
         if is_done {
-            return recorder.summarise(&session, outcome.stop, &outcome.model);
+            return recorder.summarise(&*session, outcome.stop, &outcome.model);
         }
         if ended.is_some() {
-            recorder.history.open(&session.plan.problem)?;
+            recorder.history.open(&session.plan().problem)?;
         }
-        recorder.finish(&session, outcome)
+        recorder.finish(&mut *session, outcome)
     })
 }
 

@@ -12,7 +12,8 @@ use crate::compile::Ansatz;
 use crate::diagnostic::{Diagnostic, Result, Source};
 use crate::engine::Engine;
 use crate::files::draft::Draft;
-use crate::model::{Model, SpecText, Window};
+use crate::model::{Assessment, Model, SpecText, Window};
+use crate::network::patches::{Outline, Patches};
 use crate::network::{Block, Role};
 use crate::plan::{Position, Stop};
 use crate::settings::{EngineKind, Settings};
@@ -20,6 +21,8 @@ use crate::train::{Recovery, State, Tally};
 
 const OPTIMIZER: &str = "optimizer.";
 const INPUT: &str = "input.";
+const TREE: &str = "tree";
+const POLYNOMIALS: &str = "polynomials";
 const LAST: &str = "recovery.last";
 const BEST: &str = "recovery.best";
 
@@ -28,11 +31,15 @@ pub struct Stored {
     pub settings: Settings,
     /// At least one, in order of time.
     pub windows: Vec<Window>,
+    /// Of a run that has ended.
+    pub assessment: Option<Assessment>,
 }
 
 /// Where the run folder stood at a checkpoint.
-#[derive(Clone, Copy)]
 pub struct Mark {
+    /// As in [`Plan::fallback`](crate::plan::Plan::fallback).
+    pub fallback: Option<Settings>,
+    pub is_auto: bool,
     /// The length of `history.csv` up to this step.
     pub history_bytes: u64,
     /// What ended the run, if it has no step left to take.
@@ -46,6 +53,8 @@ struct Description {
     settings: Settings,
     windows: Vec<WindowDescription>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    assessment: Option<Assessment>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     state: Option<StateDescription>,
 }
 
@@ -53,6 +62,8 @@ struct Description {
 struct WindowDescription {
     ansatz: Ansatz,
     until: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    patches: Option<Outline>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -62,6 +73,10 @@ struct StateDescription {
     history_bytes: u64,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     ended: Option<Stop>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    fallback: Option<Settings>,
+    #[serde(default)]
+    is_auto: bool,
     /// Where the spec's data files are. A model that is passed on says nothing of its machine.
     #[serde(serialize_with = "crate::report::summary::as_text")]
     data_folder: PathBuf,
@@ -69,7 +84,7 @@ struct StateDescription {
 
 impl Stored {
     pub fn draft(&self, path: &Path, state: Option<(&State, Mark)>) -> Result<Draft> {
-        let mut tensors = Vec::new();
+        let (mut tensors, mut windows) = (Vec::new(), Vec::new());
         for (index, window) in self.windows.iter().enumerate() {
             let weights = window.weights.to_device(&Device::Cpu)?;
             for block in &window.ansatz.blocks() {
@@ -78,6 +93,23 @@ impl Stored {
                     .reshape(shape(block))?;
                 tensors.push((format!("{}.{}", window_name(index), block.name), view));
             }
+            let mut patches = None;
+            if let Some((outline, tree, polynomials)) =
+                window.ansatz.patches.as_ref().map(|it| it.stored())
+            {
+                for (name, rows) in [(TREE, tree), (POLYNOMIALS, polynomials)] {
+                    tensors.push((
+                        format!("{}.{name}", window_name(index)),
+                        Tensor::new(rows, &Device::Cpu)?,
+                    ));
+                }
+                patches = Some(outline);
+            }
+            windows.push(WindowDescription {
+                ansatz: window.ansatz.clone(),
+                until: window.until,
+                patches,
+            });
         }
         for (name, bytes) in &self.spec.inputs {
             let bytes = Tensor::from_slice(bytes, bytes.len(), &Device::Cpu)?;
@@ -90,7 +122,7 @@ impl Stored {
                 ..
             },
             _,
-        )) = state
+        )) = &state
         {
             tensors.extend(
                 optimizer
@@ -105,19 +137,18 @@ impl Stored {
         for (_, tensor) in &mut tensors {
             *tensor = tensor.to_device(&Device::Cpu)?;
         }
-        let describe = |window: &Window| WindowDescription {
-            ansatz: window.ansatz.clone(),
-            until: window.until,
-        };
         let description = Description {
             spec: self.spec.clone(),
             settings: self.settings.clone(),
-            windows: self.windows.iter().map(describe).collect(),
+            windows,
+            assessment: self.assessment.clone(),
             state: state.map(|(state, mark)| StateDescription {
                 position: state.position,
                 recovery: state.recovery.tally,
                 history_bytes: mark.history_bytes,
                 ended: mark.ended,
+                fallback: mark.fallback,
+                is_auto: mark.is_auto,
                 // An empty path, which `absolute` refuses, is the current folder.
                 data_folder: std::path::absolute(Path::new(".").join(&self.spec.folder))
                     .unwrap_or_default(),
@@ -134,6 +165,7 @@ impl Stored {
             mut spec,
             settings,
             windows,
+            assessment,
             state,
         } = description;
         let numbers = tensors.values().map(Tensor::elem_count).sum();
@@ -170,19 +202,38 @@ impl Stored {
         }
         let named = VarBuilder::from_tensors(tensors, DType::F64, &Device::Cpu);
 
-        let windows =
-            windows
-                .into_iter()
-                .enumerate()
-                .map(|(index, WindowDescription { ansatz, until })| {
-                    let weights =
-                        flatten(&named.pp(window_name(index)), &ansatz.blocks()).map_err(misfit)?;
-                    Ok(Window {
-                        ansatz,
-                        weights,
-                        until,
-                    })
-                });
+        let windows = windows.into_iter().enumerate().map(
+            |(
+                index,
+                WindowDescription {
+                    mut ansatz,
+                    until,
+                    patches,
+                },
+            )| {
+                if let Some(outline) = patches {
+                    let rows = |name| named.pp(window_name(index)).get_unchecked(name)?.to_vec2();
+                    let restored = Patches::restored(
+                        outline,
+                        &rows(TREE).map_err(misfit)?,
+                        &rows(POLYNOMIALS).map_err(misfit)?,
+                        numbers,
+                    );
+                    ansatz.patches = Some(
+                        restored
+                            .ok_or_else(|| container::damaged(path, consistency::MISFIT))?
+                            .into(),
+                    );
+                }
+                let weights =
+                    flatten(&named.pp(window_name(index)), &ansatz.blocks()).map_err(misfit)?;
+                Ok(Window {
+                    ansatz,
+                    weights,
+                    until,
+                })
+            },
+        );
         let windows = windows.collect::<Result<Vec<_>>>()?;
         let size = windows
             .last()
@@ -198,6 +249,8 @@ impl Stored {
             let mark = Mark {
                 history_bytes: state.history_bytes,
                 ended: state.ended,
+                fallback: state.fallback,
+                is_auto: state.is_auto,
             };
             Ok((
                 State {
@@ -215,6 +268,7 @@ impl Stored {
                 spec,
                 settings,
                 windows,
+                assessment,
             },
             state,
         ))
@@ -269,7 +323,9 @@ pub fn load_model(path: &Path) -> Result<Model> {
         kind,
         ..Engine::on_cpu()
     };
-    Ok(Model::new(problem, stored.spec, stored.windows, &engine))
+    let mut model = Model::new(problem, stored.spec, stored.windows, &engine);
+    model.assessment = stored.assessment.unwrap_or_default();
+    Ok(model)
 }
 
 /// A run that can go on. Its folder is locked from before the file is read.
@@ -279,6 +335,7 @@ pub struct Checkpoint {
     pub(super) settings: Settings,
     pub(super) state: State,
     pub(super) mark: Mark,
+    pub(super) assessment: Option<Assessment>,
 }
 
 impl Checkpoint {
@@ -307,6 +364,7 @@ impl Checkpoint {
             settings: stored.settings,
             state,
             mark,
+            assessment: stored.assessment,
         })
     }
 

@@ -54,6 +54,9 @@ pub struct Settings {
     pub stages: Vec<Stage>,
     /// The wall-clock budget of the whole training, in seconds. A step budget is the stages' own.
     pub time: Option<f64>,
+    /// The estimated error at which the run stops, and up to which it is solved.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tolerance: Option<f64>,
     /// The points of each `equation`. Read it through [`Settings::term`].
     pub points: Option<usize>,
     /// Options of single terms, by label. Read them through [`Settings::term`].
@@ -79,6 +82,19 @@ impl Settings {
             sampler: own.sampler.or(stated.sampler),
             quadrature: own.quadrature.or(stated.quadrature),
         }
+    }
+
+    /// The `tolerance` of an `auto` stage is that of the run.
+    pub fn with_tolerance_of_auto(&self) -> Self {
+        let mut settings = self.clone();
+        for stage in settings
+            .stages
+            .iter_mut()
+            .filter(|it| it.optimizer == Optimizer::Auto)
+        {
+            settings.tolerance = settings.tolerance.or(stage.tolerance.take());
+        }
+        settings
     }
 
     /// The stretches of time that the run solves in turn. Any stage may state their number.

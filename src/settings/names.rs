@@ -54,6 +54,7 @@ words! {
         Mlp = "mlp",
         ModifiedMlp = "modified-mlp",
         Pirate = "pirate",
+Patches = "patches",
     }
 }
 

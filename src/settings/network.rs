@@ -54,6 +54,13 @@ impl NetworkSettings {
         Ok(network)
     }
 
+    pub fn patches() -> Self {
+        Self {
+            kind: Some(NetworkKind::Patches),
+            ..Self::default()
+        }
+    }
+
     /// Whether the network's form is one that can be widened without changing its function.
     pub fn can_grow(&self) -> bool {
         self.kind.is_none_or(|kind| kind == NetworkKind::Mlp) && self.init != Some(Init::Ntk)
@@ -109,6 +116,11 @@ impl NetworkSettings {
             let span = entry.map_or(options.span, |entry| entry.span);
             error_at("unused-option", message.to_owned(), span)
         };
+        if self.kind == Some(NetworkKind::Patches) && *self != Self::patches() {
+            let entry = options.entries().find(|entry| entry.key != "kind");
+            return Err(unused("the network `patches` has no options", entry)
+                .help("it chooses its boxes and degrees by the error"));
+        }
         if self.sines.is_some()
             && (self.fourier.is_some() || self.kind == Some(NetworkKind::Pirate))
         {

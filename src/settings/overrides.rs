@@ -31,6 +31,8 @@ struct Keys {
     time: Option<f64>,
     #[serde(deserialize_with = "range::positive")]
     lr: Option<f64>,
+    #[serde(deserialize_with = "range::positive")]
+    tolerance: Option<f64>,
     precision: Option<Precision>,
     #[serde(deserialize_with = "range::points")]
     points: Option<usize>,
@@ -128,6 +130,7 @@ impl Overrides {
         }
         settings.set.extend(keys.set.clone());
         settings.time = keys.time.or(settings.time);
+        settings.tolerance = keys.tolerance.or(settings.tolerance);
         settings.points = keys.points.or(settings.points);
         settings.seed = keys.seed.or(settings.seed);
         settings.device = keys.device.or(settings.device);

@@ -14,6 +14,7 @@ pub struct Graph {
     pub(super) joins: Arc<super::joined::Joins>,
     /// While there is one, [`Graph::diff`] adds each of its calls.
     pub trace: Option<Vec<super::Differentiation>>,
+    pub(super) marks: super::divergence::Marks,
     /// The coordinates of each field that does not depend on all of them.
     arguments: Arc<FxHashMap<usize, Vec<usize>>>,
 }
@@ -37,6 +38,7 @@ impl Default for Graph {
             joins: Arc::default(),
             arguments: Arc::default(),
             trace: None,
+            marks: None,
         };
         graph.number(0.0);
         graph

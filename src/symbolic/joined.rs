@@ -247,7 +247,8 @@ impl Graph {
     /// The roots with some coordinates and normals replaced, all at once, by known expressions.
     /// `span` is the place of the reads that this makes.
     pub fn moved(&mut self, roots: &[Expr], to: &FxHashMap<Expr, Expr>, span: Span) -> Vec<Expr> {
-        self.substitute(roots, |graph, e| {
+        let roots = self.unmarked(roots);
+        self.substitute(&roots, |graph, e| {
             if let Some(&target) = to.get(&e) {
                 return Some(target);
             }

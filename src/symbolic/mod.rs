@@ -4,8 +4,10 @@
 //! is a loop over ascending or descending indices, and no depth of expression can overflow the stack.
 
 mod calculus;
+mod divergence;
 mod evaluator;
 mod fold;
+mod formula;
 mod graph;
 mod interval;
 mod joined;
@@ -20,7 +22,9 @@ mod special;
 mod store;
 
 pub use calculus::Differentiation;
+pub use divergence::Outermost;
 pub use evaluator::Evaluator;
+pub use formula::Formula;
 pub use graph::Graph;
 pub use interval::Interval;
 pub use joined::{Integral, Joined, Read};

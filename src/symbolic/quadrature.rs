@@ -84,6 +84,10 @@ impl Rule {
         self.0.dimension
     }
 
+    pub fn finest(&self) -> usize {
+        self.0.finest
+    }
+
     pub fn nodes(&self, order: usize) -> Arc<Nodes> {
         let mut made = self.0.made.lock().unwrap_or_else(PoisonError::into_inner);
         let make = || Arc::new((self.0.make)(order));

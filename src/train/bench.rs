@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::trainer::Trainer;
 use super::{Event, nonfinite};
 use crate::device;
-use crate::diagnostic::Result;
+use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::Objective;
 use crate::linalg::Symmetric;
 use crate::plan::{self, Plan, Position, in_pool};
@@ -47,7 +47,15 @@ pub fn bench(
     settings: &Settings,
     observer: &mut dyn FnMut(Event),
 ) -> Result<Bench> {
-    let plan = Plan::new(problem, settings)?;
+    let mut plan = Plan::new(problem, settings)?;
+    if plan.has_patches() {
+        let message =
+            "`bench` times the steps of a network, and no two steps of `patches` are alike";
+        let network = plan.fallback.ok_or_else(|| {
+            Diagnostic::error("unused-option", message).help("state another network")
+        })?;
+        plan = Plan::new(problem, &network)?;
+    }
     plan.device
         .note()
         .map(Event::Note)

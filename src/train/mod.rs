@@ -1,39 +1,47 @@
 //! The training loop. It reports to an observer, and knows no folder, no report and no truth.
 
 mod adaptive;
+mod advice;
+mod audit;
 mod balance;
 mod bench;
 mod causal;
 pub mod describe;
 pub mod growth;
+mod networks;
 mod nonfinite;
+mod patches;
 mod points;
 mod ranks;
 mod recovery;
 mod session;
 pub mod trainer;
+mod uncertainty;
 mod validation;
 mod windows;
+
+use std::sync::atomic::AtomicBool;
 
 use crate::diagnostic::{Diagnostic, Result, Severity};
 
 pub use bench::bench;
 pub use describe::steps;
+pub use patches::SOLVER;
 pub use ranks::{assist, brief};
 pub use recovery::{RETRIES, Recovery, Tally};
-pub use session::{Outcome, Session, State};
+pub use session::{Outcome, Session, State, resume, start, train};
 
 /// Watches a session. Nothing that it does changes the weights.
 pub trait Observer {
     fn tell(&mut self, event: Event);
-    /// Once true, the session ends after its current step.
-    fn is_interrupted(&self) -> bool;
+    /// Once set, the session ends with its last whole step.
+    fn interrupt(&self) -> &AtomicBool;
     /// Whether it wants this step's loss, even if a GPU must be waited for.
     fn wants_step(&self, step: usize) -> bool;
     /// Sees the loss of the session's weights, before a step replaces them.
-    fn before_update(&mut self, session: &Session, loss: f64) -> Result<()>;
+    fn before_update(&mut self, session: &dyn Session, loss: f64) -> Result<()>;
     /// Sees a session that could be saved, and how long its last step took.
-    fn between_steps(&mut self, session: &Session, step_seconds: f64);
+    fn between_steps(&mut self, session: &dyn Session, step_seconds: f64);
 
     fn warn(&mut self, diagnostic: Diagnostic) {
         self.tell(Event::Warning(Diagnostic {

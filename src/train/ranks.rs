@@ -47,7 +47,11 @@ pub fn brief(spec: &SpecText, plan: &Plan, tell: &mut dyn FnMut(Event)) -> Resul
         return Ok(());
     }
     let names: Vec<_> = spec.inputs.keys().collect();
-    let mut job = Packet::of(&(spec, &plan.settings, names));
+    let mut job = Packet::of(&(
+        spec,
+        plan.fallback.as_ref().unwrap_or(&plan.settings),
+        names,
+    ));
     spec.inputs.values().for_each(|bytes| job.put_bytes(bytes));
     let (counts, replies) = cluster::ask(job, |_| Packet::default(), |_, _| Ok(report(plan)))?;
     tell(Event::Note(format!(

@@ -1,35 +1,40 @@
-//! The training loop: windows, their stages, and their steps.
+//! What a run sees of training, whether of networks or of patches.
 
-use std::time::Instant;
+use std::sync::atomic::AtomicBool;
 
 use candle_core::Tensor;
 
-use super::growth::{self, Decision, Review};
-use super::recovery::{RETRIES, Recovery};
-use super::trainer::Trainer;
-use super::validation::relative_residuals;
-use super::{Event, Observer, Update, describe, nonfinite};
-use crate::diagnostic::{Diagnostic, Result};
-use crate::model::{Window, window_end};
-use crate::network::Design;
-use crate::plan::tuning::VALIDATIONS_PER_REVIEW;
-use crate::plan::{self, Allowance, Plan, Position, Stop, Stream};
-use crate::settings::Stage;
-use crate::{device, engine, optim};
+use super::networks::NetworkSession;
+use super::patches::PatchSession;
+use super::{Event, Observer, Recovery};
+use crate::diagnostic::Result;
+use crate::model::{Assessment, Window};
+use crate::plan::{Plan, Position, Stop};
 
-/// A first-order stage on a GPU waits for its loss only this often, and for the rows of the history.
-const LOOK_EVERY: usize = 16;
-
-pub struct Session {
-    pub plan: Plan,
-    pub position: Position,
-    /// The windows that are done, and the one that is trained.
-    earlier: Vec<Window>,
-    window: Window,
-    trainer: Trainer,
-    recovery: Recovery,
-    /// Whether the network has once had no memory to grow into.
-    stunted: bool,
+pub trait Session: Send {
+    fn plan(&self) -> &Plan;
+    fn position(&self) -> Position;
+    /// The model so far.
+    fn windows(&self) -> Vec<Window>;
+    fn state(&self) -> Result<State>;
+    fn train(&mut self, observer: &mut dyn Observer) -> Result<Outcome>;
+    /// Ends a session that has no step left to take.
+    fn finish(&mut self, stop: Stop, observer: &mut dyn Observer) -> Result<Outcome>;
+    /// Of a finished session, on points that it has not fitted: each term's loss as a mean over the
+    /// windows, and its relative residual in the worst one.
+    fn measure(&self) -> Result<(Vec<f64>, Vec<f64>)>;
+    /// Each term's unweighted loss at the last evaluation.
+    fn term_losses(&self) -> &[f64];
+    /// The damping of an optimizer that has one, or else the learning rate.
+    fn pace(&self) -> f64;
+    fn has_grown(&self) -> bool;
+    fn describe_network(&self) -> String;
+    /// Estimates the error of what a finished session leaves. The time for that counts as the run's.
+    fn assess(&mut self, outcome: &Outcome, interrupt: &AtomicBool) -> Result<Assessment>;
+    /// The session that should take over from one that ended in this way.
+    fn successor(&self, _: Stop) -> Result<Option<Box<dyn Session>>> {
+        Ok(None)
+    }
 }
 
 /// All that a session needs beside its plan to go on with the same bits.
@@ -51,349 +56,32 @@ pub struct Outcome {
     pub state: State,
 }
 
-impl Session {
-    /// Fails if the first step could not be taken.
-    pub fn new(plan: Plan) -> Result<Self> {
-        let mut window = plan.untrained()?;
-        let mut trainer = Trainer::new(&plan, &plan.settings.stages[0], &[], &mut window)?;
-        nonfinite::check_start(&plan, &mut trainer, &window)?;
-        Ok(Self {
-            recovery: Recovery::new(&window.weights),
-            position: Position::default(),
-            earlier: Vec::new(),
-            stunted: false,
-            plan,
-            window,
-            trainer,
-        })
-    }
+/// Fails if the first step could not be taken.
+pub fn start(plan: Plan) -> Result<Box<dyn Session>> {
+    Ok(match plan.has_patches() {
+        true => PatchSession::start(plan)?,
+        false => Box::new(NetworkSession::new(plan, Position::default())?),
+    })
+}
 
-    pub fn resume(plan: Plan, state: State) -> Result<Self> {
-        let (mut earlier, stages) = (state.windows, &plan.settings.stages);
-        let mut window = earlier.swap_remove(earlier.len() - 1);
-        // The finished windows were read in f64, and are stored again as their last stage left them.
-        let dtype = engine::dtype(plan::precision(&stages[stages.len() - 1]));
-        for window in &mut earlier {
-            window.weights = window.weights.to_dtype(dtype)?;
-        }
-        let mut trainer =
-            Trainer::new(&plan, &stages[state.position.stage], &earlier, &mut window)?;
-        if !state.optimizer.is_empty() {
-            trainer.load(&state.optimizer, &window.weights)?;
-        }
-        Ok(Self {
-            recovery: state.recovery,
-            position: state.position,
-            stunted: false,
-            plan,
-            earlier,
-            window,
-            trainer,
-        })
-    }
+pub fn resume(plan: Plan, state: State) -> Result<Box<dyn Session>> {
+    Ok(match plan.has_patches() {
+        true => Box::new(PatchSession::resume(plan, state)?),
+        false => Box::new(NetworkSession::resume(plan, state)?),
+    })
+}
 
-    pub fn state(&self) -> Result<State> {
-        Ok(State {
-            windows: self.windows(),
-            position: self.position,
-            recovery: self.recovery.clone(),
-            optimizer: self.trainer.save()?,
-        })
-    }
-
-    pub fn train(&mut self, observer: &mut dyn Observer) -> Result<Outcome> {
-        let stop = loop {
-            let stop = self.train_stage(observer)?;
-            let is_last = self.position.stage + 1 == self.plan.settings.stages.len();
-            if (is_last && self.window.until.is_none())
-                || matches!(stop, Stop::Interrupt | Stop::Nan)
-            {
-                break stop;
-            }
-            self.window.weights = self.best_weights();
-            if is_last {
-                self.next_window(observer)?;
-            } else {
-                self.position.next_stage();
-            }
-            let stage = &self.plan.settings.stages[self.position.stage];
-            self.trainer = Trainer::new(&self.plan, stage, &self.earlier, &mut self.window)?;
-        };
-        self.finish(stop, observer)
-    }
-
-    /// Ends a session that has no step left to take.
-    pub fn finish(&mut self, mut stop: Stop, observer: &mut dyn Observer) -> Result<Outcome> {
-        let loss = self.trainer.measure(&self.window.weights)?;
-        let is_validated = self.trainer.validation.is_some();
-        if !loss.is_finite() && matches!(stop, Stop::Steps | Stop::Time) && !is_validated {
-            // No step has yet seen what the last one did.
-            self.recovery.tally.setbacks = RETRIES;
-            self.fall_back(observer)?;
-            stop = Stop::Nan;
-            self.trainer.measure(&self.window.weights)?;
-        }
-        let state = self.state()?;
-        if let Some(validation) = &mut self.trainer.validation {
-            validation.consider(&self.window.weights, &self.plan.scaling.terms)?;
-            self.window.weights = self.best_weights();
-            self.trainer.measure(&self.window.weights)?;
-        }
-        Ok(Outcome {
-            stop,
-            model: self.windows(),
-            state,
-        })
-    }
-
-    /// Of a finished session, on points that it has not seen: each term's loss as a mean over the
-    /// windows, and its relative residual in the worst one.
-    pub fn measure(&self) -> Result<(Vec<f64>, Vec<f64>)> {
-        let scales = &self.plan.scaling.terms;
-        let mut losses = self.term_losses().to_vec();
-        let mut residuals = relative_residuals(&self.trainer.loss, scales);
-        for (index, window) in self.earlier.iter().enumerate() {
-            let (earlier, mut window) = (&self.earlier[..index], window.clone());
-            let mut trainer = Trainer::new(&self.plan, self.stage(), earlier, &mut window)?;
-            trainer.measure(&window.weights)?;
-            for (term, &residual) in relative_residuals(&trainer.loss, scales).iter().enumerate() {
-                losses[term] += trainer.loss.term_losses()[term];
-                if residual > residuals[term] || residual.is_nan() {
-                    residuals[term] = residual;
-                }
-            }
-        }
-        let count = (self.earlier.len() + 1) as f64;
-        Ok((losses.iter().map(|sum| sum / count).collect(), residuals))
-    }
-
-    /// A window starts from the weights of the last, unless that has grown: growth starts small.
-    fn next_window(&mut self, observer: &mut dyn Observer) -> Result<()> {
-        self.earlier.push(self.window.clone());
-        self.position.next_window();
-        if self.has_grown() {
-            self.window = self.plan.untrained()?;
-        }
-        self.window.ansatz.onset = 0.0;
-        (self.window.ansatz.scales).clone_from(&self.plan.scaling.later_outputs);
-        let (index, count) = (self.position.window, self.plan.settings.windows());
-        self.window.until = window_end(&self.plan.problem, index, count);
-        self.recovery = Recovery::new(&self.window.weights);
-        observer.tell(Event::Note(format!("window {} of {count}", index + 1)));
-        Ok(())
-    }
-
-    pub fn windows(&self) -> Vec<Window> {
-        self.earlier.iter().chain([&self.window]).cloned().collect()
-    }
-
-    fn train_stage(&mut self, observer: &mut dyn Observer) -> Result<Stop> {
-        let allowance = self.position.allowance(&self.plan.settings);
-        if allowance.exhausted(self.position.in_stage()).is_none() {
-            observer.tell(Event::Note(describe::stage(self.stage(), allowance)));
-        }
-        let (clock, earlier) = (Instant::now(), self.position.now.seconds);
-        loop {
-            if self.recovery.has_diverged() {
-                return Ok(Stop::Nan);
-            }
-            if let Some(stop) = allowance.exhausted(self.position.in_stage()) {
-                return Ok(stop);
-            }
-            if observer.is_interrupted() {
-                return Ok(Stop::Interrupt);
-            }
-            let began = self.position.now.seconds;
-            self.step(observer)?;
-            let now = earlier + clock.elapsed().as_secs_f64();
-            self.position.now.steps += 1;
-            self.position.now.seconds = now;
-            if self.review(now - began, allowance, observer)? {
-                return Ok(Stop::Converged);
-            }
-            observer.between_steps(self, now - began);
-        }
-    }
-
-    fn step(&mut self, observer: &mut dyn Observer) -> Result<()> {
-        let now = self.position.now;
-        let (mut weights, rate) = (self.window.weights.clone(), self.rate());
-        let step = self.trainer.step(&mut weights, now.steps, rate)?;
-        let is_wanted = observer.wants_step(now.steps);
-        let looks = self.plan.engine.device.is_cpu()
-            || self.stage().optimizer.is_second_order()
-            || is_wanted
-            || now.steps.is_multiple_of(LOOK_EVERY);
-        if !looks {
-            self.window.weights = weights;
-            return Ok(());
-        }
-        let loss = step.loss(&mut self.trainer.loss)?;
-        if let Some(warning) = device::take_warning(&self.plan.engine.device) {
-            observer.warn(warning);
-        }
-        observer.before_update(self, loss)?;
-        if is_wanted {
-            observer.tell(Event::Update(Update {
-                step: now.steps,
-                rate,
-                blocks: self.trainer.loss.program().blocks.to_vec(),
-                before: self.window.weights.clone(),
-                after: weights.clone(),
-            }));
-        }
-        if !loss.is_finite() {
-            return self.fall_back(observer);
-        }
-        self.recovery
-            .accept(std::mem::replace(&mut self.window.weights, weights), loss);
-        Ok(())
-    }
-
-    /// Validates after a step that took `seconds`, and says whether the stage has converged.
-    fn review(
-        &mut self,
-        seconds: f64,
-        allowance: Allowance,
-        observer: &mut dyn Observer,
-    ) -> Result<bool> {
-        let stage = &self.plan.settings.stages[self.position.stage];
-        let Some(validation) = &mut self.trainer.validation else {
-            return Ok(false);
-        };
-        validation.record.steps += 1;
-        validation.record.seconds += seconds;
-        let pace = stage.optimizer.traits().validation_period;
-        if validation.record.steps % pace == 0 {
-            validation.consider(&self.window.weights, &self.plan.scaling.terms)?;
-        }
-        if validation.record.steps % (VALIDATIONS_PER_REVIEW * pace) != 0 {
-            return Ok(false);
-        }
-        let timed = allowance.seconds.filter(|_| allowance.steps.is_none());
-        let review = Review {
-            gain: validation.review(),
-            record: validation.record,
-            tolerance: stage.tolerance,
-            network: (stage.grow == Some(true)).then_some(&self.window.ansatz),
-            seconds_left: timed.map(|seconds| seconds - self.position.in_stage().seconds),
-        };
-        match review.decide(&self.plan.problem) {
-            Decision::Grow(design) => self.grow(&design, observer).map(|()| false),
-            decision => Ok(matches!(decision, Decision::Converged)),
-        }
-    }
-
-    fn grow(&mut self, design: &Design, observer: &mut dyn Observer) -> Result<()> {
-        if let Err(error) = self.plan.check_memory(design, self.stage()) {
-            if !std::mem::replace(&mut self.stunted, true) {
-                let message = format!("the network cannot grow: {}", error.message);
-                observer.warn(
-                    Diagnostic::warning("memory", message)
-                        .help("training goes on at the present size"),
-                );
-            }
-            return Ok(());
-        }
-        let mut random = Stream::Growth(self.position.now.steps).open(self.plan.seed);
-        self.window.weights = self.best_weights();
-        self.window = growth::grow(&self.plan.problem, &self.window, design, &mut random)?;
-        let (damping, balancer) = (self.trainer.optimizer.save()?, self.trainer.balancer.take());
-        self.trainer = Trainer::new(
-            &self.plan,
-            &self.plan.settings.stages[self.position.stage],
-            &self.earlier,
-            &mut self.window,
-        )?;
-        self.trainer.optimizer.load(&damping)?;
-        self.trainer.balancer = balancer;
-        if let Some(validation) = &mut self.trainer.validation {
-            validation.consider(&self.window.weights, &self.plan.scaling.terms)?;
-            validation.review();
-        }
-        self.recovery = Recovery::new(&self.window.weights);
-        observer.tell(Event::Note(self.describe_network()));
-        Ok(())
-    }
-
-    /// The weights that did best on the validation points, or the last if there are none.
-    fn best_weights(&self) -> Tensor {
-        let validated = self
-            .trainer
-            .validation
-            .as_ref()
-            .filter(|validation| validation.record.loss.is_finite());
-        validated
-            .map_or(&self.window.weights, |validation| &validation.best)
-            .clone()
-    }
-
-    pub fn describe_network(&self) -> String {
-        describe::network(
-            &self.plan.problem,
-            &self.window.ansatz,
-            self.trainer.point_count,
-        )
-    }
-
-    fn fall_back(&mut self, observer: &mut dyn Observer) -> Result<()> {
-        let step = self.position.now.steps;
-        let weights = self
-            .recovery
-            .fall_back()
-            .to_dtype(self.window.weights.dtype())?
-            .to_device(&self.plan.engine.device)?;
-        if self.recovery.has_diverged() {
-            self.explain_divergence(observer)?;
-        } else {
-            let message = format!(
-                "the loss is not finite at step {}: going back with half the rate ({} of {RETRIES})",
-                step + 1,
-                self.recovery.tally.setbacks
-            );
-            observer.warn(Diagnostic::warning("not-finite", message));
-        }
-        // The optimizer's running means have taken in the bad gradient.
-        let blocks = &self.trainer.loss.program().blocks;
-        self.trainer.optimizer = optim::build(self.stage(), blocks, &weights)?;
-        self.window.weights = weights;
-        Ok(())
-    }
-
-    fn explain_divergence(&mut self, observer: &mut dyn Observer) -> Result<()> {
-        let step = self.position.now.steps;
-        let cause = if nonfinite::all_finite(&self.window.weights)? {
-            nonfinite::explain(&self.plan, &self.trainer, &self.window, step)?
-        } else {
-            Diagnostic::warning(
-                "not-finite",
-                format!("the weights are not finite after step {step}"),
-            )
-        };
-        observer
-            .warn(cause.help("the best model so far is kept; if the spec is sound, lower `--lr`"));
-        Ok(())
-    }
-
-    /// Each term's unweighted loss at the last evaluation.
-    pub fn term_losses(&self) -> &[f64] {
-        self.trainer.loss.term_losses()
-    }
-
-    /// The damping of an optimizer that has one, or else the learning rate.
-    pub fn pace(&self) -> f64 {
-        (self.trainer.optimizer.damping()).unwrap_or_else(|| self.rate())
-    }
-
-    pub fn has_grown(&self) -> bool {
-        self.window.ansatz.design != self.plan.design
-    }
-
-    fn stage(&self) -> &Stage {
-        &self.plan.settings.stages[self.position.stage]
-    }
-
-    fn rate(&self) -> f64 {
-        plan::rate(&self.plan.settings, self.position) * self.recovery.rate_factor()
-    }
+/// Trains a session, and then any that takes over from it.
+pub fn train(session: &mut Box<dyn Session>, observer: &mut dyn Observer) -> Result<Outcome> {
+    let outcome = session.train(observer)?;
+    let Some(next) = session.successor(outcome.stop)? else {
+        return Ok(outcome);
+    };
+    *session = next;
+    let note = format!(
+        "the patches found no solution, so a {}",
+        session.describe_network()
+    );
+    observer.tell(Event::Note(note.replacen(':', " takes over:", 1)));
+    session.train(observer)
 }

@@ -128,7 +128,7 @@ fn a_file_that_contradicts_itself_is_refused() {
         refused(&folder, &forged(&good, &pointer, value), "not fit");
     }
     for (pointer, value, words) in [
-        ("/windows", json!([]), "not fit"),
+        ("/windows", json!([]), "contradicts"),
         ("/windows/0/ansatz/scales", json!([]), "not fit"),
         ("/windows/0/until", json!(-1), "not fit"),
         (

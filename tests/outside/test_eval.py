@@ -92,13 +92,14 @@ class Eval(unittest.TestCase):
         names = ["u/2", "if(x < 0.5, u_x, c)", "-u", 'u # "a" & <b>', "max(u,\n0)", "2·u"]
         line, flags = "eval plate --grid 19", [f"--expr={name}" for name in names]
         header, *rows = csv.reader(io.StringIO(self.pdec(line, *flags).stdout))
-        self.assertEqual(header, ["t", "x", "y", *names])
+        # Only in CSV could a spreadsheet take a name for a formula.
+        self.assertEqual(header, ["t", "x", "y", *(name.replace("-u", "'-u") for name in names)])
         table = np.array(rows, dtype=float)
         self.assertGreater(len(table), 4096)
         printed = json.loads(self.pdec(f"{line} --json", *flags).stdout)
         self.assertEqual(printed["points"], len(table))
         for columns in [printed["columns"], self.arrays(line, *flags), self.mesh(line, *flags).point_data]:
-            self.assertEqual(list(columns), header)
+            self.assertEqual(list(columns), ["t", "x", "y", *names])
             np.testing.assert_array_equal(np.array(list(columns.values()), dtype=float).T, table)
 
     def test_values_are_the_closed_form_and_nan_where_a_field_does_not_live(self) -> None:

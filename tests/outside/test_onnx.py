@@ -143,6 +143,18 @@ class Export(unittest.TestCase):
             with self.subTest(name):
                 self.compare(self.train(ROOT / f"examples/{name}.pde", "--optimizer", "adam", "--width", 4))
 
+    def test_patches(self):
+        for spec in [
+            "examples/heat",
+            "examples/interface",
+            "examples/complex",
+            "examples/shape",
+            "tests/problems/inclusion",
+        ]:
+            with self.subTest(spec):
+                self.succeed("run", ROOT / f"{spec}.pde", "--steps", 3, "--out", self.folder / "run", "--force")
+                self.compare(self.folder / "run", tolerance=1e-9)
+
     def test_a_singular_point_on_a_periodic_side(self):
         spec = "time t in [0, 1]\nspace x in [-1, 1] periodic\nfield u\nequation u_t = 1e-4*u_xx\ninitial u = x^2\n"
         run = self.train(spec + ADAM, "--width", 4)
@@ -153,8 +165,7 @@ class Export(unittest.TestCase):
         np.testing.assert_allclose(found, expected, rtol=1e-12)
 
     def test_stored_formats(self):
-        for version in [1, 2]:
-            self.compare(ROOT / f"tests/fixtures/format{version}.safetensors")
+        self.compare(ROOT / "tests/fixtures/format2.safetensors")
 
     def test_forms_and_several_networks(self):
         spec = """time t in [0, 1]

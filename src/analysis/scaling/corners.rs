@@ -165,9 +165,7 @@ pub fn singular_points(
             }
         }
     }
-    if places.len() > MOST {
-        places.clear();
-    }
+    places.truncate(MOST);
     Ok(places
         .into_iter()
         .map(|place| SingularPoint {

@@ -210,7 +210,7 @@ fn the_kernels_of_every_shipped_spec_compile() {
             ..LoadOptions::default()
         };
         let problem = problem::load(&source, &options).unwrap();
-        let scaling = compile::Scaling::choose(&problem).unwrap();
+        let scaling = crate::analysis::Scaling::choose(&problem).unwrap();
         let ansatz = Ansatz::new(&problem, &design(seed), &scaling, &mut Random::new(seed));
         let training = compile::training(&problem, &ansatz).unwrap();
         let jacobian = compile::derive(&training, Reading::Row).0;

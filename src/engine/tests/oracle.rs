@@ -120,6 +120,7 @@ impl Oracle<'_> {
         };
         for level in 1..=design.depth {
             h = match design.kind {
+                NetworkKind::Patches => unreachable!("patches have no layers"),
                 NetworkKind::Mlp => layer(&format!("layer{level}"), &h),
                 NetworkKind::ModifiedMlp => gated(&format!("layer{level}"), &h),
                 NetworkKind::Pirate => {

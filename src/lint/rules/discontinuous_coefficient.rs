@@ -3,7 +3,10 @@
 //! is lost. `if`, `sign`, `mod` and nearest tables can jump. So can the slopes of `abs`, `min`,
 //! `max` and linear tables.
 //!
-//! The rule stays silent for a step that is not differentiated, for a jump along another
+//! Patches, which `auto` uses where it can, keep the flux continuous wherever the place of the jump
+//! is known. The rule then fires only for a switch on a field, or a bare slope such as `k_x`.
+//!
+//! It stays silent for a step that is not differentiated, for a jump along another
 //! coordinate, for branches that meet, and for a switch outside the region or on an `interface`.
 //!
 //! ```pde
@@ -12,9 +15,10 @@
 //! let k = if(x < 0.5, 1, 10)
 //! equation diff(k*u_x, x) = 0
 //! boundary u = x
+//! train lm
 //! ```
 //!
-//! Make the flux a field of its own, so that the jump is not differentiated.
+//! Leave the method to `auto`, or make the flux a field of its own, so that the jump is not differentiated.
 //!
 //! ```pde
 //! space x in [0, 1]
@@ -109,6 +113,13 @@ fn check_term(
     let mut seen = FxHashSet::default();
     taken.retain(|it| seen.insert(*it));
 
+    // Patches match fluxes across any jump whose place is known.
+    let is_matched =
+        term.kind == TermKind::Equation && subject.problem.suits_patches(&subject.problem.settings);
+    let (results, graph) = (
+        Vec::from_iter(taken.iter().map(|it| it.result)),
+        &mut subject.problem.graph,
+    );
     let (always, mut search) = (graph.number(1.0), None);
     for taken in taken {
         let problem = &subject.problem;
@@ -130,7 +141,11 @@ fn check_term(
             graph.reachable_through(&[taken.operand], |e| graph.may_vary(e, taken.axis));
         let size = switches.len();
         *budget = budget.saturating_sub(size / 64);
-        switches.retain(|&e| is_switch(graph, e) && !reported.contains(&e));
+        let is_flux =
+            is_matched && (graph.holds_field(taken.operand) || results.contains(&taken.operand));
+        switches.retain(|&e| {
+            is_switch(graph, e) && !reported.contains(&e) && (!is_flux || graph.holds_field(e))
+        });
         for &switch in &switches {
             *budget = budget.checked_sub(100 + size)?;
             let search = search
@@ -234,8 +249,8 @@ mod tests {
 
     const RULE: &str = "discontinuous-coefficient";
     const START: &str =
-        "time t in [0, 1]\nspace x, y in [0, 1]\nfield u\nlet k = if(x < 0.5, 1, 10)\n";
-    const TABLE: &str = "space x in [0, 0.4]\nfield u\ntable u0(x) from \"data/rod_start.csv\" { columns = { x = 1, u0 = 2 }, interpolation = ";
+        "time t in [0, 1]\nspace x, y in [0, 1]\nfield u\ntrain lm\nlet k = if(x < 0.5, 1, 10)\n";
+    const TABLE: &str = "train lm\nspace x in [0, 0.4]\nfield u\ntable u0(x) from \"data/rod_start.csv\" { columns = { x = 1, u0 = 2 }, interpolation = ";
 
     #[test]
     fn page() {
@@ -270,6 +285,17 @@ mod tests {
         fires(
             RULE,
             &format!("{TABLE}linear }}\nequation u = u0_xx"),
+            "equation",
+        );
+    }
+
+    #[test]
+    fn patches_need_no_warning_where_the_jump_stays_put() {
+        let start = START.replace("train lm\n", "");
+        silent(RULE, &format!("{start}equation u_t = div(k*grad(u))"));
+        fires(
+            RULE,
+            &format!("{start}equation u_t = diff(if(u > 300, 1, 2)*u_x, x)"),
             "equation",
         );
     }

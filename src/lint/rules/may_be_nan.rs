@@ -4,7 +4,8 @@
 //!
 //! The rule fires only on a point that it has found. It stays silent for `positive` fields, for
 //! what bounds or an `ansatz` exclude, for a branch of `if` that is not taken, and for a
-//! singularity on the edge of the region.
+//! singularity on the edge of the region. A divisor that is trained counts only for a first-order
+//! optimizer, or if its guess is 0: the others just reject a step that meets the pole.
 //!
 //! ```pde
 //! space x in [0, 1]
@@ -32,6 +33,7 @@ use crate::diagnostic::Diagnostic;
 use crate::lint::Subject;
 use crate::lint::subject::culprit;
 use crate::problem::{Problem, Support, Term};
+use crate::settings::Optimizer;
 use crate::symbolic::{Binary, Expr, Graph, Interval, Joined, Node, Ranges, Unary};
 
 /// The nodes of all the expressions that are searched, each search counting for 100 more.
@@ -118,6 +120,24 @@ impl Audit {
             .into_iter()
             .filter_map(|e| Hazard::of(graph, e))
             .collect();
+        let stages = &subject.problem.settings.stages;
+        if stages
+            .iter()
+            .all(|it| it.optimizer == Optimizer::Auto || it.optimizer.is_second_order())
+        {
+            let (problem, is_divisor) = (&mut subject.problem, |it: &Hazard| {
+                it.domain == Interval::ALL
+            });
+            hazards.retain(|hazard| {
+                let at_start = problem
+                    .trial
+                    .at_guesses(&mut problem.graph, &[hazard.operand])[0];
+                !is_divisor(hazard)
+                    || !problem.graph.holds_field(hazard.operand)
+                    || problem.graph.value(at_start) == Some(0.0)
+            });
+        }
+        let graph = &subject.problem.graph;
         if hazards.is_empty() || self.budget == 0 {
             return;
         }
@@ -306,8 +326,16 @@ mod tests {
     use crate::lint::tests::Cases;
 
     const RULE: Cases = Cases::of("may-be-nan");
-    const START: Cases = RULE.after("time t in [0, 1]\nspace x, y in [-1, 1]\nfield u\nfield h { positive }\nunknown a = 1\nunknown b = 1 in [0, 2]\n");
-    const RATE: Cases = RULE.after("time t in [0, 1]; space x, y in [-1, 1]; field u; field h { positive }; unknown a = 1; unknown b = 1 in [0, 2]; equation u_t = ");
+    const START: Cases = RULE.after("train adam\ntime t in [0, 1]\nspace x, y in [-1, 1]\nfield u\nfield h { positive }\nunknown a = 1\nunknown b = 1 in [0, 2]\n");
+    const RATE: Cases = RULE.after("train adam; time t in [0, 1]; space x, y in [-1, 1]; field u; field h { positive }; unknown a = 1; unknown b = 1 in [0, 2]; equation u_t = ");
+
+    #[test]
+    fn a_trained_divisor_is_left_to_second_order_steps() {
+        let start =
+            RULE.after("time t in [0, 1]; field T; unknown K = 2; unknown z = 0; equation T_t = ");
+        start.silent(["T/K", "exp(-8750/T)"]);
+        start.fires("T/z", "equation");
+    }
 
     #[test]
     fn a_witness_fires() {

@@ -9,10 +9,13 @@ mod extra_initial;
 mod ill_posed;
 mod low_precision;
 mod may_be_nan;
+mod missing_equation;
 mod missing_initial;
+mod missing_interface;
 mod not_periodic;
 mod rough_activation;
 mod trivial_solution;
+mod unbalanced_flux;
 mod uncovered_boundary;
 mod under_resolved;
 mod undetermined_constant;
@@ -37,12 +40,15 @@ pub const FIRST: [Rule; 2] = rules! {
     vacuous_condition = "vacuous-condition",
 };
 
-pub const LATER: [Rule; 16] = rules! {
+pub const LATER: [Rule; 19] = rules! {
     unused_name = "unused-name",
-    missing_initial = "missing-initial",
+    missing_equation = "missing-equation",
+    missing_initial =  "missing-initial",
     extra_initial = "extra-initial",
     uncovered_boundary = "uncovered-boundary",
-    conflicting_conditions = "conflicting-conditions",
+    missing_interface = "missing-interface",
+    unbalanced_flux = "unbalanced-flux",
+    conflicting_conditions =  "conflicting-conditions",
     may_be_nan = "may-be-nan",
     corner_mismatch = "corner-mismatch",
     trivial_solution = "trivial-solution",

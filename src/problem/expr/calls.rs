@@ -243,7 +243,7 @@ impl<'a> Lowering<'a> {
     pub fn differentiate(&mut self, value: &Value, axes: &[usize], span: Span) -> Check<Value> {
         let mut value = value.clone();
         for &axis in axes {
-            value = value.map(|part| self.graph.diff(part, axis));
+            value = value.map(|part| self.graph.written_diff(part, axis));
             self.check_size(0, span)?;
         }
         Ok(value)

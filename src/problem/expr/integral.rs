@@ -1,25 +1,22 @@
 //! `integral` and `mean`, over an interval or over a part of space.
 
-use std::f64::consts::PI;
-
 use rustc_hash::FxHashMap;
 
 use super::arguments::positional;
+use super::interval::Interval;
 use super::lowering::Lowering;
 use super::value::{Rank, Value};
 use crate::diagnostic::Span;
-use crate::geometry::{Coordinate, Kind, Points, Region};
+use crate::geometry::{Points, Region};
 use crate::problem::TermKind;
 use crate::problem::fault::{Check, Fault, fail};
 use crate::problem::names::scope::Kind as SymbolKind;
 use crate::problem::statements::regions::Placement;
 use crate::problem::statements::shapes::fields_in;
-use crate::symbolic::{Binary, Expr, Graph, Integral, Node, Nodes, Rule, Unary};
+use crate::symbolic::{Expr, Graph, Integral, Nodes, Rule};
 use crate::syntax::ast::{self, Argument, ArgumentKind, Name};
 
 const MAX_NESTING: usize = 3;
-/// An integrand with more jumps and kinks is summed in one piece.
-const MOST_BREAKS: usize = 8;
 const FINEST_ORDER: usize = 512;
 
 /// The integrand, and what says where it is taken.
@@ -104,11 +101,27 @@ impl<'a> Lowering<'a> {
         self.locals.pop();
         let interval = Interval {
             s: s.parts[0],
-            share: self.graph.variable(&variable.text),
+            shares: [
+                self.graph.variable(&variable.text),
+                self.graph.variable(&format!("(1 - {})", variable.text)),
+            ],
             ends,
             span,
         };
-        Ok(value?.map(|body| interval.integral(self.graph, body, mean)))
+        let value = value?;
+        if value
+            .parts
+            .iter()
+            .any(|&body| interval.diverges(self.graph, body))
+        {
+            return fail(
+                "diverges",
+                span,
+                "this integral diverges: its integrand grows like 1/distance, or faster, towards an end",
+                "check the exponent and the limits",
+            );
+        }
+        Ok(value.map(|body| interval.integral(self.graph, body, mean)))
     }
 
     /// The region is cut to where the integrand's fields all live, if there is such a place.
@@ -203,7 +216,7 @@ impl<'a> Lowering<'a> {
 }
 
 /// The region's quadrature, with columns for the `space` axes and then for their normals.
-fn rule_of(
+pub fn rule_of(
     name: String,
     region: Region,
     space: Vec<usize>,
@@ -229,173 +242,4 @@ fn rule_of(
             weights,
         }
     })
-}
-
-fn gauss() -> Rule {
-    let unit = Coordinate {
-        name: String::new(),
-        kind: Kind::Space,
-        lo: 0.0,
-        hi: 1.0,
-        periodic: false,
-        log: false,
-        poles: [false; 2],
-    };
-    rule_of(
-        "[0, 1]".to_owned(),
-        Region::interior(&[unit]),
-        vec![0],
-        1,
-        false,
-    )
-}
-
-/// Takahasi and Mori's rule, whose nodes crowd to within 1e-15 of both ends.
-fn tanh_sinh() -> Rule {
-    const REACH: f64 = 3.09;
-    Rule::new("(0, 1)".to_owned(), 1, 128, |order| {
-        let step = 2.0 * REACH / order as f64;
-        let node = |k: usize| {
-            let u = step * (k as f64 + 0.5) - REACH;
-            let odds = libm::exp(-PI * libm::sinh(u));
-            let share = 1.0 / (1.0 + odds);
-            (share, step * PI * libm::cosh(u) * share * share * odds)
-        };
-        let (shares, weights) = (0..order).map(node).unzip();
-        Nodes {
-            columns: vec![shares],
-            weights,
-        }
-    })
-}
-
-/// `s` runs between the `ends`. Each smooth piece is mapped to `share` in [0, 1], so that the nodes
-/// stay where they are when the ends move.
-struct Interval {
-    s: Expr,
-    share: Expr,
-    ends: [Expr; 2],
-    span: Span,
-}
-
-impl Interval {
-    fn integral(&self, graph: &mut Graph, body: Expr, mean: bool) -> Expr {
-        let ([lo, hi], breaks) = (self.ends, self.breaks(graph, body));
-        let (singular, length) = (self.is_singular(graph, body), graph.sub(hi, lo));
-        if breaks.is_empty() {
-            let average = self.mean(graph, body, self.ends, singular);
-            return if mean {
-                average
-            } else {
-                graph.mul(length, average)
-            };
-        }
-        let backwards = graph.binary(Binary::Less, hi, lo);
-        let mut cuts = vec![
-            graph.select(backwards, hi, lo),
-            graph.select(backwards, lo, hi),
-        ];
-        for at in breaks {
-            // Inserts it in order: each new cut is `at`, held between two neighbours.
-            let mut sorted = vec![cuts[0]];
-            for pair in cuts.windows(2) {
-                let above = graph.binary(Binary::Max, pair[0], at);
-                sorted.push(graph.binary(Binary::Min, pair[1], above));
-            }
-            sorted.extend(cuts.last());
-            cuts = sorted;
-        }
-        let mut pieces = Vec::new();
-        for pair in cuts.windows(2) {
-            let average = self.mean(graph, body, [pair[0], pair[1]], singular);
-            let length = graph.sub(pair[1], pair[0]);
-            pieces.push(graph.mul(length, average));
-        }
-        let total = graph.sum(pieces);
-        let opposite = graph.neg(total);
-        let total = graph.select(backwards, opposite, total);
-        if mean {
-            graph.div(total, length)
-        } else {
-            total
-        }
-    }
-
-    fn mean(&self, graph: &mut Graph, mut body: Expr, [lo, hi]: [Expr; 2], singular: bool) -> Expr {
-        let zero = graph.number(0.0);
-        if singular {
-            // A node may be rounded onto an end.
-            let (after, before) = (graph.sub(self.s, lo), graph.sub(hi, self.s));
-            let product = graph.mul(after, before);
-            let inside = graph.binary(Binary::Less, zero, product);
-            body = graph.select(inside, body, zero);
-        }
-        let length = graph.sub(hi, lo);
-        let offset = graph.mul(length, self.share);
-        let s = graph.add(lo, offset);
-        let integral = Integral {
-            body: self.at(graph, body, s),
-            variables: [self.share].into(),
-            rule: if singular { tanh_sinh() } else { gauss() },
-            order: None,
-        };
-        graph.integral(integral, self.span)
-    }
-
-    fn at(&self, graph: &mut Graph, e: Expr, s: Expr) -> Expr {
-        graph.moved(&[e], &FxHashMap::from_iter([(self.s, s)]), self.span)[0]
-    }
-
-    /// Where the body switches branch on a known function that is linear in `s`.
-    fn breaks(&self, graph: &mut Graph, body: Expr) -> Vec<Expr> {
-        use Binary::{Less, LessEqual, Max, Min};
-        let Node::Coordinate(axis) = *graph.node(self.s) else {
-            return Vec::new();
-        };
-        let (mut breaks, zero) = (Vec::new(), graph.number(0.0));
-        for e in graph.reachable(&[body]) {
-            let switch = match *graph.node(e) {
-                _ if graph.holds_field(e) => continue,
-                Node::Binary(Less | LessEqual | Min | Max, a, b) => graph.sub(a, b),
-                Node::Unary(Unary::Abs | Unary::Sign, a) => a,
-                _ => continue,
-            };
-            let slope = graph.diff(switch, axis);
-            if !graph.value(slope).is_some_and(f64::is_normal) {
-                continue;
-            }
-            let (start, rate) = (self.at(graph, switch, zero), graph.neg(slope));
-            let root = graph.div(start, rate);
-            let beyond = match [self.ends[0], root, self.ends[1]].map(|e| graph.value(e)) {
-                [Some(lo), Some(root), Some(hi)] => (root - lo) * (hi - root) <= 0.0,
-                _ => self.ends.contains(&root),
-            };
-            if !beyond && !breaks.contains(&root) {
-                breaks.push(root);
-            }
-            if breaks.len() > MOST_BREAKS {
-                return Vec::new();
-            }
-        }
-        breaks
-    }
-
-    /// Whether a root, a logarithm or a fractional power meets zero at an end or at a kink.
-    fn is_singular(&self, graph: &mut Graph, body: Expr) -> bool {
-        graph.reachable(&[body]).into_iter().any(|e| {
-            let (Node::Unary(Unary::Sqrt | Unary::Log, base) | Node::Binary(Binary::Pow, base, _)) =
-                *graph.node(e)
-            else {
-                return false;
-            };
-            if graph.holds_field(base) || !graph.free_leaves(&[base]).contains(&self.s) {
-                return false;
-            }
-            matches!(graph.node(base), Node::Unary(Unary::Abs, _))
-                || self.ends.iter().any(|&end| {
-                    let there = self.at(graph, base, end);
-                    graph.value(there) == Some(0.0)
-                })
-        })
-    }
 }

@@ -8,6 +8,7 @@ pub mod complex;
 pub mod fourier;
 pub mod frame;
 pub mod integral;
+mod interval;
 pub mod lowering;
 pub mod nonlocal;
 pub mod operators;

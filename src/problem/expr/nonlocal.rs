@@ -10,6 +10,7 @@ use crate::diagnostic::{Diagnostic, Result, Span};
 use crate::geometry::{Coordinate, Kind, Points, Region};
 use crate::problem::fault::{Check, Fault, fail};
 use crate::problem::{Checker, Problem, Support, Term, TermKind};
+use crate::symbolic::Evaluator;
 use crate::symbolic::{Expr, Graph, Integral, Joined, Node};
 use crate::syntax::ast::{Name, StatementKind};
 
@@ -52,6 +53,53 @@ impl Term {
         Err(Diagnostic::error("unused-option", message)
             .at(self.span)
             .help(help))
+    }
+
+    /// Gives each integral along a line that holds a field as many nodes as its kernel needs.
+    pub fn resolve_kernels(&mut self, graph: &mut Graph) {
+        const POINTS: usize = 8;
+        const TOLERANCE: f64 = 1e-10;
+        let leaves = graph.joined_leaves(&self.residuals);
+        let Some(Ok(points)) = leaves.first().map(|_| self.fixed_sample(POINTS)) else {
+            return;
+        };
+        self.residuals = graph.substitute(&self.residuals, |graph, e| {
+            let Some(Joined::Integral(integral)) = graph.joined(e).cloned() else {
+                return None;
+            };
+            let is_simple = integral.rule.dimension() == 1 && graph.integral_depth(&[e]) == 1;
+            (is_simple && graph.holds_field(e) && integral.order.is_none()).then_some(())?;
+            // Any plain value of the fields shows the kernel.
+            let (stand_in, span) = (graph.number(0.7), graph.span_of(e));
+            let is_trained = |graph: &Graph, e| {
+                graph.field_read(e).is_some() || matches!(graph.node(e), Node::Unknown(_))
+            };
+            let body = graph.substitute(&[integral.body], |graph, e| {
+                is_trained(graph, e).then_some(stand_in)
+            })[0];
+            let usual = integral
+                .rule
+                .usual_order(graph.free_leaves(&[e]).is_empty());
+            let mut sums = |order| {
+                let mut own = integral.clone();
+                (own.body, own.order) = (body, Some(order));
+                let e = graph.integral(own, span);
+                points.evaluate(&Evaluator::new(graph, &[e])).concat()
+            };
+            let (mut order, finest) = (usual, sums(2 * integral.rule.finest()));
+            let size = finest.iter().fold(0.0, |size, it| it.abs().max(size));
+            while order < integral.rule.finest()
+                && sums(order)
+                    .iter()
+                    .zip(&finest)
+                    .any(|(a, b)| (a - b).abs() > TOLERANCE * size.max(TOLERANCE))
+            {
+                order *= 2;
+            }
+            let mut own = integral.clone();
+            own.order = Some(order);
+            (order > usual).then(|| graph.integral(own, span))
+        });
     }
 
     /// Whether it reads a field at another time than its points have.

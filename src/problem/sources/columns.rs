@@ -72,7 +72,7 @@ impl Checker<'_> {
 }
 
 /// The `w` of `w[1]` or `real(w)`.
-fn declared(component: &str) -> &str {
+pub fn declared(component: &str) -> &str {
     let whole = Part::split(component).1;
     whole.split_once('[').map_or(whole, |(name, _)| name)
 }

@@ -2,18 +2,28 @@
 
 use std::sync::Arc;
 
+use crate::data::{Column, Request};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::geometry::{Coordinate, Points, Region};
 use crate::problem::fault::{Check, Fault, fail};
-use crate::problem::statements::options::{keys, refused};
+use crate::problem::statements::options::{expression_of, keys, refused, wrong_value};
 use crate::problem::statements::shapes::fields_in;
 use crate::problem::{Checker, Support, Term, TermKind, TruthFile};
 use crate::settings::TermSettings;
 use crate::symbolic::{Binary, Evaluator};
-use crate::syntax::ast::{Statement, StatementKind};
+use crate::syntax::ast::{Entry, Statement, StatementKind, Value};
+
+const SIGMA: &str = "sigma";
+
+#[derive(Clone, Copy)]
+enum Sigma {
+    Number(f64),
+    Column,
+}
 
 impl Checker<'_> {
     /// Each quantity has two columns past the coordinates: its value, and whether the file gives one.
+    /// A last column holds `sigma`, if that is stated, and divides the residuals.
     pub fn observation(
         &mut self,
         statement: &Statement,
@@ -56,6 +66,13 @@ impl Checker<'_> {
             None => None,
         };
 
+        let entry = statement
+            .options
+            .iter()
+            .find(|entry| entry.key.text == SIGMA);
+        let sigma = entry
+            .map(|entry| self.sigma(entry, &mut table.request))
+            .transpose()?;
         let mut residuals = Vec::new();
         for (quantity, column) in table.quantities.iter().zip((0..).step_by(2)) {
             let graph = &mut self.graph;
@@ -80,6 +97,12 @@ impl Checker<'_> {
                 graph.binary(Binary::Less, zero, given),
                 graph.sub(quantity.expr, value),
             );
+            let level = if sigma.is_some() {
+                graph.column(2 * table.quantities.len())
+            } else {
+                graph.number(1.0)
+            };
+            let difference = graph.div(difference, level);
             residuals.push(graph.select(given, difference, zero));
         }
         let shapes = &self.scope.shapes;
@@ -91,7 +114,7 @@ impl Checker<'_> {
             );
             homes.push(domain.interior(&own).or_else(|_| domain.interior(&[]))?);
         }
-        let list = self.read_observations(&table, filter.as_ref(), coordinates, &homes);
+        let list = self.read_observations(&table, filter.as_ref(), coordinates, &homes, sigma);
         let list = list.map_err(|mut error| {
             error.help.get_or_insert_with(|| {
                 "correct the file, or say how to read it with `columns`".to_owned()
@@ -103,6 +126,7 @@ impl Checker<'_> {
             return fail("bad-option", statement.span, message, "remove the option");
         }
         let mut term = Term {
+            observed: table.quantities.iter().map(|it| it.name.clone()).collect(),
             label,
             span: statement.span,
             kind: TermKind::Observation,
@@ -117,15 +141,40 @@ impl Checker<'_> {
         Ok(term)
     }
 
+    /// `sigma = 0.05`, or `sigma = "column"`, which is then read too.
+    fn sigma(&mut self, entry: &Entry, request: &mut Request) -> Check<Sigma> {
+        const WHAT: &str = "a positive number, or a column's name in quotes";
+        if let Some(Value::Text(column)) = &entry.value {
+            // The braces keep it apart from every name of the spec.
+            let name = format!("{{{SIGMA}}}");
+            request
+                .columns
+                .push((name.clone(), Column::Name(column.text.clone())));
+            request.values.push(name);
+            request.lacks.extend(request.lacks.first().cloned());
+            return Ok(Sigma::Column);
+        }
+        match self
+            .lowering()?
+            .constant(expression_of(entry, WHAT, "0.05")?, "`sigma`")?
+        {
+            level if level > 0.0 => Ok(Sigma::Number(level)),
+            _ => wrong_value(entry, WHAT, "0.05"),
+        }
+    }
+
     fn read_observations(
         &mut self,
         table: &TruthFile,
         filter: Option<&Evaluator>,
         coordinates: &[Coordinate],
         homes: &[Region],
+        sigma: Option<Sigma>,
     ) -> Result<Points> {
         let file = table.request.file.name();
-        let mut read = table.read(coordinates, |quantity| homes[quantity].clone())?;
+        let mut read = table.read(coordinates, |quantity| {
+            homes[quantity.min(homes.len() - 1)].clone()
+        })?;
         self.notes.append(&mut read.notes);
         let mut points = Points::new(std::mem::take(&mut read.coordinates));
         let passes = filter.map_or(vec![1.0; read.count], |filter| {
@@ -136,7 +185,11 @@ impl Checker<'_> {
             let error = Diagnostic::error("data", format!("`{file}`: no point passes the `where`"));
             return Err(error.help("compare it with the file's coordinates"));
         }
-        let values: Vec<Vec<f64>> = read.values.drain(..).flatten().collect();
+        let mut values: Vec<Vec<f64>> = read.values.drain(..).flatten().collect();
+        let sigmas = sigma.and_then(|sigma| match sigma {
+            Sigma::Number(level) => Some(vec![level; read.count]),
+            Sigma::Column => values.pop(),
+        });
         for ((name, column), home) in table.request.values.iter().zip(&values).zip(homes) {
             let inside = home.contains(&points);
             let is_outside = |&&row: &&usize| {
@@ -186,6 +239,24 @@ impl Checker<'_> {
             points.coordinates.extend([filled.collect(), given]);
         }
         rows.retain(|&row| values.iter().any(|column| !column[row].is_nan()));
+        let is_bad = |&&row: &&usize| {
+            sigmas
+                .iter()
+                .any(|it| !(it[row].is_normal() && it[row] > 0.0))
+        };
+        if let Some(&row) = rows.iter().find(is_bad) {
+            let error = Diagnostic::error(
+                "data",
+                format!(
+                    "`{file}`: {} has a `sigma` that is not positive",
+                    read.place(row)
+                ),
+            );
+            return Err(
+                error.help("give each reading its standard deviation, or empty the reading")
+            );
+        }
+        points.coordinates.extend(sigmas);
         Ok(points.select(&rows))
     }
 }

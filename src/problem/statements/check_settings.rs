@@ -2,8 +2,9 @@
 
 use crate::diagnostic::{Diagnostic, Result};
 use crate::geometry::Kind;
+use crate::geometry::implicit::AXES;
 use crate::problem::{Problem, TermKind};
-use crate::settings::{Settings, Stage};
+use crate::settings::{NetworkKind, Settings, Stage};
 use crate::syntax::ast::Spec;
 
 /// The option's key, what is wrong with it, and the help.
@@ -15,7 +16,10 @@ impl Problem {
     /// An error points into `spec`, if the settings are those of one.
     pub fn check_settings(&self, settings: &Settings, spec: Option<&Spec>) -> Result<()> {
         let (stages, windows) = (settings.stages.iter(), settings.windows());
+        let is_patched = settings.network.kind == Some(NetworkKind::Patches);
         let misfit = (self.misfit_sines(settings))
+            .or_else(|| self.misfit_named(settings))
+            .or_else(|| self.misfit_patches(settings).filter(|_| is_patched))
             .or_else(|| self.misfit_windows(windows))
             .or_else(|| {
                 stages
@@ -53,6 +57,77 @@ impl Problem {
             "sines",
             format!("`sines` has {scales} scales for {axes} coordinates"),
             help,
+        ))
+    }
+
+    fn misfit_named(&self, settings: &Settings) -> Option<Misfit> {
+        let mut named = settings.networks.iter();
+        let (name, _) = named.find(|(_, network)| network.kind == Some(NetworkKind::Patches))?;
+        let message =
+            format!("`patches` serve every field, so the network `{name}` cannot be of that kind");
+        Some(("kind", message, "write `network patches`, without a name"))
+    }
+
+    /// Why patches cannot serve this problem with these settings.
+    pub fn misfit_patches(&self, settings: &Settings) -> Option<Misfit> {
+        let other = "state another network";
+        if self.coordinates.len() > AXES {
+            let message = format!(
+                "`patches` take up to {AXES} coordinates, and there are {}",
+                self.coordinates.len()
+            );
+            return Some(("kind", message, other));
+        }
+        if !settings.networks.is_empty() {
+            return Some((
+                "network",
+                "`patches` serve every field, so no network has a name".to_owned(),
+                other,
+            ));
+        }
+        if self.trial.groups.len() > u64::BITS as usize {
+            return Some((
+                "kind",
+                "`patches` take fields on up to 64 shapes".to_owned(),
+                other,
+            ));
+        }
+        if self
+            .trial
+            .guesses
+            .iter()
+            .any(|guess| self.trial.forms[guess.field].is_some())
+        {
+            return Some((
+                "kind",
+                "`patches` take no `guess` for a field with a form of its own".to_owned(),
+                other,
+            ));
+        }
+        let terms = self.terms.iter().map(|term| {
+            settings.term(&term.label, term.kind == TermKind::Equation, term.options())
+        });
+        let of_terms = terms.flat_map(|term| {
+            [
+                ("points", term.points.is_some()),
+                ("sampler", term.sampler.is_some()),
+            ]
+        });
+        let of_stages = settings.stages.iter().flat_map(|stage| {
+            [
+                ("balance", stage.balance.is_some()),
+                ("causal", stage.causal.is_some()),
+                ("windows", stage.windows.is_some()),
+                ("batch", stage.batch.is_some()),
+                ("solver", stage.solver.is_some()),
+                ("geodesic", stage.geodesic.is_some()),
+            ]
+        });
+        let (key, _) = of_terms.chain(of_stages).find(|option| option.1)?;
+        Some((
+            key,
+            format!("`patches` choose their own nodes, weights and solver, and do not use `{key}`"),
+            REMOVE,
         ))
     }
 

@@ -188,6 +188,7 @@ impl Checker<'_> {
             quadrature,
         } = options;
         let mut term = Term {
+            observed: Vec::new(),
             support: crate::problem::Support::Region,
             label,
             span: statement.span,

@@ -103,10 +103,10 @@ pub fn keys(keyword: &str) -> &'static [&'static str] {
     match keyword {
         "parameter" => &["log"],
         "field" => &["offset", "scale", "complex", "positive", "network"],
-        "unknown" => &["scale"],
+        "unknown" => &["scale", "log"],
         "table" => &["columns", "axes", "interpolation"],
         "equation" | "initial" | "boundary" | "interface" | "condition" => &["hard"],
-        "observe" => &["columns", "at", "axes"],
+        "observe" => &["columns", "at", "axes", "sigma"],
         "exact" => &["up_to_constant", "up_to_sign"],
         "reference" => &["up_to_constant", "up_to_sign", "columns", "at", "axes"],
         SPECTRAL => &["up_to_constant", "up_to_sign", "modes", "points", "times"],

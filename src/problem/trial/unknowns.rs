@@ -5,7 +5,7 @@ use crate::problem::Checker;
 use crate::problem::expr::value::Value;
 use crate::problem::fault::{Check, Fault, fail};
 use crate::problem::names::scope::{Kind, exact_key};
-use crate::problem::statements::options::{check_keys, expression_of, wrong_value};
+use crate::problem::statements::options::{check_keys, expression_of, flag, wrong_value};
 use crate::symbolic::{Expr, Node};
 use crate::syntax::ast::{self, Name, Statement, StatementKind};
 
@@ -16,6 +16,8 @@ pub struct Unknown {
     pub bounds: Option<(f64, f64)>,
     /// How far from its guess it is expected to lie.
     pub scale: Option<f64>,
+    /// Whether it moves by factors, and so stays positive.
+    pub log: bool,
     /// Only ever reported.
     pub exact: Option<f64>,
 }
@@ -60,7 +62,28 @@ impl Checker<'_> {
             );
         }
         let mut scale = None;
-        if let Some(entry) = statement.options.first() {
+        let log = flag(statement, "log")?;
+        if log && bounds.map_or(guess, |it| it.0) <= 0.0 {
+            return fail(
+                "value",
+                first.span,
+                "with `log`, the guess and the bounds must be positive",
+                "remove `log`, or make them so",
+            );
+        }
+        if let Some(entry) = statement
+            .options
+            .iter()
+            .find(|entry| entry.key.text == "scale")
+        {
+            if log {
+                return fail(
+                    "bad-option",
+                    entry.key.span,
+                    "an unknown with `log` moves by factors, and has no `scale`",
+                    "remove one of the two",
+                );
+            }
             let e = expression_of(entry, "a positive number", "1")?;
             scale = Some(self.lowering()?.constant(e, "`scale`")?);
             if scale <= Some(0.0) {
@@ -72,6 +95,7 @@ impl Checker<'_> {
             guess,
             bounds,
             scale,
+            log,
             exact: self.true_value(&name.text).ok().flatten(),
         })
     }

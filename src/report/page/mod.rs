@@ -16,10 +16,10 @@ use serde_json::{Value, json};
 
 use super::axes::{rounded, small};
 use super::heat::{BLUE_TO_RED, VIRIDIS};
-use super::summary::{CONVERGED, Status, Summary};
+use super::summary::{Status, Summary};
 use crate::diagnostic::Result;
 use crate::geometry::Points;
-use crate::model::SpecText;
+use crate::model::{SpecText, Verdict};
 use crate::problem::Problem;
 use crate::reference::Reference;
 use crate::symbolic::Expr;
@@ -109,38 +109,67 @@ pub fn html(run: &Run, model: &mut Model) -> String {
 }
 
 fn headline(summary: &Summary) -> String {
-    let (class, status) = match summary.status {
-        Status::Finished if summary.converged => ("good", "Finished".to_owned()),
-        Status::Finished => (
-            "doubtful",
-            format!("Finished, with a relative residual above {CONVERGED}"),
-        ),
-        Status::Interrupted => ("doubtful", "Interrupted".to_owned()),
-        Status::Diverged => ("bad", "Diverged".to_owned()),
+    let class = match summary.verdict {
+        verdict if verdict.is_bad() => "bad",
+        Verdict::Solved if summary.status == Status::Finished => "good",
+        _ => "doubtful",
+    };
+    let status = match summary.status {
+        Status::Finished => "Finished",
+        Status::Interrupted => "Interrupted",
+        Status::Diverged => "Diverged",
+    };
+    let estimates = summary
+        .estimated_errors
+        .0
+        .iter()
+        .map(|(name, error)| (name, vec![small(*error)]));
+    let or_dash = |error: Option<&f64>| error.map_or("–".to_owned(), |it| small(*it));
+    let number = |name: &str, value: f64| {
+        vec![
+            rounded(value, summary.digits(name, value).min(7))
+                + &summary
+                    .standard_errors
+                    .get(name)
+                    .map_or(String::new(), |&it| format!(" ± {}", rounded(it, 2))),
+            or_dash(summary.output_errors.get(name)),
+        ]
     };
     let errors = summary.errors.0.iter().map(|(name, it)| {
         let cells = [it.rel_l2, it.rel_l2_centred, it.max].map(small);
         (name, cells.to_vec())
     });
     let unknowns = summary.unknowns.0.iter().map(|(name, value)| {
-        let error = summary.unknown_errors.0.iter().find(|it| it.0 == *name);
-        let error = error.map_or("–".to_owned(), |it| small(it.1));
-        (name, vec![rounded(*value, 7), error])
+        (
+            name,
+            [
+                number(name, *value),
+                vec![or_dash(summary.unknown_errors.get(name))],
+            ]
+            .concat(),
+        )
     });
-    let outputs = summary.outputs.0.iter();
-    let outputs = outputs.map(|(name, value)| (name, vec![rounded(*value, 7)]));
+    let outputs = summary
+        .outputs
+        .0
+        .iter()
+        .map(|(name, value)| (name, number(name, *value)));
     format!(
-        "<p><strong id=\"status\" class=\"{class}\">{status}</strong> \
+        "<p><strong id=\"verdict\" class=\"{class}\">{}</strong> <span id=\"advice\">{}</span></p>\n\
+         <p><strong id=\"status\">{status}</strong> \
          <span class=\"remark\">{} · {:.1} s on {} · {} weights · loss {}</span></p>\n\
-         <div class=\"tables\">{}{}{}</div>",
+         <div class=\"tables\">{}{}{}{}</div>",
+        escaped(&summary.headline()),
+        escaped(summary.advice.as_deref().unwrap_or_default()),
         steps(summary.steps),
         summary.seconds,
         summary.device,
         summary.parameters,
         small(summary.loss),
+        table(&["field", "estimated error"], estimates),
         table(&["error of", "relative L2", "centred", "largest"], errors),
-        table(&["unknown", "value", "error"], unknowns),
-        table(&["output", "value"], outputs),
+        table(&["unknown", "value", "estimated error", "error"], unknowns),
+        table(&["output", "value", "estimated error"], outputs),
     )
 }
 

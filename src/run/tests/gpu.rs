@@ -55,8 +55,8 @@ fn every_optimizer_takes_the_steps_of_the_cpu_and_its_checkpoint_crosses_over() 
         // Each goes on from the fifth step on the other device, with the state that it has saved.
         for (out, device) in [(&gpu, Device::Cpu), (&cpu, Device::Cuda(0))] {
             let mut checkpoint = Checkpoint::load(out).unwrap();
-            checkpoint.stored.settings.stages[0].steps = Some(7);
-            checkpoint.state.ended = None;
+            checkpoint.settings.stages[0].steps = Some(7);
+            checkpoint.mark.ended = None;
             let changes = Resumption {
                 device: Some(device),
                 ..Resumption::default()

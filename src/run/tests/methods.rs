@@ -10,7 +10,7 @@ use crate::plan::{Position, Spent};
 use crate::settings::Precision;
 use crate::train::trainer::Trainer;
 
-const UNIT_WEIGHTS: &str = "terms: {initial: {weight: 1}}";
+const UNIT_WEIGHTS: &str = "terms: {equation: {weight: 1}, initial: {weight: 1}}";
 const SPRING: &str = "time t in [0, 12]\nfield u\nequation u_tt = -u
 initial u = 1\ninitial u_t = 0\nexact u = cos(t)\n";
 
@@ -61,7 +61,8 @@ fn close(found: f64, expected: f64) {
 fn a_weight_moves_a_tenth_of_the_way_to_the_mean_over_its_own() {
     for measure in ["gradient", "ntk"] {
         let stage = format!("{{optimizer: adam, precision: f64, balance: {measure}}}");
-        let yaml = format!("{{{SMALL}, network: mlp, train: {stage}, {UNIT_WEIGHTS}}}");
+        let terms = UNIT_WEIGHTS.replace("initial", "boundary: {weight: 1}, initial");
+        let yaml = format!("{{{SMALL}, network: mlp, train: {stage}, {terms}}}");
         let (Trainer { mut loss, .. }, window) = stepped(&plan(HEAT, &yaml).unwrap());
         let found = loss.weights().to_vec();
         let sizes = [0, 1, 2].map(|term| {

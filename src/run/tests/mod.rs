@@ -142,7 +142,7 @@ fn the_stored_model_solves_the_problem() {
 fn neither_the_truth_nor_the_resolved_config_changes_a_bit() {
     let root = tempfile::tempdir().unwrap();
     let out = |name| root.path().join(name);
-    let yaml = "{steps: 8, seed: 5, set: {k: 2}}";
+    let yaml = "{optimizer: lm, steps: 8, seed: 5, set: {k: 2}}";
     train(&job(HEAT, yaml), &out("plain"));
     train(&job(&[HEAT, HEAT_TRUTH].concat(), yaml), &out("truth"));
     assert_eq!(weights(&out("plain")), weights(&out("truth")));
@@ -252,6 +252,7 @@ fn each_time_is_answered_by_its_window() {
             spec,
             settings,
             windows,
+            assessment: None,
         }
         .draft(&path, None)
         .unwrap()

@@ -26,7 +26,7 @@ network source: mlp { depth = 1, fourier = { features = 3 } }
 ";
 
 fn untrained(text: &str) -> (Plan, Window) {
-    let job = job(text, "threads: 1");
+    let job = job(text, "{threads: 1, optimizer: lm}");
     let plan = Plan::new(&job.problem, &job.settings).unwrap();
     let window = plan.untrained().unwrap();
     (plan, window)

@@ -1,5 +1,10 @@
 //! Every constant behind a choice that the settings leave open, with its reason.
 
+pub mod audit;
+pub mod fit;
+pub mod march;
+pub mod patches;
+
 // Budgets
 
 /// The time of a run that states no budget: as long as a person waits at a terminal.
@@ -22,6 +27,9 @@ pub const MANY_WEIGHTS: usize = 8000;
 /// From this many coordinates on, a few frequencies cover too few directions to be of use, and
 /// first-order steps on small batches win.
 pub const MANY_COORDINATES: usize = 8;
+
+/// Patches that give up hand over to a network if this share of the budget is left.
+pub const BUDGET_TO_HAND_OVER: f64 = 0.25;
 
 // Weights
 

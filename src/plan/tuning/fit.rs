@@ -1,0 +1,55 @@
+//! The constants of fitting unknowns to data.
+
+/// The weight of the data in the fields' own solve, from soft to hard. Soft fields pass near the
+/// data whatever the unknowns are, which forgives a poor guess. At the last weight they bend by its square.
+pub const SOFT: [f64; 4] = [3.0, 0.5, 0.1, 0.02];
+pub const HARD: f64 = 1e-5;
+/// How well soft fields are solved for, and with how many factorisations at most.
+pub const SOFT_NOISE: f64 = 1e-4;
+pub const SOFT_FACTORISATIONS: usize = 30;
+/// The search begins once the solution at the guess is this accurate.
+pub const SEARCH_TOLERANCE: f64 = 1e-3;
+/// Where the guess has no solution, it begins once refinement moves the soft fields by less than this.
+pub const SOFT_CHANGE: f64 = 0.05;
+/// A fit is poor if its misfit is above this share of the data's spread, and beyond doubt below this one.
+pub const POOR: f64 = 0.25;
+pub const GOOD: f64 = 1e-4;
+/// A poor fit tries up to this many other starts, each unknown within this factor of its guess.
+pub const STARTS: usize = 12;
+pub const START_FACTOR: f64 = 10.0;
+/// Each further start must have this many times the time of the first one left.
+pub const TIME_FOR_A_START: f64 = 6.0;
+
+/// Levenberg and Marquardt's damping, on columns of length 1: the first, its factor, and the most.
+pub const FIRST_DAMPING: f64 = 1e-4;
+pub const DAMPING_FACTOR: f64 = 6.0;
+pub const MOST_DAMPING: f64 = 1e5;
+/// A descent ends once a full step would gain less than this share of the misfit, or after so many steps.
+pub const SOFT_GAIN: f64 = 1e-3;
+pub const HARD_GAIN: f64 = 1e-11;
+pub const SOFT_STEPS: usize = 15;
+pub const HARD_STEPS: usize = 100;
+/// One that can gain no more has settled if the step would move it by less than this many standard errors.
+pub const SETTLED: f64 = 0.02;
+/// No level of noise is taken below this share of the data's spread. The solution is no more accurate.
+pub const LEAST_NOISE: f64 = 1e-8;
+/// A quantity gets a level of its own if it has this many more readings than there are unknowns.
+pub const SPARE_READINGS: usize = 3;
+
+/// An unknown stops this share of its interval short of a bound, where its weight still has a slope.
+pub const ON_BOUND: f64 = 1e-12;
+/// The longest step of a logarithm. A longer one may land where the data no longer feel the unknown.
+pub const LOG_STEP: f64 = 2.0;
+/// The relative step of central differences.
+pub const DIFFERENCE: f64 = 1e-5;
+/// A combination of unknowns that moves the data by less than this share of the best one is free,
+/// and so is an unknown that has this share in it.
+pub const FREE: f64 = 1e-6;
+pub const PART_OF_FREE: f64 = 1e-3;
+
+/// A model does not fit if its reduced χ² is above 1 by this many of its own deviations, and above this.
+pub const CHI_DEVIATIONS: f64 = 5.0;
+pub const LEAST_CHI: f64 = 2.0;
+/// Nor does it if neighbouring misfits are correlated by this many deviations, and by this much.
+pub const PATTERN_DEVIATIONS: f64 = 4.0;
+pub const LEAST_PATTERN: f64 = 0.7;
