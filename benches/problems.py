@@ -14,8 +14,8 @@ def row(pdec: Path, spec: Path, seconds: float, threads: int) -> str:
     with tempfile.TemporaryDirectory() as folder:
         command = [pdec, "run", spec, "--time", seconds, "--threads", threads, "--out", folder, "--json"]
         result = subprocess.run([str(word) for word in command], capture_output=True, text=True, check=False)
-    if result.returncode != 0:
-        return f"| `{spec.stem}` | | failed: {' '.join(result.stderr.split())[-200:]} | |"
+    if result.returncode not in (0, 3):
+        return f"| `{spec.stem}` | | | failed: {' '.join(result.stderr.split())[-200:]} | |"
     summary = json.loads(result.stdout)
     errors = ", ".join(f"{name} {error['rel_l2_centred']:.1e}" for name, error in summary["errors"].items())
     numbers = ", ".join(
@@ -23,7 +23,7 @@ def row(pdec: Path, spec: Path, seconds: float, threads: int) -> str:
         for name, value in (summary["unknowns"] | summary["outputs"]).items()
         if isinstance(value, float)
     )
-    return f"| `{spec.stem}` | {summary['seconds']:.0f} | {errors} | {numbers} |"
+    return f"| `{spec.stem}` | {summary['seconds']:.0f} | {summary['verdict']} | {errors} | {numbers} |"
 
 
 def main() -> None:
@@ -34,7 +34,7 @@ def main() -> None:
     parser.add_argument("--jobs", type=int, default=1, help="runs at a time")
     parser.add_argument("--pdec", type=Path, default=ROOT / "target/release/pdec")
     args = parser.parse_args()
-    print("| spec | seconds | `rel_l2_centred` | unknowns and outputs |\n| --- | --- | --- | --- |")
+    print("| spec | seconds | verdict | `rel_l2_centred` | unknowns and outputs |\n| --- | --- | --- | --- | --- |")
     with ThreadPoolExecutor(args.jobs) as pool:
         for line in pool.map(lambda spec: row(args.pdec, spec, args.time, args.threads), args.specs):
             print(line, flush=True)
