@@ -1,4 +1,4 @@
-# Chaos: the Lorenz system for twenty time units. Truth: SciPy at a tight tolerance.
+# Chaos: the Lorenz system for twenty time units. Truth: a classical solution, in the file below.
 # goal 1e-6 in 5 s
 time t in [0, 20]
 field x, y, z

@@ -1,4 +1,4 @@
-# Stiff kinetics over ten decades of time. Truth: SciPy at a tight tolerance.
+# Stiff kinetics over ten decades of time. Truth: a classical solution, in the file below.
 # goal 1e-6 in 5 s
 time t in [0, 1e5]
 field A, B, C

@@ -355,8 +355,10 @@ impl March {
             COST_POWER[setup.dimension - 1]
         };
         let power = match self.passes[..] {
-            [.., a, b] => ((b.seconds / a.seconds).ln() / (a.tolerance / b.tolerance).ln())
-                .clamp(COST_POWER[setup.dimension - 1] / 2.0, 2.0 * usual),
+            [.., a, b] => ((b.seconds / a.seconds).ln() / (a.tolerance / b.tolerance).ln()).clamp(
+                if setup.is_viscous { usual } else { usual / 2.0 },
+                2.0 * usual,
+            ),
             _ => usual,
         };
         let needed = (MARGIN * report.error().unwrap_or(1.0) / shop.tolerance)

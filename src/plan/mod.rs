@@ -34,6 +34,7 @@ use crate::settings::{
 };
 use crate::symbolic::Expr;
 use cost::Processor;
+use tuning::audit;
 
 pub use analyse::analyse;
 pub use budget::{Allowance, Position, Spent, Stop};
@@ -178,7 +179,9 @@ impl Plan {
     pub fn audit_seconds(&self) -> f64 {
         self.seconds()
             .filter(|_| self.problem.fits_patches())
-            .map_or(0.0, |it| tuning::audit::TIME_SHARE * it)
+            .map_or(0.0, |it| {
+                (audit::TIME_SHARE * it).min(audit::FIRST_SECONDS + audit::LATER_SHARE * it)
+            })
     }
 
     pub fn has_patches(&self) -> bool {

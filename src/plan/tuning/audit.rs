@@ -2,6 +2,9 @@
 
 /// The share of a time budget that training leaves for it.
 pub const TIME_SHARE: f64 = 0.1;
+/// Patches are so much faster than a network that a long budget leaves only this time and this share.
+pub const FIRST_SECONDS: f64 = 1.0;
+pub const LATER_SHARE: f64 = 0.025;
 /// Under a step budget it gets a share of the operations instead, so that it is the same on any machine.
 pub const WORK_SHARE: f64 = 0.1;
 /// The operations of a first-order step, for each weight and point.

@@ -117,5 +117,5 @@ pub const VISCOUS_TOLERANCE: f64 = 2e-3;
 /// A shock's error goes with the root of the viscosity and a contact's with its fourth root, and
 /// the number of slabs with its inverse.
 pub const VISCOUS_ORDER: f64 = 0.35;
-pub const VISCOUS_COST_POWER: f64 = 1.0;
+pub const VISCOUS_COST_POWER: f64 = 1.1;
 pub const MOST_VISCOUS_TIGHTENING: f64 = 5.0;
