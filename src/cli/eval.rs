@@ -39,6 +39,9 @@ pub struct Args {
     /// Give the arrays of a .npz file the shape of the grid, with NaN outside the domain
     #[arg(long, requires = "grid", requires = "output", conflicts_with = "at")]
     shaped: bool,
+    /// Add the standard error of each value, as se(NAME), for a model that was fitted to data
+    #[arg(long)]
+    uncertainty: bool,
     /// Print the result as JSON
     #[arg(long)]
     json: bool,
@@ -64,6 +67,7 @@ pub fn eval(args: &Args) -> Result<Exit> {
         grid: args.grid.map(|count| count as usize),
         times: args.times.map(|count| count as usize),
         shaped: args.shaped,
+        uncertainty: args.uncertainty,
         format: target.as_ref().map(|target| target.format),
     };
     let mut table = Tabulation::new(&mut model, &query).map_err(failure)?;

@@ -85,7 +85,12 @@ pub fn explain(args: &Args) -> Result<Exit> {
         scale: chosen.scale,
     });
     let fields: Vec<_> = fields.collect();
-    let unknowns = problem.trial.unknowns.iter().zip(&scaling.unknowns);
+    let unknowns = problem
+        .trial
+        .unknowns
+        .iter()
+        .zip(&scaling.unknowns)
+        .filter(|it| it.0.wave.is_none());
     let unknowns = unknowns.map(|(unknown, &scale)| Scaled {
         name: &unknown.name,
         offset: unknown.guess,

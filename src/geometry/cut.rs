@@ -92,6 +92,7 @@ impl Region {
         for axis in numbers
             .logarithmic
             .iter_mut()
+            .chain(numbers.listed.iter_mut().map(|it| &mut it.0))
             .filter(|axis| **axis >= space.end)
         {
             *axis = *axis + parameters - space.len();

@@ -405,7 +405,7 @@ pub fn volume(levels: &[&Level], cell: &Cell, dimension: usize, orders: [usize; 
         Rule {
             cell,
             orders,
-            thins: axes.len() > 2,
+            thins: axes.iter().filter(|&&axis| orders[axis] > 1).count() > 2,
         },
         Nodes::default(),
     );
@@ -474,7 +474,7 @@ pub fn surface(
             Rule {
                 cell: &cell,
                 orders,
-                thins: outer.len() > 1,
+                thins: outer.iter().filter(|&&axis| orders[axis] > 1).count() > 1,
             },
             Vec::new(),
         );

@@ -49,6 +49,9 @@ pub struct Coordinate {
     /// Whether its lower and upper end lie on the axis or centre of curvilinear coordinates. Such
     /// an end is boundary only where a condition names it.
     pub poles: [bool; 2],
+    /// The only values that it takes, ascending, if it is a list.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub values: Vec<f64>,
 }
 
 /// The axis or centre of curvilinear coordinates, by the indices of those that a field depends on.
@@ -79,7 +82,21 @@ impl Coordinate {
     /// Whether a value is on the interval, within the tolerance. A periodic coordinate takes any.
     pub fn admits(&self, value: f64) -> bool {
         let slack = self.tolerance();
-        self.periodic || (self.lo - slack..=self.hi + slack).contains(&value)
+        match self.is_listed() {
+            true => (self.nearest(value) - value).abs() <= slack.min(1e-6 * value.abs()),
+            false => self.periodic || (self.lo - slack..=self.hi + slack).contains(&value),
+        }
+    }
+
+    pub fn is_listed(&self) -> bool {
+        !self.values.is_empty()
+    }
+
+    /// The nearest value of its list; any value, if it has none.
+    pub fn nearest(&self, value: f64) -> f64 {
+        let each = self.values.iter().copied();
+        each.min_by(|a, b| (a - value).abs().total_cmp(&(b - value).abs()))
+            .unwrap_or(value)
     }
 
     /// How far off a value may be and still count as on the interval: files and probes are rounded.

@@ -107,6 +107,8 @@ pub struct Region {
     pub(super) bounds: Vec<Interval>,
     /// The coordinates whose logarithms are spread evenly.
     pub(super) logarithmic: Vec<usize>,
+    /// Those that take only some values, with those.
+    pub(super) listed: Vec<(usize, Vec<f64>)>,
     /// `where` conditions, all of which must hold.
     pub(super) filters: Vec<Evaluator>,
     /// Those of them that read only coordinates.
@@ -157,6 +159,12 @@ impl Region {
             extent,
             logarithmic: (0..coordinates.len())
                 .filter(|&axis| coordinates[axis].log)
+                .collect(),
+            listed: coordinates
+                .iter()
+                .map(|axis| axis.values.clone())
+                .enumerate()
+                .filter(|it| !it.1.is_empty())
                 .collect(),
             filters: Vec::new(),
             tests: Vec::new(),

@@ -131,6 +131,13 @@ impl Region {
                 }
             }
         }
+        for (axis, values) in &self.listed {
+            let side = self.bounds[*axis];
+            for value in &mut points.coordinates[*axis] {
+                let place = (*value - side.lo) / side.length() * values.len() as f64;
+                *value = values[(place as usize).min(values.len() - 1)];
+            }
+        }
         for &axis in &self.logarithmic {
             let Interval { lo, hi } = self.bounds[axis];
             for value in &mut points.coordinates[axis] {

@@ -15,6 +15,7 @@ fn axis(kind: Kind, lo: f64, hi: f64) -> Coordinate {
         periodic: false,
         log: false,
         poles: [false; 2],
+        values: Vec::new(),
     }
 }
 

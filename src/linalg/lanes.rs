@@ -29,3 +29,7 @@ pub fn add_scaled(y: &mut [f64], factor: f64, x: &[f64]) {
         *y += factor * x;
     }
 }
+
+pub fn rms(values: &[f64]) -> f64 {
+    (values.iter().map(|it| it * it).sum::<f64>() / values.len().max(1) as f64).sqrt()
+}

@@ -1,24 +1,26 @@
 //! A trained model, and its values at points.
 
+mod band;
 mod evaluation;
 mod nonlocal;
 mod spec;
 mod values;
 mod verdict;
 
-use candle_core::Tensor;
+use candle_core::{DType, Tensor};
 
 use crate::compile::Ansatz;
 use crate::diagnostic::Result;
 use crate::engine::Engine;
 use crate::geometry::Points;
-use crate::problem::Problem;
+use crate::problem::{Problem, Unknown};
 use crate::symbolic::Expr;
 
+pub use band::Band;
 pub use evaluation::Evaluation;
 pub use spec::{Embedded, SpecText};
 pub use values::{Values, rows_inside};
-pub use verdict::{Assessment, NO_DIGIT, Uncertainty, Verdict};
+pub use verdict::{Assessment, NO_DIGIT, USUAL_TOLERANCE, Uncertainty, Verdict};
 
 /// The network that holds for one stretch of time, which it scales to [−1, 1].
 #[derive(Clone)]
@@ -27,6 +29,20 @@ pub struct Window {
     pub weights: Tensor,
     /// The last time that belongs to it. The last window of a finished run has no end.
     pub until: Option<f64>,
+}
+
+impl Window {
+    /// The value of each unknown that the spec names.
+    pub fn unknowns<'a>(&self, problem: &'a Problem) -> Result<Vec<(&'a Unknown, f64)>> {
+        let values = self
+            .ansatz
+            .unknown_values(problem, &self.weights.to_dtype(DType::F64)?.to_vec1()?);
+        Ok(problem
+            .trial
+            .named_unknowns()
+            .map(|(index, unknown)| (unknown, values[index]))
+            .collect())
+    }
 }
 
 pub struct Model {

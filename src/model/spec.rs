@@ -53,6 +53,7 @@ impl SpecText {
     /// The problem of a stored spec, whose truth may be missing.
     pub fn load(&self, embedded: Embedded) -> Result<Problem> {
         let options = LoadOptions {
+            fixed: Vec::new(),
             folder: self.folder.clone(),
             embedded: if self.built_in { embedded } else { &[] },
             stored: true,

@@ -1,9 +1,11 @@
 //! Values of expressions at points, with NaN where a field does not live.
 
+use std::sync::Arc;
+
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::{Evaluation, Model};
+use super::{Band, Evaluation, Model, Window};
 use crate::diagnostic::Result;
 use crate::geometry::{Coordinate, Kind, Points, Region};
 use crate::problem::Problem;
@@ -22,6 +24,8 @@ pub struct Values<'a> {
     spare: Vec<Evaluation>,
     /// For each expression, whether some point on the axis has had no value.
     pub singular: Vec<bool>,
+    /// Where the columns are followed by their standard errors.
+    band: Option<Arc<Band>>,
 }
 
 /// Expressions that are evaluated together.
@@ -38,12 +42,16 @@ impl Model {
     /// One column for each expression. It has NaN outside the domain, outside the shape of a field
     /// that it reads, and where it divides by zero on the axis of curvilinear coordinates.
     pub fn values(&mut self, expressions: &[Expr], points: &Points) -> Result<Vec<Vec<f64>>> {
-        self.prepare(expressions).at(points)
+        self.prepare(expressions, None).at(points)
     }
 
     /// Does the part of [`values`](Self::values) that does not depend on the points.
-    pub fn prepare(&mut self, expressions: &[Expr]) -> Values<'_> {
-        let settled = self.settle_numbers(expressions);
+    pub fn prepare(&mut self, expressions: &[Expr], band: Option<Arc<Band>>) -> Values<'_> {
+        let settled = if band.is_some() {
+            expressions.to_vec()
+        } else {
+            self.settle_numbers(expressions)
+        };
         let mut groups: Vec<Group> = Vec::new();
         for (place, (&written, e)) in expressions.iter().zip(settled).enumerate() {
             let home = self.problem.home(&[written]);
@@ -67,6 +75,7 @@ impl Model {
             model: self,
             groups,
             singular: vec![false; expressions.len()],
+            band,
         }
     }
 
@@ -97,12 +106,25 @@ impl Values<'_> {
 
     /// As [`Model::values`].
     pub fn at(&mut self, points: &Points) -> Result<Vec<Vec<f64>>> {
+        let mut columns = self.of(None, points)?;
+        if let Some(band) = self.band.clone() {
+            let errors = band.errors(&columns.concat(), |model| {
+                Ok(self.of(Some(model), points)?.concat())
+            })?;
+            columns.extend(errors.chunks(points.count.max(1)).map(<[f64]>::to_vec));
+        }
+        Ok(columns)
+    }
+
+    /// Of the model, or of another for the same problem.
+    fn of(&mut self, other: Option<&[Window]>, points: &Points) -> Result<Vec<Vec<f64>>> {
         let Model {
             problem,
             windows,
             evaluation,
             ..
         } = &mut *self.model;
+        let windows = other.unwrap_or(windows);
         let mut columns = vec![vec![f64::NAN; points.count]; self.singular.len()];
         for group in &self.groups {
             let expressions = &group.expressions;

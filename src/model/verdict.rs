@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 /// The estimated error up to which a problem is solved, unless a tolerance is stated.
-const USUAL_TOLERANCE: f64 = 1e-3;
+pub const USUAL_TOLERANCE: f64 = 1e-3;
 /// The error from which no digit can be trusted.
 pub const NO_DIGIT: f64 = 0.1;
 
@@ -48,6 +48,9 @@ pub struct Uncertainty {
     /// The estimated level of each observed quantity that has no `sigma`.
     pub noise: Vec<(String, f64)>,
     pub reduced_chi_squared: Option<f64>,
+    /// A model file holds it as tensors.
+    #[serde(skip)]
+    pub band: Option<std::sync::Arc<super::Band>>,
 }
 
 impl Verdict {

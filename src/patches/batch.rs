@@ -14,7 +14,7 @@ use crate::diagnostic::Result;
 use crate::engine::Pointwise;
 use crate::geometry::Points;
 use crate::geometry::implicit::Point;
-use crate::network::patches::{Basis, Patches, Polynomial, highest};
+use crate::network::patches::{Basis, Patches, Polynomial, highest, with_degree};
 use crate::problem::Gathering;
 use crate::symbolic::Interval;
 
@@ -43,6 +43,9 @@ pub struct Batch {
     /// For each reader, ascending.
     runs: Vec<Vec<Run>>,
     pub joins: Vec<Join>,
+    /// In a step of time: where the data are read, if they change; and the slope of a rate in its weight.
+    data: Option<Points>,
+    pub rate: Option<f64>,
 }
 
 /// A kernel's residuals and slopes, a row for each.
@@ -212,7 +215,22 @@ impl Batch {
             known_rows,
             runs,
             joins,
+            data: (patches.is_stepped && kernel.reads_time).then(|| data.clone()),
+            rate: None,
         })
+    }
+
+    /// Reads the data at another time.
+    pub fn move_to(&mut self, time: f64, kernel: &Kernel, dimension: usize, engine: &Pointwise) {
+        if let Some(data) = self.data.as_mut().filter(|it| it.count > 0) {
+            // Between patches, the far side's coordinates follow the near side's.
+            data.coordinates
+                .iter_mut()
+                .step_by(dimension)
+                .for_each(|times| times.fill(time));
+            let known = engine.known(kernel.pass, data);
+            self.input[..known.len()].copy_from_slice(&known);
+        }
     }
 
     fn basis<'a>(
@@ -230,11 +248,12 @@ impl Batch {
         )
     }
 
+    /// In a step of time, `rates` are the weights of the fields' derivatives by time.
     pub fn evaluate(
         &self,
         kernel: &Kernel,
         patches: &Patches,
-        weights: &[f64],
+        (weights, rates): (&[f64], &[f64]),
         engine: &mut Pointwise,
     ) -> Result<Values> {
         let (count, mut input, mut row) = (self.count, self.input.clone(), self.known_rows);
@@ -247,7 +266,12 @@ impl Batch {
                         reader
                             .derivatives
                             .iter()
-                            .map(move |&orders| it.values(weights, orders))
+                            .map(move |&orders| match self.rate {
+                                Some(_) if orders[0] > 0 => {
+                                    it.values(rates, with_degree(orders, 0, 0))
+                                }
+                                _ => it.values(weights, orders),
+                            })
                     })
                     .collect()
             };
@@ -271,7 +295,9 @@ impl Batch {
         );
         let mut joins = Vec::new();
         for (join, (_, inner)) in self.joins.iter().zip(&kernel.joins) {
-            let values = join.batch.evaluate(inner, patches, weights, engine)?;
+            let values = join
+                .batch
+                .evaluate(inner, patches, (weights, rates), engine)?;
             let runs = values
                 .row(0, &(0..values.count))
                 .chunks(join.nodes)
@@ -373,8 +399,16 @@ impl Batch {
                     (run.nodes.len(), polynomial.modes.len()),
                 );
                 let mut columns = vec![0.0; shape.0 * shape.1];
-                read.into_iter()
-                    .for_each(|(orders, slopes)| basis.add_columns(orders, slopes, &mut columns));
+                for (orders, slopes) in read {
+                    match self.rate.filter(|_| orders[0] > 0) {
+                        Some(rate) => basis.add_columns(
+                            with_degree(orders, 0, 0),
+                            &Vec::from_iter(slopes.iter().map(|it| it * rate)),
+                            &mut columns,
+                        ),
+                        None => basis.add_columns(orders, slopes, &mut columns),
+                    }
+                }
                 let own = target
                     .matrix
                     .rb_mut()

@@ -12,7 +12,7 @@ use super::system::{Block, Shift, State, System};
 use super::weighting::Weights;
 use crate::linalg::sparse::SparseQr;
 use crate::plan::tuning::patches::{LEAST_INFLUENCE, SENSITIVITY_SAMPLES};
-use crate::problem::TermKind;
+
 use crate::random::Random;
 
 pub struct Estimate {
@@ -59,6 +59,24 @@ impl Estimate {
         }
 
         Self::with(setup, system, (state, shift), weights, &sensitivities)
+    }
+
+    /// As if each residual caused an error in its own patch alone.
+    pub fn local(setup: &Setup, system: &System, state: &State, scales: &[f64]) -> Self {
+        let (space, weights) = (
+            &system.space,
+            system.weights(setup, state, scales, 1.0, 0.0),
+        );
+        let whole: f64 = space.parts.iter().map(|patch| patch.nodes.measure()).sum();
+        let mut sensitivities = vec![0.0; weights.rows.len()];
+        for block in &system.blocks {
+            let shares = block
+                .beside
+                .iter()
+                .map(|&patch| space.parts[patch].volumes[0].measure / whole);
+            sensitivities[block.rows.clone()].fill(shares.reduce(f64::min).unwrap_or(0.0));
+        }
+        Self::with(setup, system, (state, None), &weights, &sensitivities)
     }
 
     /// From the mean square sensitivity to each row.
@@ -113,7 +131,7 @@ impl Estimate {
         for (block, [error, loss, relative]) in system.blocks.iter().zip(each) {
             let is_observed = terms
                 .get(block.form)
-                .is_some_and(|term| term.kind == TermKind::Observation);
+                .is_some_and(|term| !term.observed.is_empty());
             blocks.push(if is_observed { 0.0 } else { error });
             if let Some(total) = totals.get_mut(block.form) {
                 *total = [

@@ -1,7 +1,5 @@
 //! What a mesh must follow from the start: the shapes, the jumps and kinks in the data, and narrow peaks.
 
-use std::f64::consts::PI;
-
 use crate::geometry::implicit::{self, AXES, Cell, Level, Point};
 use crate::geometry::{Border, Kind, Region};
 use crate::plan::tuning::patches::*;
@@ -50,40 +48,6 @@ impl Plane {
 
 pub fn cell_of(sides: &[Interval]) -> Cell {
     std::array::from_fn(|axis| sides.get(axis).copied().unwrap_or(Interval::UNIT))
-}
-
-/// The functions that are 0 where something in the roots jumps or has a kink, operands first.
-fn switches(graph: &mut Graph, roots: &[Expr]) -> Vec<Expr> {
-    let mut found = Vec::new();
-    for e in graph.reachable(roots) {
-        match graph.node(e).clone() {
-            Node::Unary(Unary::Abs | Unary::Sign, a) => found.push(a),
-            Node::Binary(Binary::Less | Binary::LessEqual | Binary::Min | Binary::Max, a, b) => {
-                found.push(graph.sub(a, b))
-            }
-            Node::Binary(Binary::Mod, a, b) => {
-                let turns = graph.div(a, b);
-                let angle = graph.scale(PI, turns);
-                found.push(graph.unary(Unary::Sin, angle));
-            }
-            Node::Table(lookup) => {
-                let axes = lookup
-                    .table
-                    .spline()
-                    .into_iter()
-                    .flat_map(|spline| spline.axes);
-                for (axis, &argument) in axes.zip(&lookup.arguments) {
-                    let is_followed = axis.degree <= 1 && axis.knots.len() <= MOST_KNOTS;
-                    for &knot in axis.knots.iter().filter(|_| is_followed) {
-                        let knot = graph.number(knot);
-                        found.push(graph.sub(argument, knot));
-                    }
-                }
-            }
-            _ => {}
-        }
-    }
-    found
 }
 
 /// Whether a divisor is a sum with a positive number, as that of a Lorentzian is, or a power of one.
@@ -166,7 +130,21 @@ impl Features {
         for term in equations.into_iter().chain(others) {
             features.add_term(&mut graph, term, extent);
         }
+        features
+            .planes
+            .retain(|plane| !problem.coordinates[plane.axis].is_listed());
         features.join_planes(problem, extent);
+        for (axis, own) in problem.coordinates.iter().enumerate() {
+            for pair in own.values.windows(2) {
+                let mut bounds = *extent;
+                bounds[axis] = Interval::point((pair[0] + pair[1]) / 2.0);
+                features.planes.push(Plane {
+                    axis,
+                    bounds,
+                    is_border: false,
+                });
+            }
+        }
         features
     }
 
@@ -184,7 +162,7 @@ impl Features {
         let hull = (places.iter()).fold(places[0], |all, own| {
             std::array::from_fn(|k| all[k].hull(own[k]))
         });
-        for level in switches(graph, &data) {
+        for level in graph.switches(&data, MOST_KNOTS) {
             let Some(formula) = Formula::new(graph, level) else {
                 continue;
             };

@@ -31,6 +31,8 @@ pub struct Kernel {
     /// The residual and the leaf of each slope that is not always 0.
     pub slopes: Vec<(usize, Leaf)>,
     pub is_linear: bool,
+    /// Whether its data read the first coordinate.
+    pub reads_time: bool,
 }
 
 impl Kernel {
@@ -45,6 +47,10 @@ impl Kernel {
         let residuals = graph.fold_constants(residuals);
         let residuals = ansatz.substitute(graph, &residuals, problem);
         Self::new(problem, ansatz, graph, &residuals, passes)
+    }
+
+    pub fn reads_unknown(&self, index: usize) -> bool {
+        self.unknowns.contains(&index) || self.joins.iter().any(|join| join.1.reads_unknown(index))
     }
 
     /// For residuals in the patches' outputs.
@@ -87,7 +93,9 @@ impl Kernel {
             .iter()
             .all(|&it| !graph.holds_field(it) || graph.is_linear(it));
         passes.push(compile::pointwise(graph, &outputs, &given).0);
+        let time = graph.coordinate(0);
         Self {
+            reads_time: graph.reachable(residuals).contains(&time),
             pass: passes.len() - 1,
             outputs: residuals.len(),
             is_linear: is_linear && joins.iter().all(|join| join.1.is_linear),

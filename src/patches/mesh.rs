@@ -80,6 +80,7 @@ impl Mesh {
         self.leaves_in(|other| {
             (0..AXES).all(|k| match k == axis {
                 true => other[k].lo <= at && at < other[k].hi,
+                false if cell[k].length() == 0.0 => other[k].contains(cell[k].lo),
                 false => {
                     other[k].within(cell[k]).length()
                         > 1e-9 * other[k].length().min(cell[k].length())

@@ -5,7 +5,6 @@
 //! says where the error comes from, and `refine` what to do about it.
 
 mod batch;
-
 mod coarsen;
 mod continuity;
 mod estimate;
@@ -17,18 +16,15 @@ mod mesh;
 mod newton;
 mod objective;
 mod outset;
+mod posed;
 mod projection;
-mod readings;
 mod refine;
 mod report;
 mod setup;
 mod sites;
-mod slab;
-mod slab_errors;
 mod solution;
 mod space;
 mod steady;
-mod sums;
 mod system;
 mod viscosity;
 mod weighting;
@@ -39,19 +35,23 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use crate::compile::Ansatz;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::{Engine, Pointwise};
 use crate::geometry::Points;
+use crate::geometry::implicit::Point;
+use crate::network::patches::with_degree;
 use crate::plan;
 
+use crate::plan::tuning::fit::{PATIENCE, POOR, PROMISING};
 use crate::plan::tuning::patches::*;
-use crate::problem::Problem;
+
 use crate::settings::Precision;
 
+use fit::Shooting;
 pub use fit::Statistics;
 use march::March;
 pub use objective::PatchLoss;
+pub use posed::Posed;
 pub use report::Report;
 use setup::Setup;
 pub use solution::Solution;
@@ -73,6 +73,9 @@ pub enum End {
     Stopped,
 }
 
+/// Why a step is the last, if it is; and the solution that it has found, if any.
+type Progress = (Option<End>, Option<Solution>);
+
 pub struct Limits<'a> {
     pub interrupt: &'a AtomicBool,
     pub deadline: Option<Instant>,
@@ -81,15 +84,17 @@ pub struct Limits<'a> {
     pub flops: f64,
 }
 
+fn deadline(seconds: f64) -> Option<Instant> {
+    Instant::now().checked_add(Duration::try_from_secs_f64(seconds.max(0.0)).ok()?)
+}
+
 impl<'a> Limits<'a> {
     pub fn new(interrupt: &'a AtomicBool, seconds: Option<f64>) -> Self {
         let supply = [plan::memory(), plan::address_space()]
             .into_iter()
             .flatten()
             .reduce(f64::min);
-        let deadline = seconds.and_then(|left| {
-            Instant::now().checked_add(Duration::try_from_secs_f64(left.max(0.0)).ok()?)
-        });
+        let deadline = seconds.and_then(deadline);
         Self {
             interrupt,
             deadline,
@@ -101,6 +106,12 @@ impl<'a> Limits<'a> {
     fn seconds_left(&self) -> Option<f64> {
         self.deadline
             .map(|it| it.saturating_duration_since(Instant::now()).as_secs_f64())
+    }
+
+    /// Whether a march may factor a system.
+    fn admit(&self, system: &System) -> bool {
+        system.pattern.bytes <= self.bytes
+            && (self.deadline.is_some() || system.pattern.flops <= self.flops)
     }
 
     pub fn says_stop(&self) -> bool {
@@ -129,6 +140,7 @@ pub struct Workshop {
 enum Method {
     Steady(Box<Steady>),
     March(Box<March>),
+    Shooting(Shooting),
 }
 
 pub struct Solver {
@@ -138,18 +150,24 @@ pub struct Solver {
     pub report: Report,
     /// The solution before this one. A checkpoint does not hold it.
     pub earlier: Option<Solution>,
+    /// The solution in the mirrored time of a march that runs backwards.
+    turned: Option<Solution>,
 }
 
 impl Solver {
-    /// `weights` multiply the terms' automatic weights. Without a tolerance, the first mesh is kept.
+    /// Without a tolerance, the first mesh is kept.
     pub fn new(
-        problem: &Problem,
-        ansatz: &Ansatz,
-        weights: &[f64],
+        posed: &Posed,
         (engine, precision): (&Engine, Precision),
         tolerance: Option<f64>,
     ) -> Result<Self> {
-        let (setup, passes) = Setup::new(problem, ansatz, weights, 0.0)?;
+        let mirrored = tolerance
+            .and_then(|_| posed.problem.mirrored())
+            .map(|problem| Posed {
+                problem,
+                ..posed.clone()
+            });
+        let (setup, passes) = Setup::new(mirrored.as_ref().unwrap_or(posed), 0.0)?;
         let noise = if precision == Precision::F32 {
             NOISE_IN_F32
         } else {
@@ -166,28 +184,61 @@ impl Solver {
 
             work: 0.0,
         };
-        let method = match tolerance.is_some() && problem.marches() {
-            true => Method::March(March::new(&shop).into()),
-            false => Method::Steady(Steady::new(&shop).into()),
+        let setup = &*shop.setup.clone();
+        let method = match tolerance {
+            Some(_) if setup.problem.marches() => Method::March(March::new(&shop).into()),
+            Some(_) if setup.must_shoot() => {
+                Method::Shooting(Shooting::new(setup, vec![0.0; setup.ansatz.unknowns.len()]))
+            }
+            _ => Method::Steady(Steady::new(&shop).into()),
         };
-        let space = Space::new(&shop.setup, method.mesh(&shop.setup));
+        let space = Space::new(setup, method.mesh(setup));
         let solution = Solution {
             weights: shop.start(&space, false),
             patches: space.patches,
         };
-        let unknown = vec![1.0; problem.terms.len()];
-        Ok(Self {
+        let unknown = vec![1.0; setup.problem.terms.len()];
+        let report = Report {
+            errors: vec![1.0; setup.fields()],
+            losses: unknown.clone(),
+            residuals: unknown,
+            ..Report::default()
+        };
+        let mut solver = Self {
             shop,
             method,
-            solution,
-            report: Report {
-                errors: vec![1.0; problem.fields.len()],
-                losses: unknown.clone(),
-                residuals: unknown,
-                ..Report::default()
-            },
+            solution: solution.clone(),
+            report,
             earlier: None,
-        })
+            turned: None,
+        };
+        solver.take(solution);
+        solver.earlier = None;
+        Ok(solver)
+    }
+
+    /// Takes a solution in the setup's time.
+    fn take(&mut self, own: Solution) {
+        let next = own.turned(&self.shop.setup).unwrap_or(own);
+        self.turned = next.turned(&self.shop.setup);
+        self.earlier = Some(std::mem::replace(&mut self.solution, next));
+    }
+
+    /// A time of the setup as one of the problem.
+    fn stated_time(&self, time: f64) -> f64 {
+        let (setup, whole) = (&self.shop.setup, self.shop.setup.extent[0]);
+        if setup.problem.is_mirrored {
+            whole.lo + whole.hi - time
+        } else {
+            time
+        }
+    }
+
+    /// The term and the place that cause most of the error.
+    pub fn fault(&self) -> Option<(usize, Point)> {
+        let mut fault = self.report.fault?;
+        fault.place[0] = self.stated_time(fault.place[0]);
+        Some((fault.term, fault.place))
     }
 
     /// A term that is not finite somewhere on the first mesh, with the fields at rest and at their typical values.
@@ -223,47 +274,103 @@ impl Solver {
 
     /// All that the next step depends on, beside the solution.
     pub fn save(&self) -> Vec<u8> {
-        serde_json::to_vec(&(&self.method, &self.report)).unwrap_or_default()
+        postcard::to_stdvec(&(
+            &self.method,
+            &self.report,
+            &self.solution.weights[self.solution.patches.size..],
+        ))
+        .unwrap_or_default()
     }
 
     /// Goes on from what [`Solver::save`] gave, and its solution.
     pub fn load(&mut self, saved: Option<&[u8]>, solution: Option<Solution>) -> Result<()> {
         let setup = &self.shop.setup;
-        let fits =
-            |(method, report): &(Method, Report)| method.is_sound(setup) && report.is_sound(setup);
-        let saved = saved
-            .and_then(|bytes| serde_json::from_slice(bytes).ok())
-            .filter(fits);
-        let damaged = || {
-            Diagnostic::error(
+        let saved =
+            saved.and_then(|bytes| postcard::from_bytes::<(Method, Report, Vec<f64>)>(bytes).ok());
+        let saved = saved.filter(|(method, report, unknowns)| {
+            method.is_sound(setup)
+                && report.is_sound(setup)
+                && unknowns.len() == setup.ansatz.unknowns.len()
+        });
+        let Some(((method, report, unknowns), mut solution)) = saved.zip(solution) else {
+            return Err(Diagnostic::error(
                 "damaged-model",
                 "the checkpoint is damaged: its mesh does not fit its spec",
-            )
+            ));
         };
-        ((self.method, self.report), self.solution) = saved.zip(solution).ok_or_else(damaged)?;
+        solution.weights.splice(solution.patches.size.., unknowns);
+        (self.method, self.report, self.turned, self.solution) =
+            (method, report, solution.turned(setup), solution);
         Ok(())
     }
 
+    /// Goes on from where another solver of the same problem stands.
+    pub fn succeed(&mut self, other: Self) {
+        self.turned = other.solution.turned(&self.shop.setup);
+        (self.method, self.report, self.solution, self.earlier) =
+            (other.method, other.report, other.solution, other.earlier);
+    }
+
     pub fn step(&mut self, limits: &Limits) -> Result<Option<End>> {
-        let Self {
-            shop,
-            method,
-            solution,
-            report,
-            earlier,
-        } = self;
-        let before = solution.patches.clone();
-        let kept = (!matches!(method, Method::March(march) if !march.is_near_its_end(&shop.setup)))
-            .then(|| solution.clone());
+        let (shop, report, solution) = (
+            &mut self.shop,
+            &mut self.report,
+            self.turned.as_ref().unwrap_or(&self.solution),
+        );
         shop.work += WORK_PER_STEP;
-        let end = match method {
-            Method::Steady(steady) => steady.round(shop, solution, report, limits),
-            Method::March(march) => march.step(shop, solution, report, limits),
+        let (end, next) = match &mut self.method {
+            Method::Steady(_)
+                if shop.setup.is_fit() && shop.tolerance.is_finite() && shop.setup.may_shoot() =>
+            {
+                return self.fit_or_shoot(limits);
+            }
+            Method::Steady(steady) => steady.round(shop, solution, report, limits)?,
+            Method::March(march) => march.step(shop, solution, report, limits)?,
+            Method::Shooting(shooting) => shooting.round(shop, report, limits)?,
         };
-        if !Arc::ptr_eq(&before, &solution.patches) {
-            *earlier = kept;
+        next.into_iter().for_each(|it| self.take(it));
+        Ok(end)
+    }
+
+    /// A round of a fit over all times at once. If that gets nowhere, marches take over.
+    fn fit_or_shoot(&mut self, limits: &Limits) -> Result<Option<End>> {
+        let Method::Steady(steady) = &mut self.method else {
+            return Ok(None);
+        };
+        let is_promising = |report: &Report| report.error().is_some_and(|it| it < PROMISING);
+        let patience = limits
+            .seconds_left()
+            .filter(|_| !is_promising(&self.report))
+            .map(|left| PATIENCE * (left + steady.seconds) - steady.seconds);
+        let (own, clock) = (
+            Limits {
+                deadline: patience.map_or(limits.deadline, deadline),
+                ..*limits
+            },
+            Instant::now(),
+        );
+        let (end, next) = steady.round(&mut self.shop, &self.solution, &mut self.report, &own)?;
+        steady.seconds += clock.elapsed().as_secs_f64();
+        next.into_iter().for_each(|it| self.take(it));
+        let has_ended = end.is_some_and(|it| it != End::Converged) || own.says_stop();
+        let is_accurate = self
+            .report
+            .error()
+            .is_some_and(|it| it < PROMISING * PROMISING)
+            || !self.report.free.is_empty();
+        if !has_ended || is_accurate || limits.says_stop() {
+            return Ok(end);
         }
-        end
+        let is_near = self
+            .report
+            .statistics
+            .as_ref()
+            .is_some_and(|it| it.share < POOR);
+        let unknowns = self.solution.weights[self.solution.patches.size..]
+            .iter()
+            .map(|&it| if is_near { it } else { 0.0 });
+        self.method = Method::Shooting(Shooting::new(&self.shop.setup, unknowns.collect()));
+        Ok(None)
     }
 
     /// The operations so far, about.
@@ -303,7 +410,7 @@ impl Solver {
                 .projector
                 .fit(polynomial, &scaled, &mut self.solution.weights);
         }
-        self.solution.weights[space.patches.size..].copy_from_slice(unknowns);
+        self.solution.weights[space.patches.size..][..unknowns.len()].copy_from_slice(unknowns);
         steady.is_warm = !setup.is_linear();
         Ok(())
     }
@@ -313,16 +420,19 @@ impl Solver {
         if let Method::March(march) = &self.method
             && let Some(so_far) = march.so_far(&self.shop.setup)
         {
-            self.solution = so_far;
+            self.take(so_far);
         }
     }
 
-    /// The time past which no solution was found, if a march ended there.
+    /// The time past which no solution was found, if a march has come to one after its start.
     pub fn last_time(&self) -> Option<f64> {
-        match &self.method {
-            Method::March(march) => march.blocked_at,
-            Method::Steady(_) => None,
-        }
+        let Method::March(march) = &self.method else {
+            return None;
+        };
+        march
+            .blocked_at
+            .filter(|&it| it > self.shop.setup.extent[0].lo)
+            .map(|it| self.stated_time(it))
     }
 }
 
@@ -331,7 +441,14 @@ impl Method {
     fn mesh(&self, setup: &Setup) -> mesh::Mesh {
         match self {
             Self::Steady(steady) => steady.mesh.clone(),
-            Self::March(_) => setup.first_mesh(setup.extent, setup.first_degrees()),
+            Self::March(_) | Self::Shooting(_) => {
+                let degrees = with_degree(
+                    setup.first_degrees(),
+                    0,
+                    setup.orders[0] + DEGREE_OVER_ORDER,
+                );
+                setup.first_mesh(setup.extent, degrees)
+            }
         }
     }
 
@@ -339,6 +456,7 @@ impl Method {
         match self {
             Self::Steady(steady) => steady.is_sound(setup),
             Self::March(march) => march.is_sound(setup),
+            Self::Shooting(shooting) => shooting.is_sound(setup),
         }
     }
 }
@@ -369,12 +487,7 @@ impl Workshop {
     /// Compiles the problem again, if it is one that takes a viscosity and has another.
     fn set_viscosity(&mut self, viscosity: f64) -> Result<()> {
         if self.setup.is_viscous && self.setup.viscosity != viscosity {
-            let (setup, passes) = Setup::new(
-                &self.setup.problem,
-                &self.setup.ansatz,
-                &self.setup.weights,
-                viscosity,
-            )?;
+            let (setup, passes) = Setup::new(&self.setup.posed(), viscosity)?;
             (self.setup, self.engine) = (setup.into(), self.engine.with(passes)?);
         }
         Ok(())

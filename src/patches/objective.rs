@@ -9,7 +9,7 @@ use super::estimate::Estimate;
 use super::space::Space;
 use super::system::{State, System};
 use super::weighting::Weights;
-use super::{Report, Setup, Solver};
+use super::{Posed, Report, Setup, Solver};
 use crate::compile::{Factor, FactorChannel, Matrix};
 use crate::diagnostic::Result;
 use crate::engine::{FactorVisitor, KernelCost, Objective, Pointwise};
@@ -37,20 +37,14 @@ impl Solver {
     /// The loss on the solution's mesh. Its rows are weighted as at the start, with no emphasis on
     /// conservation, which only a direct solve can bear.
     pub fn loss(&mut self) -> Result<PatchLoss> {
-        let (
-            Setup {
-                problem,
-                ansatz,
-                weights,
-                viscosity,
-                ..
+        let (posed, mut engine) = (
+            Posed {
+                fit: None,
+                ..self.shop.setup.posed()
             },
-            mut engine,
-        ) = (&*self.shop.setup, self.shop.engine.twin()?);
-        let setup = Arc::new(Setup {
-            is_fit: false,
-            ..Setup::new(problem, ansatz, weights, *viscosity)?.0
-        });
+            self.shop.engine.twin()?,
+        );
+        let setup = Arc::new(Setup::new(&posed, self.shop.setup.viscosity)?.0);
         let system = System::new(
             &setup,
             Space::new(&setup, self.method.mesh(&setup)),

@@ -55,7 +55,9 @@ impl Setup {
 
     /// The median over a box of something that the three slopes give.
     fn typical(&self, symbol: &Symbol, cell: &Cell, of: impl Fn([f64; 3]) -> f64) -> f64 {
-        let inside = cell.map(|side| side.grown(-0.07 * side.length()));
+        let inside = self
+            .flattened(*cell)
+            .map(|side| side.grown(-0.07 * side.length()));
         let points: Vec<Point> = lattice(&inside, &Vec::from_iter(0..self.dimension), 4);
         let slopes = Points::from_rows(&points, self.dimension).evaluate(&symbol.slopes);
         let each = (0..points.len()).map(|row| of([0, 1, 2].map(|order| slopes[order][row])));
@@ -67,8 +69,8 @@ impl Setup {
     pub fn first_degrees(&self) -> Degrees {
         let least = |axis: usize| self.orders[axis] + DEGREE_OVER_ORDER;
         std::array::from_fn(|axis| {
-            if axis < self.dimension {
-                FIRST_DEGREE[self.dimension - 1].max(least(axis))
+            if axis < self.dimension && !self.is_listed(axis) {
+                (knob!("FD", FIRST_DEGREE[self.rank - 1].into()) as u8).max(least(axis))
             } else {
                 0
             }
@@ -82,7 +84,10 @@ impl Setup {
             self.features.plane_in(cell).filter(|_| is_used(cell))
         });
         mesh.split_all(mesh.nodes.len() + MOST_FEATURE_BOXES, |cell| {
-            let axis = is_used(cell).then(|| self.features.axis_to_halve(cell, &self.extent))??;
+            let axis = is_used(cell).then(|| {
+                self.features
+                    .axis_to_halve(&self.flattened(*cell), &self.extent)
+            })??;
             Some((axis, cell[axis].at(0.5)))
         });
     }
@@ -93,6 +98,23 @@ impl Setup {
         !mesh.is_split_along(0)
     }
 
+    /// The first mesh of a march. It ends before anything in the data happens.
+    pub fn opening_mesh(&self, length: f64, degrees: Degrees, allowed: f64) -> Mesh {
+        let mut extent = self.extent;
+        extent[0].hi = extent[0].lo + length;
+        let mut mesh = self.first_mesh(extent, degrees);
+        while mesh.is_split_along(0) {
+            extent[0].hi = mesh
+                .leaves()
+                .iter()
+                .map(|leaf| leaf.cell[0].hi)
+                .fold(extent[0].hi, f64::min);
+            mesh = self.first_mesh(extent, degrees);
+        }
+        self.follow_start(&mut mesh, degrees, allowed);
+        mesh
+    }
+
     pub fn first_mesh(&self, extent: Cell, mut degrees: Degrees) -> Mesh {
         let symbols = self.symbols();
         let mut wavenumbers = [0.0_f64; AXES];
@@ -101,7 +123,7 @@ impl Setup {
             wavenumbers[symbol.axis] = wavenumbers[symbol.axis].max(own);
         }
         let radians = |cell: &Cell, axis: usize| wavenumbers[axis] * cell[axis].length() / 2.0;
-        let wave_degree = WAVE_DEGREE[self.dimension - 1];
+        let wave_degree = WAVE_DEGREE[self.rank - 1];
         for axis in (0..AXES)
             .filter(|&axis| radians(&extent, axis) > RADIANS_PER_DEGREE * f64::from(wave_degree))
         {
@@ -113,7 +135,7 @@ impl Setup {
         mesh.split_all(mesh.nodes.len() + MOST_FEATURE_BOXES, |cell| {
             let most = self.last_degree(self.is_cut(cell));
             let excess = |axis: usize| {
-                radians(cell, axis) / (RADIANS_PER_DEGREE * f64::from(degrees[axis].min(most)))
+                radians(cell, axis) / (RADIANS_PER_DEGREE * f64::from(degrees[axis].clamp(1, most)))
             };
             let axis = (0..self.dimension).max_by(|&a, &b| excess(a).total_cmp(&excess(b)))?;
             let pieces = excess(axis).ceil();
@@ -133,7 +155,7 @@ impl Setup {
     }
 
     /// Halves boxes until they follow the initial data, which is far cheaper than finding that out by slabs.
-    pub fn follow_start(&self, mesh: &mut Mesh, degrees: Degrees, allowed: f64) {
+    fn follow_start(&self, mesh: &mut Mesh, degrees: Degrees, allowed: f64) {
         let misfit = |cell: &Cell| {
             let of = |(start, own): (&Option<Evaluator>, &Scale)| {
                 let values = |start, points: &[Point]| {
@@ -159,7 +181,8 @@ impl Setup {
                     .sum::<f64>()
             };
             let is_plain = !self.is_cut(cell) && self.homes.iter().all(|home| !home.misses(cell));
-            let axes = (1..self.dimension).filter(|_| is_plain && misfit(cell) > allowed);
+            let axes = (1..self.dimension)
+                .filter(|&axis| is_plain && !self.is_listed(axis) && misfit(cell) > allowed);
             let axis = axes
                 .map(|axis| (after(axis), axis))
                 .min_by(|a, b| a.0.total_cmp(&b.0))?
@@ -172,7 +195,7 @@ impl Setup {
         self.features
             .levels
             .iter()
-            .any(|level| level.0.crosses(cell))
+            .any(|level| level.0.crosses(&self.flattened(*cell)))
     }
 
     /// Where to cut a box whose side on the boundary has an outflow layer too thin for it.

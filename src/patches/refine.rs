@@ -1,15 +1,18 @@
 //! Which boxes to refine, and how: a higher degree where a solution's spectrum falls quickly, and a
 //! split where it does not. A spectrum whose signs keep a pattern points at a singular end.
 
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::Setup;
+use super::estimate::Estimate;
 use super::mesh::{Leaf, Mesh, Node};
 use super::newton::Solved;
+use super::space::{Space, Volume};
 use super::system::System;
 use crate::geometry::implicit::{AXES, Point};
-use crate::network::patches::{Degrees, ROUNDNESS, shares};
+use crate::network::patches::{Degrees, Polynomial, ROUNDNESS, shares};
 use crate::plan::tuning::patches::*;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -87,32 +90,70 @@ impl Spectrum {
     }
 }
 
+impl Space {
+    /// Adds to each leaf's spectrum that of some weights, with a factor on each polynomial's energy.
+    pub fn add_spectra(
+        &self,
+        setup: &Setup,
+        weights: &[f64],
+        factor: impl Fn(usize, &Volume) -> f64 + Sync,
+        spectra: &mut [Spectrum],
+    ) {
+        let all: Vec<_> = self.polynomials(setup).collect();
+        let leaves: Vec<_> = all
+            .chunk_by(|a, b| self.parts[a.0].leaf == self.parts[b.0].leaf)
+            .collect();
+        let of = |own: &&[(usize, usize, &Polynomial, &Volume)]| {
+            let leaf = self.parts[own[0].0].leaf;
+            let mut spectrum = spectra[leaf];
+            for &(_, field, polynomial, volume) in *own {
+                let moments = volume.projector.spectrum(polynomial, weights);
+                spectrum.add(
+                    self.leaves[leaf].degrees,
+                    &volume.projector.modes,
+                    &moments,
+                    factor(field, volume),
+                );
+            }
+            (leaf, spectrum)
+        };
+        for (leaf, spectrum) in leaves
+            .par_iter()
+            .with_min_len(16)
+            .map(of)
+            .collect::<Vec<_>>()
+        {
+            spectra[leaf] = spectrum;
+        }
+    }
+}
+
 impl System {
     /// For each leaf, its spectrum and the error that it causes.
     pub fn indicators(&self, setup: &Setup, solved: &Solved) -> (Vec<Spectrum>, Vec<f64>) {
         let space = &self.space;
         let mut spectra = vec![Spectrum::default(); space.leaves.len()];
-        for (patch, field, polynomial, volume) in space.polynomials(setup) {
-            let (leaf, moments) = (
-                space.parts[patch].leaf,
-                volume.projector.spectrum(polynomial, &solved.weights),
-            );
-            spectra[leaf].add(
-                space.leaves[leaf].degrees,
-                &volume.projector.modes,
-                &moments,
-                solved.scales[field].powi(-2),
-            );
-        }
-        // A jump between two patches is mostly the fault of the one that is worse resolved.
+        space.add_spectra(
+            setup,
+            &solved.weights,
+            |field, _| solved.scales[field].powi(-2),
+            &mut spectra,
+        );
+        let errors = self.blamed(&spectra, &solved.estimate);
+        (spectra, errors)
+    }
+
+    /// The error that each leaf causes. A jump between two patches is mostly the fault of the one that is worse resolved.
+    pub fn blamed(&self, spectra: &[Spectrum], estimate: &Estimate) -> Vec<f64> {
+        let space = &self.space;
         let mut errors = vec![0.0; space.leaves.len()];
-        for (block, error) in self.blocks.iter().zip(&solved.estimate.blocks) {
+        for (block, error) in self.blocks.iter().zip(&estimate.blocks) {
             let leaves = || block.beside.iter().map(|&patch| space.parts[patch].leaf);
             let blame = |leaf: usize| spectra[leaf].tail() + f64::MIN_POSITIVE;
             let total: f64 = leaves().map(blame).sum();
             leaves().for_each(|leaf| errors[leaf] += error * (blame(leaf) / total));
         }
-        (spectra, errors.into_iter().map(f64::sqrt).collect())
+        errors.into_iter().map(f64::sqrt).collect()
     }
 
     /// What would lower the error most comes first. Boxes that together stay below `target` are left.
@@ -155,7 +196,11 @@ impl System {
 
 impl Setup {
     pub fn last_degree(&self, is_cut: bool) -> u8 {
-        LAST_DEGREE[self.dimension - 1].min(if is_cut { LAST_CUT_DEGREE } else { u8::MAX })
+        (knob!("LD", LAST_DEGREE[self.rank - 1].into()) as u8).min(if is_cut {
+            LAST_CUT_DEGREE
+        } else {
+            u8::MAX
+        })
     }
 
     pub fn least_degree(&self, axis: usize) -> u8 {
@@ -190,13 +235,13 @@ impl Setup {
                 },
             );
             let (decay, gain) = (spectrum.decay(axis, degree), gain.max(2.0) * share);
-            if share < LEAST_AXIS_SHARE || gain < 1.0 || spectrum.is_fixed[axis] {
+            if share < LEAST_AXIS_SHARE || gain < 1.0 || spectrum.is_fixed[axis] || degree == 0 {
                 continue;
             }
             let more = (gain.ln() / -decay.ln()).ceil().clamp(1.0, MOST_ENRICHMENT) as u8;
             let can_split = leaf.cell[axis].length() * GRADING.powi(MOST_LEVELS.into())
                 > THINNEST * self.extent[axis].length();
-            let is_smooth = decay < SMOOTH[self.dimension - 1];
+            let is_smooth = decay < knob!("SM", SMOOTH[self.rank - 1]);
             if is_smooth && degree < most {
                 change.degrees[axis] = (degree + more).min(most);
             } else if can_split {

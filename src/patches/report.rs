@@ -38,17 +38,12 @@ pub struct Fault {
     pub size: f64,
 }
 
-/// JSON has no number that is not finite.
-pub fn finite(all: impl IntoIterator<Item = f64>) -> Vec<f64> {
-    all.into_iter().map(|it| it.min(f64::MAX)).collect()
-}
-
 impl Report {
     /// Of a solution whose error is not known.
     pub fn new(estimate: &Estimate) -> Self {
         Self {
-            losses: finite(estimate.losses.clone()),
-            residuals: finite(estimate.relative.clone()),
+            losses: estimate.losses.clone(),
+            residuals: estimate.relative.clone(),
             ..Self::default()
         }
     }
@@ -77,10 +72,15 @@ impl Report {
             .iter()
             .all(|it| it.len() == terms)
             && [0, setup.fields()].contains(&self.errors.len())
-            && self
-                .statistics
-                .iter()
-                .all(|it| it.levels.iter().all(|level| level.term < terms))
+            && self.statistics.iter().all(|it| {
+                let unknowns = setup.ansatz.unknowns.len();
+                it.levels.iter().all(|level| level.term < terms)
+                    && it.deviations.iter().all(|it| it.len() == unknowns)
+                    && it
+                        .nudged
+                        .iter()
+                        .all(|it| it.unknown < unknowns && it.solution.fits(setup))
+            })
             && self.fault.is_none_or(|it| it.term < terms)
             && self
                 .free
@@ -159,7 +159,7 @@ impl System {
                 .ansatz
                 .unknowns
                 .iter()
-                .map(|_| PROBE * f64::from(!setup.is_fit) * (0.5 + random.uniform())),
+                .map(|_| PROBE * f64::from(!setup.is_fit()) * (0.5 + random.uniform())),
         );
         let mut before = f64::INFINITY;
         for _ in 0..PROBE_STEPS {

@@ -3,6 +3,7 @@
 use super::continuity::{self, Condition};
 use super::features::{Features, cell_of};
 use super::kernel::Kernel;
+use super::posed::{Fitting, Posed};
 use super::projection::Projectors;
 use super::viscosity::viscous;
 use crate::compile::{Ansatz, Pass};
@@ -18,6 +19,11 @@ pub struct Setup {
     /// The scales and the unknowns. It has no patches.
     pub ansatz: Ansatz,
     pub dimension: usize,
+    /// The number of coordinates that are not listed, and of the axes along which one solve has polynomials.
+    pub varying: usize,
+    pub rank: usize,
+    /// Whether a march takes steps, and not slabs.
+    pub steps: bool,
     pub extent: Cell,
     pub periodic: [bool; AXES],
     /// The distinct regions that fields live on, and each field's.
@@ -27,8 +33,8 @@ pub struct Setup {
     pub is_multiplier: Vec<bool>,
     /// Whether such a field's level is left free by every term.
     pub floats: Vec<bool>,
-    /// Whether the unknowns are left to a [`Fit`](super::fit::Fit).
-    pub is_fit: bool,
+    /// Where the unknowns are left to a [`Fit`](super::fit::Fit), and held in each solve.
+    pub fit: Option<Fitting>,
     pub features: Features,
     /// One for each term, and then those between patches.
     pub forms: Vec<Form>,
@@ -37,10 +43,20 @@ pub struct Setup {
     pub projectors: Projectors,
     /// What each field starts from: its guess, or its initial data.
     pub starts: Vec<Option<Evaluator>>,
+    /// The initial conditions that state a field's value.
+    pub stated: Vec<Stated>,
+    /// As in [`Posed`].
+    pub windows: usize,
     /// Whether it is a system of conservation laws, which gets a viscosity: see [`viscous`].
     pub is_viscous: bool,
     pub viscosity: f64,
     pub weights: Vec<f64>,
+}
+
+pub struct Stated {
+    pub term: usize,
+    pub field: usize,
+    pub value: Evaluator,
 }
 
 /// Residuals that hold on some kind of place.
@@ -53,13 +69,14 @@ pub struct Form {
 }
 
 impl Setup {
-    /// `weights` multiply the terms' automatic weights. Also gives the passes of the kernels.
-    pub fn new(
-        problem: &Problem,
-        ansatz: &Ansatz,
-        weights: &[f64],
-        viscosity: f64,
-    ) -> Result<(Self, Vec<Pass>)> {
+    /// Also gives the passes of the kernels.
+    pub fn new(posed: &Posed, viscosity: f64) -> Result<(Self, Vec<Pass>)> {
+        let Posed {
+            problem,
+            ansatz,
+            weights,
+            ..
+        } = posed;
         let (mut graph, mut marked) = problem.divergence_form()?;
         let (stated, mut problem) = (problem, problem.clone());
         let is_viscous =
@@ -165,15 +182,23 @@ impl Setup {
             .map(|it| is_multiplier[it] && only_sloped(it, None))
             .collect();
         featured.graph = graph.clone();
-        let setup = Self {
+        let varying = problem
+            .coordinates
+            .iter()
+            .filter(|axis| !axis.is_listed())
+            .count();
+        let (starts, values) = starts(problem, &mut graph);
+        let mut setup = Self {
+            varying,
+            rank: varying,
+            steps: false,
+            stated: values,
+            windows: posed.windows,
             is_multiplier,
             floats,
-            is_fit: stated.is_fit(),
+            fit: posed.fit.clone(),
             problem: stated.clone(),
-            ansatz: Ansatz {
-                patches: None,
-                ..ansatz.clone()
-            },
+            ansatz: ansatz.clone(),
             dimension: sides.len(),
             extent: cell_of(&sides),
             periodic: std::array::from_fn(|axis| {
@@ -182,7 +207,7 @@ impl Setup {
             features: Features::find(&featured, &cell_of(&sides), &homes),
             orders: highest(readers.flat_map(|reader| &reader.derivatives)),
             projectors: Projectors::default(),
-            starts: starts(problem, &mut graph),
+            starts,
             is_viscous,
             viscosity,
             weights: weights.to_vec(),
@@ -190,11 +215,63 @@ impl Setup {
             home_of,
             forms,
         };
+        setup.steps = setup.can_step();
+        setup.rank -= usize::from(setup.steps);
         Ok((setup, passes))
+    }
+
+    /// Whether an axis has only some values. Each has boxes of its own, of degree 0 along it.
+    pub fn is_listed(&self, axis: usize) -> bool {
+        self.problem
+            .coordinates
+            .get(axis)
+            .is_some_and(|it| it.is_listed())
+    }
+
+    /// A box with no extent along such axes.
+    pub fn flattened(&self, mut cell: Cell) -> Cell {
+        for (side, axis) in cell
+            .iter_mut()
+            .zip(&self.problem.coordinates)
+            .filter(|it| it.1.is_listed())
+        {
+            let own = axis.values.iter().find(|&&value| side.contains(value));
+            *side = Interval::point(own.copied().unwrap_or(side.lo));
+        }
+        cell
+    }
+
+    pub fn posed(&self) -> Posed {
+        Posed {
+            problem: self.problem.clone(),
+            ansatz: self.ansatz.clone(),
+            weights: self.weights.clone(),
+            fit: self.fit.clone(),
+            windows: self.windows,
+        }
+    }
+
+    pub fn is_fit(&self) -> bool {
+        self.fit.is_some()
+    }
+
+    /// Whether some unknowns are the coefficients of an unknown function.
+    pub fn has_waves(&self) -> bool {
+        self.problem
+            .trial
+            .unknowns
+            .iter()
+            .any(|it| it.wave.is_some())
     }
 
     pub fn fields(&self) -> usize {
         self.home_of.len()
+    }
+
+    /// Whether some term reads a field's derivative by time.
+    pub fn has_rate(&self, field: usize) -> bool {
+        let mut readers = self.forms.iter().flat_map(|form| &form.kernel.readers);
+        readers.any(|it| it.field == field && it.derivatives.iter().any(|orders| orders[0] > 0))
     }
 
     pub fn is_linear(&self) -> bool {
@@ -228,28 +305,35 @@ fn jump(problem: &Problem, ansatz: &Ansatz, graph: &mut Graph, condition: &Condi
     graph.sum(terms)
 }
 
-fn starts(problem: &Problem, graph: &mut Graph) -> Vec<Option<Evaluator>> {
-    let mut starts = vec![None; problem.fields.len()];
-    let initial = problem
+fn starts(problem: &Problem, graph: &mut Graph) -> (Vec<Option<Evaluator>>, Vec<Stated>) {
+    let (mut starts, mut stated) = (vec![None; problem.fields.len()], Vec::new());
+    for (term, own) in problem
         .terms
         .iter()
-        .filter(|term| term.kind == TermKind::Initial);
-    for &residual in initial.flat_map(|term| &term.residuals) {
-        let residual = problem.trial.at_guesses(graph, &[residual])[0];
-        if let Some((field, value)) = graph.stated_value(residual) {
-            let to = [(graph.coordinate(0), graph.number(problem.coordinates[0].lo))];
-            starts[field] =
-                Some(graph.moved(&[value], &to.into_iter().collect(), Default::default())[0]);
+        .enumerate()
+        .filter(|it| it.1.kind == TermKind::Initial)
+    {
+        for residual in problem.trial.at_guesses(graph, &own.residuals) {
+            if let Some((field, value)) = graph.stated_value(residual) {
+                let to = [(graph.coordinate(0), graph.number(problem.coordinates[0].lo))];
+                let value = graph.moved(&[value], &to.into_iter().collect(), Default::default())[0];
+                starts[field] = Some(value);
+                stated.push(Stated {
+                    term,
+                    field,
+                    value: Evaluator::new(graph, &[value]),
+                });
+            }
         }
     }
     for guess in &problem.trial.guesses {
         starts[guess.field] = Some(guess.value);
     }
     let each = starts.into_iter().zip(&problem.trial.forms);
-    each.map(|(start, form)| {
+    let each = each.map(|(start, form)| {
         start
             .filter(|_| form.is_none())
             .map(|it| Evaluator::new(graph, &[it]))
-    })
-    .collect()
+    });
+    (each.collect(), stated)
 }

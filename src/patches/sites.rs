@@ -184,7 +184,7 @@ impl Finder<'_> {
     fn sheets(&self, index: usize) -> Vec<Sheet> {
         let (setup, leaf, mesh) = (self.setup, &self.space.leaves[index], &self.space.mesh);
         let mut sheets = Vec::new();
-        for axis in 0..setup.dimension {
+        for axis in (0..setup.dimension).filter(|&axis| leaf.degrees[axis] > 0) {
             let (own, whole) = (leaf.cell[axis], mesh.extent[axis]);
             let wraps = own.hi == whole.hi && setup.periodic[axis];
             for other in mesh.beginning_at(axis, if wraps { whole.lo } else { own.hi }, &leaf.cell)
@@ -496,13 +496,19 @@ impl Finder<'_> {
                 .collect();
             ends.sort_by(f64::total_cmp);
             ends.dedup();
-            let spans = ends.windows(2).map(|pair| Interval::new(pair[0], pair[1]));
+            let spans: Vec<Interval> = match setup.is_listed(axis) {
+                true => ends.into_iter().map(Interval::point).collect(),
+                false => ends
+                    .windows(2)
+                    .map(|pair| Interval::new(pair[0], pair[1]))
+                    .collect(),
+            };
             let with = |span: Interval| {
                 cells.iter().map(move |cell| {
                     std::array::from_fn(|k| if k == axis { span } else { cell[k] })
                 })
             };
-            cells = spans.flat_map(with).collect();
+            cells = spans.into_iter().flat_map(with).collect();
         }
         let site = |cell: &Cell| {
             let overlaps =

@@ -2,13 +2,16 @@
 
 use std::sync::Arc;
 
+use candle_core::{Device, Tensor};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::Setup;
-use super::space::Space;
+use super::space::{Space, Volume};
+use crate::compile::Ansatz;
 use crate::geometry::implicit::{AXES, Point};
-use crate::network::patches::{Degrees, Patches};
+use crate::model::Window;
+use crate::network::patches::{Degrees, Patches, Polynomial};
 
 #[derive(Clone)]
 pub struct Solution {
@@ -20,8 +23,21 @@ pub struct Solution {
 impl Solution {
     /// Its weights on another mesh.
     pub fn on(&self, setup: &Setup, space: &Space) -> Vec<f64> {
+        let own = |field: usize, polynomial: &Polynomial, volume: &Volume| {
+            let own = self.patches.polynomials
+                [self.patches.polynomial_at(field, &volume.points[0])?]
+            .as_ref()?;
+            let is_same =
+                |axis: usize| own.degrees[axis] == 0 || own.bounds[axis] == polynomial.bounds[axis];
+            (own.modes == polynomial.modes && (0..AXES).all(is_same))
+                .then(|| self.weights[own.range()].to_vec())
+        };
         let read = |field: usize, points: &[Point]| self.values(field, points);
-        [&space.fit(setup, read), &self.weights[self.patches.size..]].concat()
+        [
+            &space.fit_unless(setup, own, read),
+            &self.weights[self.patches.size..],
+        ]
+        .concat()
     }
 
     /// Its weights on a mesh that reaches past its last time, from where it stays as it is.
@@ -34,6 +50,46 @@ impl Solution {
         space.fit(setup, |field, points| {
             self.values(field, &Vec::from_iter(points.iter().map(held)))
         })
+    }
+
+    /// As a model, with as many of its unknowns as the ansatz has.
+    pub fn window(&self, ansatz: &Ansatz) -> Window {
+        let weights = &self.weights[..self.patches.size + ansatz.unknowns.len()];
+        Window {
+            ansatz: Ansatz {
+                patches: Some(self.patches.clone()),
+                ..ansatz.clone()
+            },
+            weights: Tensor::new(weights, &Device::Cpu).expect("a vector is a tensor"),
+            until: None,
+        }
+    }
+
+    /// With time mirrored, if that of the setup is.
+    pub fn turned(&self, setup: &Setup) -> Option<Self> {
+        let (mut weights, time) = (
+            setup.problem.is_mirrored.then(|| self.weights.clone())?,
+            setup.extent[0],
+        );
+        Some(Self {
+            patches: self
+                .patches
+                .mirrored(&mut weights, time.lo + time.hi)
+                .into(),
+            weights,
+        })
+    }
+
+    /// Whether one from a file has the problem's shape.
+    pub fn fits(&self, setup: &Setup) -> bool {
+        let Patches {
+            fields,
+            dimension,
+            size,
+            ..
+        } = *self.patches;
+        (fields, dimension, size + setup.ansatz.unknowns.len())
+            == (setup.fields(), setup.dimension, self.weights.len())
     }
 
     pub fn values(&self, field: usize, points: &[Point]) -> Vec<f64> {

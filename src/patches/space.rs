@@ -42,8 +42,15 @@ pub struct Space {
     measures: Vec<[f64; 2]>,
 }
 
+/// Along an axis of degree 0, the equations hold at one place.
 pub fn node_counts(degrees: Degrees) -> [usize; AXES] {
-    degrees.map(|degree| usize::from(degree) + EXTRA_NODES)
+    degrees.map(|degree| {
+        if degree == 0 {
+            1
+        } else {
+            usize::from(degree) + EXTRA_NODES
+        }
+    })
 }
 
 impl Setup {
@@ -155,7 +162,10 @@ fn branch(
 
 impl Space {
     pub fn new(setup: &Setup, mesh: Mesh) -> Self {
-        let leaves = mesh.leaves();
+        let mut leaves = mesh.leaves();
+        leaves
+            .iter_mut()
+            .for_each(|leaf| leaf.cell = setup.flattened(leaf.cell));
         let of_leaf = |(index, leaf): (usize, &Leaf)| {
             if setup.homes.iter().all(|home| home.misses(&leaf.cell)) {
                 return Default::default();
@@ -221,6 +231,7 @@ impl Space {
                 .map(|it| it.formula.clone())
                 .collect(),
             fields: setup.fields(),
+            is_stepped: leaves[0].degrees[0] == 0,
             tree,
             polynomials,
             size,
@@ -271,8 +282,21 @@ impl Space {
         setup: &Setup,
         values: impl Fn(usize, &[Point]) -> Vec<f64> + Sync,
     ) -> Vec<f64> {
+        self.fit_unless(setup, |_, _, _| None, values)
+    }
+
+    /// The same, for the polynomials whose weights are not `known`.
+    pub fn fit_unless(
+        &self,
+        setup: &Setup,
+        known: impl Fn(usize, &Polynomial, &Volume) -> Option<Vec<f64>> + Sync,
+        values: impl Fn(usize, &[Point]) -> Vec<f64> + Sync,
+    ) -> Vec<f64> {
         let all: Vec<_> = self.polynomials(setup).collect();
         let fit = |&(_, field, polynomial, volume): &(usize, usize, &Polynomial, &Volume)| {
+            if let Some(own) = known(field, polynomial, volume) {
+                return own;
+            }
             let mut own = vec![0.0; polynomial.modes.len()];
             volume.projector.fit(
                 &Polynomial {

@@ -7,13 +7,13 @@ use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
-use super::fit::{Fit, for_data};
+use super::fit::{for_data, on_mesh};
 use super::mesh::Mesh;
 use super::newton::{Newton, Outcome, Solved};
 use super::refine::Change;
 use super::space::Space;
 use super::system::System;
-use super::{End, Limits, Report, Setup, Solution, Workshop};
+use super::{End, Limits, Progress, Report, Setup, Solution, Workshop};
 use crate::diagnostic::Result;
 use crate::plan::tuning::fit;
 use crate::plan::tuning::patches::*;
@@ -44,13 +44,15 @@ pub struct Steady {
     /// The lowest estimate, and the rounds since it.
     best: Option<f64>,
     idle_rounds: usize,
+    /// What the rounds of a fit have taken.
+    pub seconds: f64,
 }
 
 /// The length of a solution's change from some weights, and that change. A fit's unknowns do not count.
 fn change(setup: &Setup, system: &System, first: &[f64], solved: &Solved) -> (f64, Vec<f64>) {
     let mut change = solved.weights.clone();
     crate::linalg::lanes::add_scaled(&mut change, -1.0, first);
-    if setup.is_fit {
+    if setup.is_fit() {
         change[system.space.patches.size..].fill(0.0);
     }
     (system.space.norm(setup, &change, &solved.scales), change)
@@ -75,6 +77,7 @@ impl Steady {
             calibration: FIRST_CALIBRATION,
             best: None,
             idle_rounds: 0,
+            seconds: 0.0,
         }
     }
 
@@ -117,12 +120,12 @@ impl Steady {
     pub fn round(
         &mut self,
         shop: &mut Workshop,
-        solution: &mut Solution,
+        solution: &Solution,
         report: &mut Report,
         limits: &Limits,
-    ) -> Result<Option<End>> {
+    ) -> Result<Progress> {
         let Some(system) = self.affordable(shop, limits)? else {
-            return Ok(Some(End::Unaffordable));
+            return Ok((Some(End::Unaffordable), None));
         };
         let (setup, clock) = (&*shop.setup.clone(), Instant::now());
         let rest = shop.start(&system.space, self.raised);
@@ -145,20 +148,20 @@ impl Steady {
             most_factorisations: MOST_FACTORISATIONS,
             data: self.data_weight(setup),
         };
-        let own = if self.is_soft {
+        let own = if self.is_soft || newton.data > fit::HARD && setup.is_fit() {
             for_data(newton)
         } else {
             newton
         };
         let solved = match own.solve(first.clone(), &self.scales, None, &mut shop.engine)? {
-            Outcome::Stopped => return Ok(Some(End::Stopped)),
-            Outcome::Diverged if setup.is_fit && !self.is_searched && !self.is_soft => {
+            Outcome::Stopped => return Ok((Some(End::Stopped), None)),
+            Outcome::Diverged if setup.is_fit() && !self.is_searched && !self.is_soft => {
                 (self.is_soft, self.reached, self.indicated) = (true, 0.0, None);
-                return Ok(None);
+                return Ok((None, None));
             }
             Outcome::Diverged => {
                 shop.work += system.pattern.flops;
-                return Ok(self.fall_back());
+                return Ok((self.fall_back(), None));
             }
             Outcome::Solved(solved) => solved,
         };
@@ -171,15 +174,15 @@ impl Steady {
         };
         let factorisations = solved.factorisations;
         let (solved, statistics) =
-            match setup.is_fit && self.trying == 1.0 && (self.is_searched || is_ready) {
-                true => Fit::new(newton, &mut shop.engine).run(*solved, !self.is_searched)?,
+            match setup.is_fit() && self.trying == 1.0 && (self.is_searched || is_ready) {
+                true => on_mesh(newton, &mut shop.engine, *solved, !self.is_searched)?,
                 false => (*solved, None),
             };
-        if setup.is_fit
+        if setup.is_fit()
             && limits.says_stop()
             && (self.is_searched || limits.seconds_left() != Some(0.0))
         {
-            return Ok(Some(End::Stopped));
+            return Ok((Some(End::Stopped), None));
         }
         if statistics.is_some() && !std::mem::replace(&mut self.is_searched, true) {
             (self.indicated, self.best, self.is_soft) = (None, None, false);
@@ -187,7 +190,7 @@ impl Steady {
             shop.note_speed(&system, factorisations, clock.elapsed().as_secs_f64());
         }
         let mut free = std::mem::take(&mut report.free);
-        free.retain(|&it| it < setup.fields() || !setup.is_fit);
+        free.retain(|&it| it < setup.fields() || !setup.is_fit());
         let is_probed = self.reached < 1.0 || !free.is_empty() || first.len() <= MOST_PROBED;
         if is_probed && self.trying == 1.0 {
             free = system.free(setup, &solved, &mut shop.engine)?;
@@ -204,19 +207,19 @@ impl Steady {
             ..self.report(setup, &system, &first, &solved)
         };
         let end = self.conclude(shop, &system, &solved, report);
-        *solution = Solution {
+        let next = Solution {
             patches: system.space.patches.clone(),
             weights: solved.weights,
         };
         (self.mesh, self.scales) = (system.space.mesh, solved.scales);
-        Ok(end)
+        Ok((end, Some(next)))
     }
 
     fn data_weight(&self, setup: &Setup) -> f64 {
-        match setup.is_fit {
-            true if self.is_soft => fit::SOFT[0],
-            true => fit::HARD,
-            false => OBSERVATION_WEIGHT,
+        match &setup.fit {
+            Some(_) if self.is_soft => fit::SOFT[0],
+            Some(fit) => fit.hard,
+            None => OBSERVATION_WEIGHT,
         }
     }
 
@@ -258,19 +261,30 @@ impl Steady {
     ) -> Option<End> {
         let (setup, estimate) = (&*shop.setup, self.calibration * solved.estimate.total());
         let excess = (report.error().unwrap_or(0.0) / estimate).max(1.0);
+        let noise = report
+            .statistics
+            .as_ref()
+            .filter(|_| setup.has_waves())
+            .map_or(0.0, |it| fit::NOISE_SHARE * it.share.min(fit::POOR));
         let end = self.advance(
             shop,
             system,
             solved,
-            (shop.tolerance / excess).max(shop.tolerance.min(shop.noise)),
+            (shop.tolerance.max(noise) / excess).max(shop.tolerance.min(shop.noise)),
         );
-        let is_unfitted =
-            setup.is_fit && report.statistics.as_ref().is_none_or(|it| !it.is_settled);
-        let has_gap = setup.is_fit && report.free.iter().any(|&it| it < setup.fields());
+        let is_unfitted = setup.is_fit()
+            && report
+                .statistics
+                .as_ref()
+                .is_none_or(|it| !it.holds(estimate));
+        let has_gap = setup.is_fit() && report.free.iter().any(|&it| it < setup.fields());
         let has_no_solution =
             report.free != report.undetermined() && self.idle_rounds > IDLE_ROUNDS_AT_NOISE;
         if self.reached < 1.0 || is_unfitted || has_gap {
             report.disown(setup);
+        }
+        if is_unfitted && !has_gap {
+            report.free.clear();
         }
         if has_gap || has_no_solution || is_unfitted && end.is_some() {
             Some(End::Stalled)

@@ -40,6 +40,14 @@ pub struct System {
     pub pattern: Arc<Pattern>,
     /// In a slab of time, the least scale of each field.
     pub floors: Vec<f64>,
+    pub step: Option<Step>,
+}
+
+/// A step of time, at whose end the weights change at the rates `rate · weights + rest`.
+pub struct Step {
+    pub time: f64,
+    pub rate: f64,
+    pub rest: Vec<f64>,
 }
 
 /// The residuals and slopes of every form at every node.
@@ -127,7 +135,16 @@ impl System {
             batches,
             pattern: pattern.into(),
             floors: Vec::new(),
+            step: None,
         })
+    }
+
+    pub fn aim_at(&mut self, setup: &Setup, step: Step, engine: &Pointwise) {
+        for (batch, form) in self.batches.iter_mut().zip(&setup.forms) {
+            batch.move_to(step.time, &form.kernel, setup.dimension, engine);
+            batch.rate = Some(step.rate);
+        }
+        self.step = Some(step);
     }
 
     /// Systems with the same outline have their rows and columns in the same places.
@@ -146,9 +163,16 @@ impl System {
         weights: &[f64],
         engine: &mut Pointwise,
     ) -> Result<State> {
+        let rates = self.step.as_ref().map_or(Vec::new(), |step| {
+            weights
+                .iter()
+                .zip(&step.rest)
+                .map(|(weight, rest)| step.rate * weight + rest)
+                .collect()
+        });
         let each = self.batches.iter().zip(&setup.forms);
         let values = each.map(|(batch, form)| {
-            batch.evaluate(&form.kernel, &self.space.patches, weights, engine)
+            batch.evaluate(&form.kernel, &self.space.patches, (weights, &rates), engine)
         });
         values.collect::<Result<_>>().map(State)
     }
@@ -252,7 +276,7 @@ impl System {
             for residual in 0..kernel.outputs {
                 let (first, unknowns) = (
                     columns.start,
-                    (position == 0 && !setup.is_fit).then_some(columns.len()),
+                    (position == 0 && !setup.is_fit()).then_some(columns.len()),
                 );
                 let target = &mut Target {
                     patches,

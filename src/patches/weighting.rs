@@ -13,7 +13,8 @@ use super::kernel::{Kernel, Leaf};
 use super::sites::Place;
 use super::system::{Block, State, System};
 use crate::geometry::Kind;
-use crate::geometry::implicit::{AXES, Point};
+use crate::geometry::implicit::{AXES, Cell, Point};
+use crate::linalg::lanes::rms;
 use crate::network::patches::{Degrees, Patches};
 use crate::plan::tuning::patches::*;
 use crate::problem::TermKind;
@@ -32,8 +33,11 @@ struct Part {
     widths: Point,
 }
 
-fn rms(values: &[f64]) -> f64 {
-    (values.iter().map(|it| it * it).sum::<f64>() / values.len().max(1) as f64).sqrt()
+/// Those of a box. A step of time acts like a slab whose length gives its rate.
+fn widths(cell: &Cell, batch: &Batch) -> Point {
+    let mut widths = cell.map(|side| side.length());
+    widths[0] = batch.rate.map_or(widths[0], |rate| 2.0 / rate);
+    widths
 }
 
 struct Sizes<'a> {
@@ -75,7 +79,7 @@ impl Sizes<'_> {
                         size: size * self.scales[reader.field],
                         field: Some(reader.field),
                         orders: reader.derivatives[k],
-                        widths: it.bounds.map(|side| side.length()),
+                        widths: widths(&it.bounds, batch),
                     }));
                 }
                 Leaf::Unknown(_) => parts.push(Part {
@@ -178,7 +182,10 @@ impl System {
             let widths = self.space.parts[patch].volumes[0]
                 .bounds
                 .map(|side| side.length());
-            let volume: f64 = widths[..setup.dimension].iter().product();
+            let volume: f64 = widths[..setup.dimension]
+                .iter()
+                .filter(|&&it| it > 0.0)
+                .product();
             match block.place {
                 Place::Face(axis) => volume / widths[axis],
                 Place::Curved => {
@@ -213,7 +220,7 @@ impl System {
                 scale
             }
         }));
-        let most = if in_slab && setup.dimension > 1 && setup.orders[0] > 1 {
+        let most = if in_slab && setup.varying > 1 && setup.orders[0] > 1 {
             MOST_EMPHASIS_ON_WAVES
         } else {
             MOST_EMPHASIS
@@ -311,7 +318,7 @@ impl System {
         earlier: &[f64],
     ) -> Vec<f64> {
         // In a short slab of an ordinary differential equation every field is nearly flat.
-        let flat = if setup.dimension == 1 && !self.floors.is_empty() {
+        let flat = if setup.varying == 1 && !self.floors.is_empty() {
             1.0
         } else {
             FLAT
@@ -363,9 +370,8 @@ impl System {
                     &(0..batch.count),
                     &[],
                 ) {
-                    let rates = (0..AXES).map(|k| {
-                        (2.0 / self.space.mesh.extent[k].length()).powi(part.orders[k].into())
-                    });
+                    let widths = widths(&self.space.mesh.extent, batch);
+                    let rates = (0..AXES).map(|k| (2.0 / widths[k]).powi(part.orders[k].into()));
                     part.field.into_iter().for_each(|field| {
                         reach[field] += part.size * rates.clone().product::<f64>()
                     });
@@ -396,7 +402,7 @@ impl System {
         {
             // A constraint's force is an impulse in a short slab, and counts by what it does there.
             let share = if setup.is_multiplier[field] && !self.floors.is_empty() {
-                IMPULSE * IMPULSE_SLACK
+                knob!("IMP", IMPULSE) * IMPULSE_SLACK
             } else {
                 FLAT
             };

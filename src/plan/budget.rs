@@ -128,7 +128,8 @@ impl Position {
 
     pub fn allowance(&self, settings: &Settings) -> Allowance {
         let mut allowance = self.whole_allowance(settings);
-        if self.stage + 1 == settings.stages.len() && self.window + 1 == settings.windows() {
+        if self.stage + 1 == settings.stages.len() && self.window + 1 == settings.networks_in_time()
+        {
             allowance.seconds = allowance
                 .seconds
                 .map(|it| (it - self.reserve).max(it / 2.0));
@@ -137,7 +138,7 @@ impl Position {
     }
 
     fn whole_allowance(&self, settings: &Settings) -> Allowance {
-        let count = settings.windows();
+        let count = settings.networks_in_time();
         if count == 1 {
             return Allowance::of(settings, self.stage, self.start.seconds);
         }
@@ -188,7 +189,7 @@ impl Position {
         let by_stages = || {
             let done = (self.window * stages.len() + self.stage) as f64;
             (done + self.allowance(settings).fraction(self.in_stage()))
-                / (stages.len() * settings.windows()) as f64
+                / (stages.len() * settings.networks_in_time()) as f64
         };
         by_steps
             .into_iter()

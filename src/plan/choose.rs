@@ -138,9 +138,15 @@ pub fn for_patches(facts: &Facts, stated: &Settings) -> Choices {
         network: NetworkSettings::patches(),
         ..budget::filled_in(stated)
     };
-    let evolves = facts.problem.marches();
+    let evolves = facts.problem.marches() || facts.problem.mirrored().is_some();
     let tolerance = if evolves {
-        march::TOLERANCE[facts.problem.coordinates.len() - 1]
+        march::TOLERANCE[facts
+            .problem
+            .coordinates
+            .iter()
+            .filter(|axis| !axis.is_listed())
+            .count()
+            - 1]
     } else {
         patches::TOLERANCE
     };

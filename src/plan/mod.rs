@@ -111,6 +111,19 @@ impl Plan {
             }
         };
 
+        let prior = problem.trial.unknowns.iter().find(|it| it.prior.is_some());
+        if let Some(unknown) = prior.filter(|_| {
+            !(choices.design.kind == NetworkKind::Patches && is_auto && problem.is_fit())
+        }) {
+            let message = format!(
+                "the `prior` of `{}` counts only in a fit that is left to `auto`",
+                unknown.name
+            );
+            let help = "state the initial and boundary conditions and no network or optimizer, or remove the `prior`";
+            return Err(Diagnostic::error("unused-option", message).help(help));
+        }
+        let fallback = fallback.filter(|_| prior.is_none());
+
         let seed = stated.seed.unwrap_or(0);
         let kind = stated.engine.unwrap_or(EngineKind::Fused);
         let checkpoint_every = (stated.checkpoint_every).unwrap_or(tuning::CHECKPOINT_SECONDS);
@@ -192,7 +205,10 @@ impl Plan {
     /// evolves on a line may fade far below any offset.
     pub fn bare_patches(&self) -> Ansatz {
         let mut ansatz = Ansatz::bare(&choose::design_of_patches(), &self.scaling);
-        let may_fade = self.problem.coordinates.len() == 1 && self.problem.marches();
+        let may_fade = self.problem.coordinates[1..]
+            .iter()
+            .all(|axis| axis.is_listed())
+            && self.problem.marches_once_known();
         for (own, form) in ansatz.scales.iter_mut().zip(&self.problem.trial.forms) {
             if form.is_none()
                 && (may_fade || own.offset.abs() <= tuning::patches::REACHES_ZERO * own.scale)

@@ -3,11 +3,13 @@
 //! `names` enters and orders the declarations, `expr` lowers expressions, and `statements` and
 //! `sources` read the other statements.
 
+mod backward;
 mod causality;
 mod clash;
 mod evolution;
 mod expr;
 mod fault;
+mod fits;
 mod gathering;
 mod names;
 mod patches;
@@ -45,7 +47,7 @@ pub use sources::inputs::Inputs;
 pub use split::Class;
 pub use statements::empty_regions::Omitted;
 pub use support::Support;
-pub use trial::{NetworkGroup, Peaks, Trial, Unknown};
+pub use trial::{Guess, LAW, Law, NetworkGroup, Peaks, Trial, Unknown, WAVES};
 
 /// A spec with every name resolved and every rule of the language checked.
 #[derive(Clone)]
@@ -68,6 +70,8 @@ pub struct Problem {
     scope: Arc<Scope>,
     /// What it was made from.
     origin: Option<Arc<(ast::Spec, LoadOptions)>>,
+    /// Whether it is [`Problem::mirrored`].
+    pub is_mirrored: bool,
 }
 
 /// An unknown real scalar function: one component of a declared field.
@@ -183,6 +187,8 @@ pub struct LoadOptions {
     pub peaks: Peaks,
     /// `--set NAME=VALUE`.
     pub set: Vec<(String, String)>,
+    /// The values at which the unknowns are held, if they are.
+    pub fixed: Vec<f64>,
 }
 
 /// Checks a spec, and reports every statement that is wrong.
@@ -195,6 +201,12 @@ fn check(source: &Source, options: &LoadOptions) -> Result<Problem, Vec<Diagnost
     let (mut problem, verdict) = draft(Checker::new(&spec, options, errors));
     verdict?;
     problem.check_complete(&spec).map_err(|error| vec![error])?;
+    let measured = problem.measure_laws().map_err(|error| vec![error])?;
+    if !measured.is_empty() {
+        let mut options = options.clone();
+        options.peaks.extend(measured);
+        return check(source, &options);
+    }
     problem.check_tables().map_err(|error| vec![error])?;
     problem.check_all_reads()?;
     problem.smooth_centres();
@@ -224,6 +236,7 @@ fn draft(mut checker: Checker) -> (Problem, Result<(), Vec<Diagnostic>>) {
     checker.shapes(&order, coordinates.as_deref());
     checker.tables(coordinates.as_deref());
     let mut trial = checker.trial(&fields);
+    checker.laws(&mut trial);
     checker.evaluate_variables(&order);
     let terms = checker.terms(coordinates.as_deref());
     let truths = checker.truths(coordinates.as_deref());
@@ -260,6 +273,7 @@ fn draft(mut checker: Checker) -> (Problem, Result<(), Vec<Diagnostic>>) {
         notes,
         scope: Arc::new(scope),
         origin: None,
+        is_mirrored: false,
     };
     (problem, verdict)
 }
@@ -345,21 +359,33 @@ impl Problem {
             checker.graph.mark_derivatives();
             syntax::with_deep_stack(|| draft(checker).0)
         });
-        match lowered.filter(|marked| marked.terms.len() == self.terms.len()) {
-            Some(marked) => Ok((
-                marked.graph,
-                marked
-                    .terms
-                    .into_iter()
-                    .map(|term| term.residuals)
-                    .collect(),
-            )),
-            None => Err(Diagnostic::error(
-                "patches",
-                "the divergence form of these equations cannot be found",
-            )
-            .help("state another `network`")),
-        }
+        // The label of a term that the spec does not state is no name.
+        let has_all = |marked: &Self| {
+            let mut stated = self
+                .terms
+                .iter()
+                .filter(|term| term.kind == TermKind::Equation && !term.label.contains(' '));
+            stated.all(|term| marked.terms.iter().any(|it| it.label == term.label))
+        };
+        let Some(Self {
+            mut graph, terms, ..
+        }) = lowered.filter(has_all)
+        else {
+            let message = "the divergence form of these equations cannot be found";
+            return Err(Diagnostic::error("patches", message).help("state another `network`"));
+        };
+        let sum = self.coordinates[0].lo + self.coordinates[0].hi;
+        let marked = |own: &Term| {
+            let stated = terms
+                .iter()
+                .find(|it| it.kind == TermKind::Equation && it.label == own.label);
+            match stated {
+                Some(stated) if self.is_mirrored => graph.mirrored(&stated.residuals, sum),
+                stated => stated.unwrap_or(own).residuals.clone(),
+            }
+        };
+        let marked = self.terms.iter().map(marked).collect();
+        Ok((graph, marked))
     }
 
     fn check_complete(&self, spec: &ast::Spec) -> Result<(), Diagnostic> {

@@ -13,35 +13,22 @@ impl Problem {
             && !self.terms.iter().any(|term| term.region.is_intricate())
     }
 
-    /// Whether data are to fix its unknowns, while its equations and conditions look enough to fix its fields.
-    pub fn is_fit(&self) -> bool {
-        let of = |kind: TermKind| self.terms.iter().filter(move |term| term.kind == kind);
-        let is_held = |axis: &crate::geometry::Coordinate| match axis.kind {
-            Kind::Time if !axis.periodic => of(TermKind::Initial).count() > 0,
-            Kind::Space if !axis.periodic => of(TermKind::Boundary).count() > 0,
-            _ => true,
-        };
-        let equations: usize = of(TermKind::Equation)
-            .map(|term| term.residuals.len())
-            .sum();
-        !self.trial.unknowns.is_empty()
-            && of(TermKind::Observation).count() > 0
-            && equations >= self.fields.len()
-            && self.coordinates.iter().all(is_held)
-    }
-
     /// Whether `auto` tries patches first. A network is better for families of parameters, and for
     /// shapes with thousands of facets. Past two coordinates, terms that read far from their point fill the factors.
     pub fn suits_patches(&self, stated: &Settings) -> bool {
         let is_open = |stage: &Stage| {
             let mut rest = stage.clone();
-            (rest.steps, rest.time, rest.tolerance) = (None, None, None);
+            (rest.steps, rest.time, rest.tolerance, rest.windows) = (None, None, None, None);
             rest.precision.take_if(|it| *it == Precision::F64);
             rest == Stage::default()
         };
 
         let is_local = |term: &Term| {
-            self.coordinates.len() <= 2
+            self.coordinates
+                .iter()
+                .filter(|axis| !axis.is_listed())
+                .count()
+                <= 2
                 || term.kind != TermKind::Equation
                 || self.graph.joined_leaves(&term.residuals).is_empty()
         };
@@ -57,7 +44,7 @@ impl Problem {
                     && self
                         .coordinates
                         .iter()
-                        .all(|axis| axis.kind != Kind::Parameter))
+                        .all(|axis| axis.kind != Kind::Parameter || axis.is_listed()))
             && self.terms.iter().all(suits)
     }
 }

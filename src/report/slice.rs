@@ -34,7 +34,11 @@ impl<'a> Slice<'a> {
         let is_space = |&c: &usize| coordinates[c].kind == Kind::Space;
         let mut free: Vec<usize> = all().filter(is_space).take(2).collect();
         if free.len() < 2 {
-            free = all().take(2).collect();
+            free = all()
+                .filter(|&c| !coordinates[c].is_listed())
+                .take(2)
+                .collect();
+            free.extend(all().next().filter(|_| free.is_empty()));
         }
         let many = varying.len() - free.len() > NAMED;
         let fixed = all().filter(|c| !free.contains(c)).map(|c| {
@@ -46,7 +50,7 @@ impl<'a> Slice<'a> {
                 // Off the middle, where many solutions have a node.
                 _ => 0.4,
             };
-            (c, along(axis.lo, axis.hi, axis.log, fraction))
+            (c, axis.nearest(along(axis.lo, axis.hi, axis.log, fraction)))
         });
         Self {
             coordinates,

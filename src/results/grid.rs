@@ -7,32 +7,49 @@ use crate::geometry::{Coordinate, Points};
 
 const MAX_NODES: f64 = 1e9;
 
-/// The values of one coordinate: evenly spaced, the ends included.
-#[derive(Clone, Copy)]
+/// The values of one coordinate: evenly spaced, the ends included, unless it has a list.
+#[derive(Clone)]
 pub struct Line {
     lo: f64,
     hi: f64,
     pub count: usize,
+    listed: Vec<f64>,
 }
 
 impl Line {
     pub fn fixed(value: f64) -> Self {
         let (lo, hi) = (value, value);
-        Self { lo, hi, count: 1 }
+        Self {
+            lo,
+            hi,
+            count: 1,
+            listed: Vec::new(),
+        }
     }
 
     /// A single value lies in the middle.
     pub fn along(axis: &Coordinate, count: usize) -> Self {
         let Coordinate { lo, hi, .. } = *axis;
         match count {
+            _ if axis.is_listed() => Self {
+                lo,
+                hi,
+                count: axis.values.len(),
+                listed: axis.values.clone(),
+            },
             1 => Self::fixed(0.5 * lo + 0.5 * hi),
-            _ => Self { lo, hi, count },
+            _ => Self {
+                lo,
+                hi,
+                count,
+                listed: Vec::new(),
+            },
         }
     }
 
     fn at(&self, index: usize) -> f64 {
-        if self.count == 1 {
-            return self.lo;
+        if self.count == 1 || !self.listed.is_empty() {
+            return self.listed.get(index).copied().unwrap_or(self.lo);
         }
         let share = index as f64 / (self.count - 1) as f64;
         self.lo * (1.0 - share) + self.hi * share
@@ -64,7 +81,7 @@ impl Grid {
         let mut stride = count;
         let strided = |line: &Line| {
             stride /= line.count;
-            (*line, stride)
+            (line.clone(), stride)
         };
         Ok(Self {
             lines: lines.iter().map(strided).collect(),
@@ -77,7 +94,7 @@ impl Grid {
     pub fn take(&mut self, most: usize) -> Option<(Points, Vec<usize>)> {
         let nodes = self.taken..self.count.min(self.taken + most);
         self.taken = nodes.end;
-        let column = |&(line, stride): &(Line, usize)| {
+        let column = |(line, stride): &(Line, usize)| {
             let at = |node: usize| line.at(node / stride % line.count);
             nodes.clone().map(at).collect()
         };

@@ -100,5 +100,8 @@ impl Probes {
 /// What is wrong with a value of a coordinate, if anything.
 pub fn outside(axis: &Coordinate, value: f64) -> Option<String> {
     let Coordinate { name, lo, hi, .. } = axis;
-    (!axis.admits(value)).then(|| format!("{name} = {value} lies outside [{lo}, {hi}]"))
+    (!axis.admits(value)).then(|| match axis.is_listed() {
+        true => format!("{name} = {value} is none of {:?}", axis.values),
+        false => format!("{name} = {value} lies outside [{lo}, {hi}]"),
+    })
 }

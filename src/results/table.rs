@@ -30,6 +30,7 @@ pub struct Query<'a> {
     pub grid: Option<usize>,
     pub times: Option<usize>,
     pub shaped: bool,
+    pub uncertainty: bool,
     /// That of the file, if there is one.
     pub format: Option<Format>,
 }
@@ -56,9 +57,27 @@ enum Places {
 
 impl<'a> Tabulation<'a> {
     pub fn new(model: &'a mut Model, query: &Query) -> Result<Self> {
+        let band = model
+            .assessment
+            .fit
+            .band
+            .clone()
+            .filter(|_| query.uncertainty);
+        if query.uncertainty && band.is_none() {
+            return Err(usage(
+                "this model has no standard errors",
+                "they come from a fit to noisy data that is left to `auto`",
+            ));
+        }
         let problem = &mut model.problem;
         check_times(problem, query)?;
-        let (names, expressions) = quantities(problem, query);
+        let (mut names, expressions) = quantities(problem, query);
+        names.extend(Vec::from_iter(
+            names
+                .iter()
+                .filter(|_| query.uncertainty)
+                .map(|name| format!("se({name})")),
+        ));
         let mut shown = vec![true; problem.coordinates.len()];
         let mut notes = Vec::new();
         let (places, counts, rows): (_, Vec<_>, _) = if let Some(path) = query.at {
@@ -93,7 +112,7 @@ impl<'a> Tabulation<'a> {
             layout,
             count: 0,
             notes,
-            values: model.prepare(&expressions),
+            values: model.prepare(&expressions, band),
             places,
             shown,
             size: FIRST_CHUNK,
@@ -214,7 +233,7 @@ fn complete(
     expressions: &[Expr],
     query: &Query,
 ) -> Result<Vec<Line>> {
-    if let Some(lines) = stated.iter().copied().collect() {
+    if let Some(lines) = stated.iter().cloned().collect() {
         return Ok(lines);
     }
     if matches!(query.format, Some(Format::Vtu | Format::Pvd)) {

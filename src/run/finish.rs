@@ -1,7 +1,5 @@
 //! What a run leaves when it ends: its model, its summary, its picture and its report.
 
-use candle_core::DType;
-
 use super::recorder::Recorder;
 use super::storage::Stored;
 use super::{doubts, folder};
@@ -22,9 +20,12 @@ impl Recorder<'_> {
             let assessment = session
                 .assess(&outcome, self.interrupt())
                 .unwrap_or_default();
-            self.assessment = Some(doubts::weigh(
-                &self.spec.source(),
-                &session.plan().as_stated(),
+            let assessment =
+                doubts::weigh(&self.spec.source(), &session.plan().as_stated(), assessment);
+            self.assessment = Some(doubts::of_laws(
+                &session.plan().problem,
+                &outcome.model,
+                &mut self.evaluation,
                 assessment,
             ));
         }
@@ -85,9 +86,8 @@ impl Recorder<'_> {
             (self.evaluation).evaluate(problem, model, expressions, points)
         })?;
         let outputs = self.evaluation.numbers(problem, model)?;
-        let weights = last.weights.to_dtype(DType::F64)?.to_vec1()?;
-        let values = last.ansatz.unknown_values(problem, &weights);
-        let unknowns = || problem.trial.unknowns.iter().zip(values.iter().copied());
+        let values = last.unknowns(problem)?;
+        let unknowns = || values.iter().copied();
         let unknown_errors = unknowns().filter_map(|(unknown, value)| {
             let exact = unknown.exact?;
             let size = if exact == 0.0 { 1.0 } else { exact };
@@ -115,7 +115,7 @@ impl Recorder<'_> {
             out: self.folder.path().to_owned(),
             steps: session.position().now.steps as u64,
             seconds: session.position().now.seconds,
-            parameters: weights.len(),
+            parameters: last.weights.elem_count(),
             device: plan.device.setting,
             loss,
             verdict,
@@ -173,7 +173,22 @@ impl Recorder<'_> {
             ..Engine::on_cpu()
         });
         evaluation.allow(picture_seconds(session));
-        let html = page::html(&run, &mut |problem, expressions, points| {
+        let mut own = Evaluation::new(&Engine::on_cpu());
+        own.allow(picture_seconds(session));
+        let band = self
+            .assessment
+            .as_ref()
+            .and_then(|it| it.fit.band.as_deref());
+        let fit = page::fit(&run, &mut |problem, expression, points| {
+            let mut read = |model: &[Window]| {
+                Ok(own
+                    .evaluate(problem, model, &[expression], points)?
+                    .concat())
+            };
+            let values = read(model)?;
+            Ok((band.map(|it| it.errors(&values, read)).transpose()?, values))
+        });
+        let html = page::html(&run, fit, &mut |problem, expressions, points| {
             evaluation.for_picture(problem, model, expressions, points)
         });
         self.folder.write_text(folder::REPORT, &html)

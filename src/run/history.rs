@@ -8,7 +8,7 @@ use super::folder::{self, Folder};
 use crate::diagnostic::Result;
 use crate::files::unwritable;
 use crate::plan::Spent;
-use crate::problem::Problem;
+use crate::problem::{Problem, Unknown};
 
 /// Rows lie a fiftieth of their step number apart, or one step if that is more.
 const ROWS_PER_E_FOLD: usize = 50;
@@ -22,6 +22,7 @@ pub struct Row<'a> {
     pub loss: f64,
     pub losses: &'a [f64],
     pub error: Option<f64>,
+    pub unknowns: &'a [f64],
 }
 
 pub struct History {
@@ -85,6 +86,7 @@ impl History {
             loss,
             losses,
             error,
+            unknowns,
         } = *row;
         self.next_row = row_after(steps);
 
@@ -93,7 +95,23 @@ impl History {
         };
         let losses: String = losses.iter().map(|loss| format!("{loss:e},")).collect();
         let error = error.map(|error| format!("{error:e}")).unwrap_or_default();
-        let line = format!("{steps},{seconds:.4},{rate:e},{loss:e},{losses}{error}\n");
+        let mut line = format!("{steps},{seconds:.4},{rate:e},{loss:e},{losses}{error}");
+        // A history that was begun without the unknowns goes on so.
+        let room = self
+            .text
+            .lines()
+            .next()
+            .unwrap_or("")
+            .split(',')
+            .count()
+            .saturating_sub(line.split(',').count());
+        line.extend(
+            unknowns
+                .iter()
+                .take(room)
+                .map(|value| format!(",{value:e}"))
+                .chain(["\n".to_owned()]),
+        );
         if let Err(error) = file.write_all(line.as_bytes()) {
             // Half a row would read as other numbers.
             let _ = file.set_len(self.bytes);
@@ -128,9 +146,18 @@ fn header(problem: &Problem) -> String {
         format!("{}{suffix},", term.label)
     });
     let [before @ .., error] = FIXED_COLUMNS;
+    let unknowns = problem
+        .trial
+        .named_unknowns()
+        .map(|(_, Unknown { name, .. })| {
+            let is_taken = FIXED_COLUMNS.contains(&name.as_str())
+                || problem.terms.iter().any(|term| term.label == *name);
+            format!(",{name}{}", if is_taken { " (unknown)" } else { "" })
+        });
     format!(
-        "{},{}{error}\n",
+        "{},{}{error}{}\n",
         before.join(","),
-        terms.collect::<String>()
+        terms.collect::<String>(),
+        unknowns.collect::<String>()
     )
 }

@@ -125,7 +125,17 @@ impl<'a> Recorder<'a> {
 
     pub fn record(&mut self, session: &dyn Session, loss: f64, error: Option<f64>) {
         self.error = error;
+        let problem = &session.plan().problem;
+        let last = problem
+            .trial
+            .named_unknowns()
+            .next()
+            .and_then(|_| session.windows().pop());
+        let unknowns = last
+            .and_then(|it| it.unknowns(problem).ok())
+            .unwrap_or_default();
         let row = Row {
+            unknowns: &Vec::from_iter(unknowns.iter().map(|it| it.1)),
             spent: session.position().now,
             rate: session.pace(),
             loss,

@@ -86,7 +86,7 @@ pub fn resume(
     settings.threads = (changes.threads).or(settings.threads.filter(|_| cluster::ranks() == 1));
     settings.checkpoint_every = changes.checkpoint_every.or(settings.checkpoint_every);
     let extended = changes.steps.is_some() || changes.seconds.is_some();
-    if extended && settings.windows() > 1 {
+    if extended && settings.networks_in_time() > 1 {
         return Err(Diagnostic::error("unused-option", "a run in `windows` cannot be given another budget")
    .help("later windows rest on earlier ones; resume without `--steps` and `--time`, or start a new run"));
     }

@@ -12,7 +12,7 @@ use crate::compile::Ansatz;
 use crate::diagnostic::{Diagnostic, Result, Source};
 use crate::engine::Engine;
 use crate::files::draft::Draft;
-use crate::model::{Assessment, Model, SpecText, Window};
+use crate::model::{Assessment, Band, Model, SpecText, Window};
 use crate::network::patches::{Outline, Patches};
 use crate::network::{Block, Role};
 use crate::plan::{Position, Stop};
@@ -21,6 +21,9 @@ use crate::train::{Recovery, State, Tally};
 
 const OPTIMIZER: &str = "optimizer.";
 const INPUT: &str = "input.";
+const WINDOW: &str = "window";
+const NUDGED: &str = "nudged";
+const MIXING: &str = "mixing";
 const TREE: &str = "tree";
 const POLYNOMIALS: &str = "polynomials";
 const LAST: &str = "recovery.last";
@@ -54,6 +57,9 @@ struct Description {
     windows: Vec<WindowDescription>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     assessment: Option<Assessment>,
+    /// Those of a fit's [`Band`].
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    nudged: Vec<WindowDescription>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     state: Option<StateDescription>,
 }
@@ -84,32 +90,19 @@ struct StateDescription {
 
 impl Stored {
     pub fn draft(&self, path: &Path, state: Option<(&State, Mark)>) -> Result<Draft> {
-        let (mut tensors, mut windows) = (Vec::new(), Vec::new());
-        for (index, window) in self.windows.iter().enumerate() {
-            let weights = window.weights.to_device(&Device::Cpu)?;
-            for block in &window.ansatz.blocks() {
-                let view = weights
-                    .narrow(0, block.offset, block.size())?
-                    .reshape(shape(block))?;
-                tensors.push((format!("{}.{}", window_name(index), block.name), view));
-            }
-            let mut patches = None;
-            if let Some((outline, tree, polynomials)) =
-                window.ansatz.patches.as_ref().map(|it| it.stored())
-            {
-                for (name, rows) in [(TREE, tree), (POLYNOMIALS, polynomials)] {
-                    tensors.push((
-                        format!("{}.{name}", window_name(index)),
-                        Tensor::new(rows, &Device::Cpu)?,
-                    ));
-                }
-                patches = Some(outline);
-            }
-            windows.push(WindowDescription {
-                ansatz: window.ansatz.clone(),
-                until: window.until,
-                patches,
-            });
+        let mut tensors = Vec::new();
+        let windows = describe(&self.windows, WINDOW, &mut tensors)?;
+        let mut nudged = Vec::new();
+        if let Some(band) = self.assessment.as_ref().and_then(|it| it.fit.band.as_ref()) {
+            nudged = describe(&band.nudged, NUDGED, &mut tensors)?;
+            tensors.push((
+                MIXING.to_owned(),
+                Tensor::from_vec(
+                    band.mixing.concat(),
+                    (band.mixing.len(), nudged.len()),
+                    &Device::Cpu,
+                )?,
+            ));
         }
         for (name, bytes) in &self.spec.inputs {
             let bytes = Tensor::from_slice(bytes, bytes.len(), &Device::Cpu)?;
@@ -142,6 +135,7 @@ impl Stored {
             settings: self.settings.clone(),
             windows,
             assessment: self.assessment.clone(),
+            nudged,
             state: state.map(|(state, mark)| StateDescription {
                 position: state.position,
                 recovery: state.recovery.tally,
@@ -165,24 +159,29 @@ impl Stored {
             mut spec,
             settings,
             windows,
-            assessment,
+            mut assessment,
+            nudged,
             state,
         } = description;
         let numbers = tensors.values().map(Tensor::elem_count).sum();
-        if !spec.peaks.values().all(|&peak| peak > 0.0) {
+        if !spec
+            .peaks
+            .iter()
+            .all(|(name, &peak)| peak > 0.0 || name.starts_with(crate::problem::LAW))
+        {
             return Err(container::damaged(path, consistency::MISFIT));
         }
-        consistency::check_sizes(windows.iter().map(|window| &window.ansatz), numbers)
-            .and_then(|()| match &state {
-                Some(state) => consistency::check_state(
-                    &settings,
-                    state.position,
-                    state.recovery,
-                    windows.len(),
-                ),
-                None => Ok(()),
-            })
-            .map_err(|why| container::damaged(path, why))?;
+        consistency::check_sizes(
+            windows.iter().chain(&nudged).map(|window| &window.ansatz),
+            numbers,
+        )
+        .and_then(|()| match &state {
+            Some(state) => {
+                consistency::check_state(&settings, state.position, state.recovery, windows.len())
+            }
+            None => Ok(()),
+        })
+        .map_err(|why| container::damaged(path, why))?;
         let misfit = |_| container::damaged(path, consistency::MISFIT);
         let optimizer = (tensors.iter())
             .filter_map(|(name, tensor)| {
@@ -202,39 +201,22 @@ impl Stored {
         }
         let named = VarBuilder::from_tensors(tensors, DType::F64, &Device::Cpu);
 
-        let windows = windows.into_iter().enumerate().map(
-            |(
-                index,
-                WindowDescription {
-                    mut ansatz,
-                    until,
-                    patches,
-                },
-            )| {
-                if let Some(outline) = patches {
-                    let rows = |name| named.pp(window_name(index)).get_unchecked(name)?.to_vec2();
-                    let restored = Patches::restored(
-                        outline,
-                        &rows(TREE).map_err(misfit)?,
-                        &rows(POLYNOMIALS).map_err(misfit)?,
-                        numbers,
-                    );
-                    ansatz.patches = Some(
-                        restored
-                            .ok_or_else(|| container::damaged(path, consistency::MISFIT))?
-                            .into(),
-                    );
-                }
-                let weights =
-                    flatten(&named.pp(window_name(index)), &ansatz.blocks()).map_err(misfit)?;
-                Ok(Window {
-                    ansatz,
-                    weights,
-                    until,
-                })
-            },
-        );
-        let windows = windows.collect::<Result<Vec<_>>>()?;
+        let restored = |described, prefix| {
+            restore(described, prefix, &named, numbers)
+                .ok_or_else(|| container::damaged(path, consistency::MISFIT))
+        };
+        let (windows, nudged) = (restored(windows, WINDOW)?, restored(nudged, NUDGED)?);
+        if let Some(assessment) = assessment.as_mut().filter(|_| !nudged.is_empty()) {
+            let rows = named
+                .get_unchecked(MIXING)
+                .and_then(|it| it.dim(0))
+                .map_err(misfit)?;
+            let mixing = named
+                .get((rows, nudged.len()), MIXING)
+                .and_then(|it| it.to_vec2())
+                .map_err(misfit)?;
+            assessment.fit.band = Some(Band { nudged, mixing }.into());
+        }
         let size = windows
             .last()
             .map_or(0, |window| window.weights.elem_count());
@@ -288,8 +270,70 @@ fn with_byte_order_mark(bytes: Vec<u8>) -> Vec<u8> {
     }
 }
 
-fn window_name(index: usize) -> String {
-    format!("window{}", index + 1)
+/// Adds the tensors of some windows, whose names are the prefix and their number.
+fn describe(
+    windows: &[Window],
+    prefix: &str,
+    tensors: &mut Vec<(String, Tensor)>,
+) -> Result<Vec<WindowDescription>> {
+    let mut described = Vec::new();
+    for (window, number) in windows.iter().zip(1..) {
+        let (weights, mut patches) = (window.weights.to_device(&Device::Cpu)?, None);
+        for block in &window.ansatz.blocks() {
+            let view = weights
+                .narrow(0, block.offset, block.size())?
+                .reshape(shape(block))?;
+            tensors.push((format!("{prefix}{number}.{}", block.name), view));
+        }
+        if let Some((outline, tree, polynomials)) =
+            window.ansatz.patches.as_ref().map(|it| it.stored())
+        {
+            for (name, rows) in [(TREE, tree), (POLYNOMIALS, polynomials)] {
+                tensors.push((
+                    format!("{prefix}{number}.{name}"),
+                    Tensor::new(rows, &Device::Cpu)?,
+                ));
+            }
+            patches = Some(outline);
+        }
+        described.push(WindowDescription {
+            ansatz: window.ansatz.clone(),
+            until: window.until,
+            patches,
+        });
+    }
+    Ok(described)
+}
+
+/// The inverse of [`describe`], for a file that holds this many numbers.
+fn restore(
+    described: Vec<WindowDescription>,
+    prefix: &str,
+    named: &VarBuilder,
+    numbers: usize,
+) -> Option<Vec<Window>> {
+    let window = |(
+        WindowDescription {
+            mut ansatz,
+            until,
+            patches,
+        },
+        number,
+    ): (_, usize)| {
+        let named = named.pp(format!("{prefix}{number}"));
+        if let Some(outline) = patches {
+            let rows = |name| named.get_unchecked(name).ok()?.to_vec2().ok();
+            ansatz.patches = Some(
+                Patches::restored(outline, &rows(TREE)?, &rows(POLYNOMIALS)?, numbers)?.into(),
+            );
+        }
+        Some(Window {
+            weights: flatten(&named, &ansatz.blocks()).ok()?,
+            ansatz,
+            until,
+        })
+    };
+    described.into_iter().zip(1..).map(window).collect()
 }
 
 /// As `candle_nn::Linear` has them: matrices are outputs × inputs, the rest vectors.
@@ -318,6 +362,14 @@ pub fn load_model(path: &Path) -> Result<Model> {
     let (stored, _) = Stored::read(&file)?;
     let problem = stored.spec.load(&[])?;
     consistency::check_windows(&file, &problem, &stored.windows)?;
+    for window in stored
+        .assessment
+        .iter()
+        .flat_map(|it| &it.fit.band)
+        .flat_map(|it| &it.nudged)
+    {
+        consistency::check_windows(&file, &problem, std::slice::from_ref(window))?;
+    }
     let kind = stored.settings.engine.unwrap_or(EngineKind::Fused);
     let engine = Engine {
         kind,

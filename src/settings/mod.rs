@@ -105,6 +105,15 @@ impl Settings {
             .unwrap_or(1)
     }
 
+    /// The windows that are trained in turn. Patches cover them all in each pass.
+    pub fn networks_in_time(&self) -> usize {
+        if self.network.kind == Some(NetworkKind::Patches) {
+            1
+        } else {
+            self.windows()
+        }
+    }
+
     /// The text of a file that `--config` reads back to the same settings.
     pub fn to_yaml(&self) -> Result<String> {
         yaml::write(self)

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::{Expr, Graph};
+use super::{Expr, Graph, Node};
 
 /// The operand and the axis of each ε.
 pub(super) type Marks = Option<Arc<FxHashMap<Expr, (Expr, usize)>>>;
@@ -36,11 +36,16 @@ impl Graph {
         if !self.may_vary(plain, axis) {
             return derivative;
         }
+        let mark = self.mark(e, axis);
+        self.add(derivative, mark)
+    }
+
+    fn mark(&mut self, e: Expr, axis: usize) -> Expr {
         let mark = self.named(format!("∂{axis} {}", e.0), 0.0);
         if let Some(marks) = &mut self.marks {
             Arc::make_mut(marks).insert(mark, (e, axis));
         }
-        self.add(derivative, mark)
+        mark
     }
 
     pub fn unmarked(&mut self, roots: &[Expr]) -> Vec<Expr> {
@@ -48,6 +53,33 @@ impl Graph {
             return roots.to_vec();
         };
         self.substitute(roots, |_, e| marks.contains_key(&e).then_some(Expr::ZERO))
+    }
+
+    /// The roots with the first coordinate replaced by `sum` less itself, in fields that are mirrored alike.
+    /// They hold no joined leaf.
+    pub fn mirrored(&mut self, roots: &[Expr], sum: f64) -> Vec<Expr> {
+        self.substitute(roots, |graph, e| {
+            let mark = graph
+                .marks
+                .as_ref()
+                .and_then(|marks| marks.get(&e).copied());
+            let (own, turns) = match (graph.node(e), mark) {
+                (Node::Coordinate(0), _) => {
+                    let sum = graph.number(sum);
+                    return Some(graph.sub(sum, e));
+                }
+                (Node::Field(_, derivative), _) => (
+                    e,
+                    derivative.axes().iter().filter(|&&axis| axis == 0).count(),
+                ),
+                (_, Some((operand, axis))) => {
+                    let operand = graph.mirrored(&[operand], sum)[0];
+                    (graph.mark(operand, axis), usize::from(axis == 0))
+                }
+                _ => return None,
+            };
+            Some(if turns % 2 == 1 { graph.neg(own) } else { own })
+        })
     }
 
     /// The derivatives in `e` that no other derivative encloses.

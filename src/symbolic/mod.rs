@@ -20,6 +20,8 @@ mod quadrature;
 mod ranges;
 mod special;
 mod store;
+mod switches;
+mod waves;
 
 pub use calculus::Differentiation;
 pub use divergence::Outermost;
@@ -36,3 +38,4 @@ pub use ranges::Ranges;
 
 #[cfg(test)]
 mod tests;
+pub use waves::{Span as WaveSpan, Wave};

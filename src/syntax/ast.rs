@@ -62,9 +62,10 @@ pub enum StatementKind {
         fields: Vec<Declared>,
         shape: Option<Expr>,
     },
-    /// `unknown D = 0.5 in [0, 1]`
+    /// `unknown D = 0.5 in [0, 1]`, or `unknown a[5] = 0`
     Unknown {
         name: Name,
+        size: Option<Expr>,
         guess: Expr,
         bounds: Option<Interval>,
     },
@@ -116,6 +117,8 @@ pub struct Coordinates {
     pub interval: Interval,
     /// The word `periodic`.
     pub periodic: Option<Span>,
+    /// Of `parameter q = [2, 5]`, whose interval runs from the first to the last.
+    pub values: Vec<Expr>,
 }
 
 /// `u`, `w[2]`, `k(x)` or `w[2](x)` in a declaration.

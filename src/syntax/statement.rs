@@ -47,12 +47,36 @@ fn kind(rule: Rule, keyword: &str, body: &mut Children) -> Result<StatementKind>
                 names: declarations(body, Rule::sized)?,
                 interval: interval(body)?,
                 periodic: body.optional(Rule::PERIODIC).map(|word| word.span()),
+                values: Vec::new(),
             };
             match keyword {
                 "time" => StatementKind::Time(coordinates),
                 "space" => StatementKind::Space(coordinates),
                 _ => StatementKind::Parameter(coordinates),
             }
+        }
+        Rule::listed => {
+            let (name, list) = (body.required()?.name(), body.seek(Rule::vector)?);
+            let span = list.span();
+            let values: Vec<Expr> = list.children().map(expression).collect::<Result<_>>()?;
+            let (lo, hi) = values
+                .first()
+                .cloned()
+                .zip(values.last().cloned())
+                .ok_or_else(|| mismatch(span))?;
+            let declared = Declared {
+                span: name.span,
+                name,
+                size: None,
+                columns: None,
+                arguments: None,
+            };
+            StatementKind::Parameter(Coordinates {
+                names: vec![declared],
+                interval: Interval { lo, hi, span },
+                periodic: None,
+                values,
+            })
         }
         Rule::field => StatementKind::Field {
             fields: declarations(body, Rule::declared)?,
@@ -63,6 +87,10 @@ fn kind(rule: Rule, keyword: &str, body: &mut Children) -> Result<StatementKind>
         },
         Rule::unknown => StatementKind::Unknown {
             name: body.required()?.name(),
+            size: body
+                .optional(Rule::index)
+                .map(|it| it.children().expression())
+                .transpose()?,
             guess: body.expression()?,
             bounds: body
                 .optional(Rule::IN)

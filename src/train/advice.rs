@@ -21,6 +21,8 @@ pub struct Findings {
     pub cause: Option<String>,
     /// Whether patches have looked for a solution and found none.
     pub has_no_rival: bool,
+    /// Whether the error is that which the noise in the data leaves.
+    pub is_noise: bool,
     pub fit: Uncertainty,
 }
 
@@ -81,6 +83,7 @@ impl Findings {
         }
         let advice = match verdict {
             Verdict::Solved => self.cause.clone(),
+            Verdict::Rough | Verdict::Failed if self.is_noise => self.cause.clone(),
             Verdict::Undetermined => Some(format!(
                 "the conditions leave {names} free; add an equation, a condition or data that fix the missing part"
             )),
@@ -92,6 +95,15 @@ impl Findings {
             output_errors: unknowns()
                 .chain(outputs)
                 .zip(finite(&self.output_errors))
+                .enumerate()
+                .filter(|it| {
+                    problem
+                        .trial
+                        .unknowns
+                        .get(it.0)
+                        .is_none_or(|it| it.wave.is_none())
+                })
+                .map(|it| it.1)
                 .collect(),
             advice,
             fit: self.fit,

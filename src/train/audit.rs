@@ -9,12 +9,13 @@ use crate::compile::Ansatz;
 use crate::diagnostic::Result;
 use crate::engine::Engine;
 use crate::geometry::{Kind, Points};
+use crate::linalg::lanes::rms;
 use crate::model::{Evaluation, NO_DIGIT, Window};
-use crate::patches::{End, Limits, Solver};
+use crate::patches::{End, Limits, Posed, Solver};
 use crate::plan::Plan;
 use crate::plan::tuning::audit::*;
 use crate::plan::tuning::patches::TOLERANCE;
-use crate::problem::{Problem, TermKind};
+use crate::problem::Problem;
 use crate::settings::Precision;
 use crate::symbolic::{Derivative, Expr};
 
@@ -28,10 +29,6 @@ pub struct Audit {
     samples: Vec<(Expr, Points)>,
     /// Of the network, and of the patches.
     evaluations: [Evaluation; 2],
-}
-
-fn rms(values: &[f64]) -> f64 {
-    (values.iter().map(|it| it * it).sum::<f64>() / values.len() as f64).sqrt()
 }
 
 /// The values without the mean of each run of this length.
@@ -50,14 +47,17 @@ impl Audit {
             kind: plan.engine.kind,
             ..Engine::on_cpu()
         };
-        let factors: Vec<f64> = Vec::from_iter(plan.factors.iter().map(|&it| f64::from(it > 0.0)));
-        let solver = Solver::new(
-            &problem,
-            &ansatz,
-            &factors,
-            (&engine, Precision::F64),
-            Some(TOLERANCE),
-        )?;
+        // Without observations, the network's own solution is a start from which all can be solved for at once.
+        let mut posed = if problem.is_observed() {
+            Posed::new(plan, &ansatz)?
+        } else {
+            Posed::plain(plan)
+        };
+        posed
+            .weights
+            .iter_mut()
+            .for_each(|it| *it = f64::from(*it > 0.0));
+        let solver = Solver::new(&posed, (&engine, Precision::F64), Some(TOLERANCE))?;
         let mut samples = Vec::new();
         for field in 0..problem.fields.len() {
             let mut points = problem.home_of([field]).fixed_sample(POINTS)?;
@@ -123,11 +123,7 @@ impl Audit {
             }
         }
         let (report, fields) = (&self.solver.report, self.problem.fields.len());
-        let is_observed = self
-            .problem
-            .terms
-            .iter()
-            .any(|term| term.kind == TermKind::Observation);
+        let is_observed = self.problem.is_observed();
         if is_observed && report.free.iter().any(|&it| it < fields) {
             let cause = "the equations alone leave the fields free here, and no estimate covers what the data then decide";
             return Ok(Findings {
@@ -156,7 +152,7 @@ impl Audit {
     }
 
     fn window(&self) -> [Window; 1] {
-        [super::patches::window(&self.ansatz, &self.solver.solution)]
+        [self.solver.solution.window(&self.ansatz)]
     }
 
     fn compare(&mut self, network: &[Vec<f64>]) -> Result<Findings> {

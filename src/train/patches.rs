@@ -9,13 +9,13 @@ use candle_core::{DType, Device, Tensor};
 use super::advice::{Findings, numbers};
 use super::audit::Audit;
 use super::networks::NetworkSession;
-use super::uncertainty::uncertainty;
+use super::uncertainty::Fitted;
 use super::{Event, Observer, Outcome, Recovery, Session, State, describe};
 use crate::compile::Ansatz;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::model::{Assessment, Evaluation, NO_DIGIT, Window};
 use crate::optim::{self, Optimizer};
-use crate::patches::{End, Limits, PatchLoss, Solution, Solver};
+use crate::patches::{End, Limits, PatchLoss, Posed, Solution, Solver};
 use crate::plan::tuning::patches::WORK_PER_STEP;
 use crate::plan::tuning::{BUDGET_TO_HAND_OVER, TOLERANCE};
 use crate::plan::{self, Plan, Position, Stop};
@@ -47,7 +47,11 @@ impl PatchSession {
             descent: None,
         };
 
-        if let Some(term) = session.solver.undefined_term()? {
+        if let Some(term) = session
+            .solver
+            .undefined_term()?
+            .filter(|&it| it < session.plan.problem.terms.len())
+        {
             let term = &session.plan.problem.terms[term];
             let Some(settings) = &session.plan.fallback else {
                 let message = format!("`{}` is not finite at the start", term.label);
@@ -191,24 +195,8 @@ impl PatchSession {
     }
 }
 
-pub fn window(ansatz: &Ansatz, solution: &Solution) -> Window {
-    Window {
-        ansatz: Ansatz {
-            patches: Some(solution.patches.clone()),
-            ..ansatz.clone()
-        },
-        weights: Tensor::new(&solution.weights[..], &Device::Cpu).expect("a vector is a tensor"),
-        until: None,
-    }
-}
-
 pub fn blow_up(problem: &Problem, solver: &Solver) -> Option<String> {
-    let (name, time) = (
-        &problem.coordinates[0].name,
-        solver
-            .last_time()
-            .filter(|&it| it > problem.coordinates[0].lo)? as f32,
-    );
+    let (name, time) = (&problem.coordinates[0].name, solver.last_time()? as f32);
     Some(format!(
         "the solution blows up, or ceases to exist, at {name} = {time}"
     ))
@@ -223,9 +211,7 @@ fn solver(plan: &Plan, ansatz: &Ansatz, position: Position) -> Result<Solver> {
             .unwrap_or(TOLERANCE)
     });
     Solver::new(
-        &plan.problem,
-        ansatz,
-        &plan.factors,
+        &Posed::new(plan, ansatz)?,
         (&plan.engine, plan::precision(stage)),
         tolerance,
     )
@@ -241,7 +227,7 @@ impl Session for PatchSession {
     }
 
     fn windows(&self) -> Vec<Window> {
-        vec![window(&self.ansatz, &self.solver.solution)]
+        vec![self.solver.solution.window(&self.ansatz)]
     }
 
     fn state(&self) -> Result<State> {
@@ -272,12 +258,9 @@ impl Session for PatchSession {
                 return self.finish(stop, observer);
             }
             self.position.next_stage();
-            let mut next = solver(&self.plan, &self.ansatz, self.position)?;
-            next.load(
-                Some(&self.solver.save()),
-                Some(self.solver.solution.clone()),
-            )?;
-            self.solver = next;
+            let next = solver(&self.plan, &self.ansatz, self.position)?;
+            let last = std::mem::replace(&mut self.solver, next);
+            self.solver.succeed(last);
             self.begin_stage()?;
         }
     }
@@ -301,13 +284,13 @@ impl Session for PatchSession {
 
     fn measure(&self) -> Result<(Vec<f64>, Vec<f64>)> {
         Ok((
-            self.solver.report.losses.clone(),
-            self.solver.report.residuals.clone(),
+            self.term_losses().to_vec(),
+            self.solver.report.residuals[..self.plan.problem.terms.len()].to_vec(),
         ))
     }
 
     fn term_losses(&self) -> &[f64] {
-        &self.solver.report.losses
+        &self.solver.report.losses[..self.plan.problem.terms.len()]
     }
 
     fn pace(&self) -> f64 {
@@ -341,8 +324,12 @@ impl Session for PatchSession {
         let mut findings = Findings {
             errors: report.errors.clone(),
             free: report.undetermined(),
-            term: report.fault.map(|it| it.term),
-            place: report.fault.map(|it| it.place),
+            term: self
+                .solver
+                .fault()
+                .map(|it| it.0)
+                .filter(|&it| it < problem.terms.len()),
+            place: self.solver.fault().map(|it| it.1),
             cause: blow_up(problem, &self.solver).filter(|_| outcome.stop == Stop::Stalled),
             ..Findings::default()
         };
@@ -353,17 +340,20 @@ impl Session for PatchSession {
                 .solver
                 .earlier
                 .as_ref()
-                .map(|it| numbers(problem, evaluation, &[window(&self.ansatz, it)]));
+                .map(|it| numbers(problem, evaluation, &[it.window(&self.ansatz)]));
             let before = before.transpose()?.unwrap_or(now.clone());
             let each = now.iter().zip(before);
             findings.output_errors = each
                 .map(|(now, before)| (report.share_of_change * (now - before)).hypot(error * now))
                 .collect();
             if let Some(statistics) = &report.statistics {
-                let numbers =
-                    &mut |it: &Solution| numbers(problem, evaluation, &[window(&self.ansatz, it)]);
-                (findings.fit, findings.cause) =
-                    uncertainty(problem, statistics, &self.solver.solution, numbers)?;
+                let fitted = Fitted {
+                    problem,
+                    statistics,
+                    model: &outcome.model,
+                    evaluation,
+                };
+                fitted.add_to(&mut findings, &self.ansatz)?;
             }
         } else if self.descent.is_some() {
             let limits = Limits::new(interrupt, None);
@@ -387,10 +377,7 @@ impl Session for PatchSession {
             && (self.solver.report.free.is_empty()
                 || self.plan.problem.is_fit()
                     && self.solver.report.free[0] < self.plan.problem.fields.len())
-            && self
-                .solver
-                .last_time()
-                .is_none_or(|it| it == self.plan.problem.coordinates[0].lo)
+            && self.solver.last_time().is_none()
             && self
                 .solver
                 .report

@@ -37,6 +37,8 @@ struct Factored {
     reflections: Reflections,
     /// `Rᵀ` in the rows of its own columns.
     lower: Mat<f64>,
+    /// Of a leaf: [`Entries::damping`].
+    damping: Vec<f64>,
     children: Vec<Factored>,
 }
 
@@ -114,9 +116,12 @@ impl SparseQr {
             Self::factor(pattern, child, entries, stop)
         });
         let (children, triangles): (Vec<_>, Vec<_>) = below.into_iter().collect::<Option<_>>()?;
+        let mut damping = Vec::new();
         let (mut matrix, places, begins) = match &front.kind {
             Kind::Leaf { group, links } => {
-                Self::leaf(pattern, front, *group, links, entries(*group))
+                let entries = entries(*group);
+                damping.clone_from(&entries.damping);
+                Self::leaf(pattern, front, *group, links, entries)
             }
             Kind::Join(fronts) => {
                 let begins = fronts
@@ -149,6 +154,7 @@ impl SparseQr {
                 places,
                 reflections,
                 lower,
+                damping,
                 children,
             },
             triangle,
@@ -219,8 +225,13 @@ impl SparseQr {
 
     /// The `x` that minimises `‖Jx − right‖`.
     pub fn solve(&self, right: &[f64]) -> Vec<f64> {
+        self.solve_near(right, &[])
+    }
+
+    /// The same, where the damping draws the groups' columns towards `near`, and not towards 0.
+    pub fn solve_near(&self, right: &[f64], near: &[f64]) -> Vec<f64> {
         let (front, mut solution) = (&self.pattern.root, vec![0.0; self.pattern.shared.end]);
-        let rotated = self.rotate(front, &self.root, right);
+        let rotated = self.rotate(front, &self.root, (right, near));
         let solved = Self::substitute(front, &self.root, &rotated, Vec::new());
         solution[self.pattern.shared.clone()]
             .copy_from_slice(&solved.0[front.columns - self.pattern.shared.len()..]);
@@ -252,16 +263,30 @@ impl SparseQr {
     }
 
     /// `Qᵀ · right`, by rows.
-    fn rotate(&self, front: &Front, factored: &Factored, right: &[f64]) -> Shares {
+    fn rotate(
+        &self,
+        front: &Front,
+        factored: &Factored,
+        (right, near): (&[f64], &[f64]),
+    ) -> Shares {
         let below = each(front, |index, child, _| {
-            self.rotate(child, &factored.children[index], right)
+            self.rotate(child, &factored.children[index], (right, near))
         });
         let mut vector = vec![0.0; factored.places.len().max(front.own)];
         let given: Vec<f64> = match &front.kind {
-            Kind::Leaf { group, .. } => self
-                .rows_of(*group)
-                .map(|(row, factor)| factor * right[row])
-                .collect(),
+            Kind::Leaf { group, .. } => {
+                let near = near
+                    .get(self.pattern.groups[*group].columns.clone())
+                    .unwrap_or_default();
+                let damped = near
+                    .iter()
+                    .zip(&factored.damping)
+                    .map(|(near, damping)| near * damping);
+                self.rows_of(*group)
+                    .map(|(row, factor)| factor * right[row])
+                    .chain(damped)
+                    .collect()
+            }
             Kind::Join(children) => (children.iter().zip(&below))
                 .flat_map(|((child, _), own)| &own.0[child.own..child.own + child.passed])
                 .copied()

@@ -24,29 +24,52 @@ pub fn shares(mode: Degrees, degrees: Degrees) -> [f64; AXES] {
 
 /// The modes of a polynomial with these degrees, from the constant outward.
 pub fn modes(degrees: Degrees) -> Arc<[Degrees]> {
-    static KNOWN: LazyLock<RwLock<FxHashMap<Degrees, Arc<[Degrees]>>>> =
-        LazyLock::new(Default::default);
+    remembered((degrees, false), || {
+        let mut all = vec![[0; AXES]];
+        for axis in 0..AXES {
+            let raised = |mode: &Degrees| {
+                let mode = *mode;
+                (0..=degrees[axis]).map(move |degree| with_degree(mode, axis, degree))
+            };
+            let fits = |mode: &Degrees| shares(*mode, degrees).iter().sum::<f64>() <= 1.0 + 1e-9;
+            all = all.iter().flat_map(raised).filter(fits).collect();
+        }
+        all.sort_by_key(|mode| (mode.iter().sum::<u8>(), *mode));
+        all
+    })
+}
+
+/// For each degree in time in turn, all the modes in space.
+fn stepped_modes(degrees: Degrees) -> Arc<[Degrees]> {
+    remembered((degrees, true), || {
+        let in_space = &modes(with_degree(degrees, 0, 0));
+        let at = |degree| {
+            in_space
+                .iter()
+                .map(move |&mode| with_degree(mode, 0, degree))
+        };
+        (0..=degrees[0]).flat_map(at).collect()
+    })
+}
+
+pub fn with_degree(mut degrees: Degrees, axis: usize, degree: u8) -> Degrees {
+    degrees[axis] = degree;
+    degrees
+}
+
+fn remembered(key: (Degrees, bool), make: impl Fn() -> Vec<Degrees>) -> Arc<[Degrees]> {
+    type Known = FxHashMap<(Degrees, bool), Arc<[Degrees]>>;
+    static KNOWN: LazyLock<RwLock<Known>> = LazyLock::new(Default::default);
     if let Some(modes) = KNOWN
         .read()
         .unwrap_or_else(PoisonError::into_inner)
-        .get(&degrees)
+        .get(&key)
     {
         return modes.clone();
     }
-    let mut all = vec![[0; AXES]];
-    for axis in 0..AXES {
-        let raised = |mode: &Degrees| {
-            let mode = *mode;
-            (0..=degrees[axis]).map(move |degree| {
-                std::array::from_fn(|k| if k == axis { degree } else { mode[k] })
-            })
-        };
-        let fits = |mode: &Degrees| shares(*mode, degrees).iter().sum::<f64>() <= 1.0 + 1e-9;
-        all = all.iter().flat_map(raised).filter(fits).collect();
-    }
-    all.sort_by_key(|mode| (mode.iter().sum::<u8>(), *mode));
+    let all = make();
     let mut known = KNOWN.write().unwrap_or_else(PoisonError::into_inner);
-    known.entry(degrees).or_insert(all.into()).clone()
+    known.entry(key).or_insert(all.into()).clone()
 }
 
 /// One polynomial, whose coefficients are weights from `offset` on.
@@ -64,6 +87,16 @@ impl Polynomial {
             bounds,
             degrees,
             modes: modes(degrees),
+            offset,
+        }
+    }
+
+    /// One that has every mode in space at each degree in time.
+    pub fn stepped(bounds: Cell, degrees: Degrees, offset: usize) -> Self {
+        Self {
+            bounds,
+            degrees,
+            modes: stepped_modes(degrees),
             offset,
         }
     }

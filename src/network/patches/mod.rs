@@ -6,7 +6,9 @@ mod stored;
 
 use crate::geometry::implicit::{AXES, Cell, Point, lattice};
 use crate::symbolic::{Formula, Interval};
-pub use basis::{Basis, Degrees, MOST_DEGREE, Polynomial, REACH, ROUNDNESS, modes, shares};
+pub use basis::{
+    Basis, Degrees, MOST_DEGREE, Polynomial, REACH, ROUNDNESS, modes, shares, with_degree,
+};
 pub use stored::Outline;
 
 /// A point that lies in no patch of a field looks this far around it, as shares of the extent: for
@@ -40,6 +42,8 @@ pub struct Patches {
     /// The curved surfaces across which a coefficient or a source jumps.
     pub switches: Vec<Formula>,
     pub fields: usize,
+    /// Whether its polynomials are [`Polynomial::stepped`].
+    pub is_stepped: bool,
     /// By patch, then field, with their weights in that order. A field may miss a patch.
     pub polynomials: Vec<Option<Polynomial>>,
     /// The number of weights.

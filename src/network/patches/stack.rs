@@ -1,6 +1,7 @@
-//! Patches for stretches of time, as one tree.
+//! Patches for stretches of time as one tree, and mirrored in time.
 
 use super::{Branch, Patches, Polynomial};
+use crate::symbolic::{Formula, Graph, Interval};
 
 impl Patches {
     /// The stretches follow one another along the first axis, and so do their weights.
@@ -14,6 +15,39 @@ impl Patches {
         };
         all.extent[0].hi = last.extent[0].hi;
         all.tree[0] = all.branch_for(stretches);
+        all
+    }
+
+    /// The same function of the mirrored time, whose weights these become.
+    pub fn mirrored(&self, weights: &mut [f64], sum: f64) -> Self {
+        let (mut all, mirror) = (self.clone(), |side: Interval| {
+            Interval::new(sum - side.hi, sum - side.lo)
+        });
+        for branch in &mut all.tree {
+            if let Branch::Plane {
+                axis: 0,
+                at,
+                children,
+            } = branch
+            {
+                *at = sum - *at;
+                children.reverse();
+            }
+        }
+        for own in all.polynomials.iter_mut().flatten() {
+            own.bounds[0] = mirror(own.bounds[0]);
+            let odd = weights[own.range()]
+                .iter_mut()
+                .zip(own.modes.iter())
+                .filter(|it| it.1[0] % 2 == 1);
+            odd.for_each(|(weight, _)| *weight = -*weight);
+        }
+        for switch in &mut all.switches {
+            let mut graph = Graph::new();
+            let level = switch.build(&mut graph);
+            let level = graph.mirrored(&[level], sum)[0];
+            *switch = Formula::new(&mut graph, level).unwrap_or(switch.clone());
+        }
         all
     }
 

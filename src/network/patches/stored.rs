@@ -11,6 +11,7 @@ pub struct Outline {
     /// Each coordinate's two ends, and whether it is periodic.
     axes: Vec<(f64, f64, bool)>,
     fields: usize,
+    is_stepped: bool,
     switches: Vec<Formula>,
 }
 
@@ -35,6 +36,7 @@ impl Patches {
         let outline = Outline {
             axes: (0..self.dimension).map(axis).collect(),
             fields: self.fields,
+            is_stepped: self.is_stepped,
             switches: self.switches.clone(),
         };
         let branch = |branch: &Branch| match *branch {
@@ -75,6 +77,7 @@ impl Patches {
         let Outline {
             axes,
             fields,
+            is_stepped,
             switches,
         } = outline;
         let (dimension, count) = (axes.len(), polynomials.len().checked_div(fields)?);
@@ -117,7 +120,12 @@ impl Patches {
                 bounds[axis] = Interval::new(own[0], own[1]);
                 degrees[axis] = below(own[2], usize::from(MOST_DEGREE) + 1)? as u8;
             }
-            let polynomial = Polynomial::new(bounds, degrees, size);
+            let new = if is_stepped {
+                Polynomial::stepped
+            } else {
+                Polynomial::new
+            };
+            let polynomial = new(bounds, degrees, size);
             size = polynomial.range().end;
             Some(Some(polynomial))
         };
@@ -134,6 +142,7 @@ impl Patches {
             tree,
             switches,
             fields,
+            is_stepped,
             polynomials,
             size,
         })

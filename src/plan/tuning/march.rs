@@ -107,6 +107,62 @@ pub const INSTANT: f64 = 1e-3;
 pub const FASTER_EASING: f64 = 2.0;
 pub const LEAST_EASING: f64 = 1e-9;
 
+// Steps
+
+/// Past this order, the formulas are unstable for too many waves.
+pub const MOST_ORDER: usize = 4;
+/// The first step after an onset, as a share of tolerance × time. So many steps are then taken untested.
+pub const FIRST_STEP: f64 = 1e-2;
+pub const SETTLING: usize = 2;
+/// One step's error in time, as a share of the tolerance, since those errors add up.
+pub const STEP_SHARE: f64 = 0.1;
+/// A step is shortened if its error is this many times that. If the next has more than this share of
+/// its error, the tolerance gives way, by no more than the most, and comes back by a factor a step.
+pub const POOR_STEP: f64 = 1.5;
+pub const FUTILE_GAIN: f64 = 0.6;
+pub const MOST_SLACK: f64 = 10.0;
+pub const SLACK_FADING: f64 = 0.9;
+/// Factors serve for steps whose rates are within this factor.
+pub const ALIKE_RATES: f64 = 1.25;
+/// A residual is taken to last for this share of the time since the onset, and to cause this share of what that gives.
+pub const LASTING: f64 = 0.3;
+pub const RESIDUAL_SHARE: f64 = 1.0;
+/// As [`COARSENING`].
+pub const STEP_COARSENING: f64 = 0.05;
+/// The error in space, as a share of the outermost modes.
+pub const TAIL_SHARE: f64 = 0.7;
+/// A step is taken again only if its error is this many times too large: that costs a factorisation.
+pub const REJECTED: f64 = 3.0;
+pub const MOST_LEG_TRIES: usize = 12;
+/// The mesh is checked after so many steps, and refined for where the solution will be after so many more.
+pub const CHECK_EVERY: usize = 4;
+pub const STEPS_AHEAD: f64 = 8.0;
+/// A leg has at most so many steps, and at least so many across a bump in the data.
+pub const LEG_STEPS: f64 = 200.0;
+pub const LEAST_LEG_STEPS: f64 = 6.0;
+/// What new factors cost, in solves and in steps. A step grows once that has paid, or by this factor at once.
+pub const SOLVES_PER_FACTORISATION: usize = 30;
+pub const STEPS_PER_FACTORISATION: f64 = 20.0;
+pub const ALWAYS_WORTH: f64 = 3.0;
+pub const MOST_STEP_STRETCH: f64 = 10.0;
+/// Newton's method stops at this share of a step's tolerance. Where it needs more factorisations, a shorter step is quicker.
+pub const STEP_NEWTON_SHARE: f64 = 0.2;
+pub const STEP_FACTORISATIONS: usize = 2;
+/// Old factors serve for so many solves of a step, while each leaves no more than this share.
+pub const MOST_CHORDS: usize = 7;
+pub const SLOWEST_CHORD: f64 = 0.7;
+/// That share is raised to this power at each step that does not measure it, from no less than the least (Hairer and Wanner).
+pub const DOUBT: f64 = 0.8;
+pub const LEAST_CONTRACTION: f64 = 1e-8;
+/// A step that ends at a jump reads its data earlier by this share of its time: some roundings.
+pub const BEFORE_JUMP: f64 = 1e-14;
+/// Up to so many steps are stored as a slab of up to this degree, which misses this share of the tolerance.
+pub const STORED_STEPS: usize = 32;
+pub const STORED_DEGREE: u8 = 8;
+pub const STORED_SHARE: f64 = 0.1;
+/// As [`LENGTH_POWER`]. Steps crowd far more after an onset than slabs do.
+pub const STEP_LENGTH_POWER: f64 = 0.7;
+
 // Conservation laws
 
 /// The viscosity is this share of length × speed × tolerance.

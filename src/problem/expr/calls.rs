@@ -243,6 +243,13 @@ impl<'a> Lowering<'a> {
     pub fn differentiate(&mut self, value: &Value, axes: &[usize], span: Span) -> Check<Value> {
         let mut value = value.clone();
         for &axis in axes {
+            if let Some(own) = self.scope.coordinates.get(axis).filter(|it| it.is_listed()) {
+                let message = format!(
+                    "`{}` takes only the values of its list, so nothing has a derivative by it",
+                    own.name
+                );
+                return fail("arguments", span, message, "give it an interval with `in`");
+            }
             value = value.map(|part| self.graph.written_diff(part, axis));
             self.check_size(0, span)?;
         }

@@ -25,6 +25,7 @@ fn gauss() -> Rule {
         periodic: false,
         log: false,
         poles: [false; 2],
+        values: Vec::new(),
     };
     rule_of(
         "[0, 1]".to_owned(),

@@ -18,7 +18,7 @@ impl<'a> Lowering<'a> {
         arguments: &'a [Argument],
         span: Span,
     ) -> Check<Value> {
-        let mut to = FxHashMap::default();
+        let (mut to, mut value) = (FxHashMap::default(), value.clone());
         for argument in arguments {
             let ArgumentKind::Named {
                 name,
@@ -29,6 +29,10 @@ impl<'a> Lowering<'a> {
                 return Err(Fault::Known);
             };
             let axes = self.named_axes(name, index.as_ref())?;
+            if self.graph.holds_field(axes.parts[0]) {
+                value = self.at_value(&value, (name, &axes), position)?;
+                continue;
+            }
             let positions = self.numeric(position)?;
             let Some(positions) = positions.narrowed() else {
                 return fail(
@@ -49,6 +53,21 @@ impl<'a> Lowering<'a> {
             }
             for (&axis, &at) in axes.parts.iter().zip(positions.parts.iter().cycle()) {
                 self.require_known(at, position.span, "the place of a value")?;
+                let own = self
+                    .axis(&Value::scalar(axis))
+                    .and_then(|axis| self.scope.coordinates.get(axis));
+                if let Some(own) = own.filter(|it| {
+                    it.is_listed()
+                        && at != axis
+                        && !self.graph.value(at).is_some_and(|at| it.admits(at))
+                }) {
+                    return fail(
+                        "outside",
+                        position.span,
+                        format!("`{}` takes only the values {:?}", own.name, own.values),
+                        "name one of those",
+                    );
+                }
                 if to.insert(axis, self.wrapped(axis, at)).is_some() {
                     let message = format!("`{}` is given twice", name.text);
                     return fail("duplicate", argument.span, message, "remove one of the two");
@@ -58,6 +77,32 @@ impl<'a> Lowering<'a> {
         let moved = self.graph.moved(&value.parts, &to, span);
         let mut parts = moved.into_iter();
         Ok(value.map(|part| parts.next().unwrap_or(part)))
+    }
+
+    /// A law, or something made of laws, at another value of its field.
+    fn at_value(
+        &mut self,
+        value: &Value,
+        (name, field): (&Name, &Value),
+        position: &'a ast::Expr,
+    ) -> Check<Value> {
+        let (at, parts) = (
+            self.scalar(position, "a law's argument")?,
+            self.graph.unmarked(&value.parts),
+        );
+        if self.graph.field_leaves(&parts) != *field.parts || field.parts.len() > 1 {
+            let message = format!("this is no function of the value of `{}` alone", name.text);
+            return fail(
+                "arguments",
+                name.span,
+                message,
+                "name coordinates, as in `u(x = 0)`",
+            );
+        }
+        let parts = self
+            .graph
+            .substitute(&parts, |_, e| (e == field.parts[0]).then_some(at));
+        Ok(Value::new(value.rank, parts))
     }
 
     pub fn require_known(&self, e: Expr, span: Span, what: &str) -> Check<()> {
@@ -130,7 +175,8 @@ pub fn named_arguments<'a>(
             return fail("arguments", argument.span, message, help);
         };
         let kind = scope.id(&name.text).map(|id| scope.symbols[id].kind);
-        if !matches!(kind, Some(Kind::Coordinate | Kind::Broken)) {
+        let is_argument = kind == Some(Kind::Field) && scope.names_of(Kind::Law).next().is_some();
+        if !is_argument && !matches!(kind, Some(Kind::Coordinate | Kind::Broken)) {
             let known: Vec<&str> = scope.names_of(Kind::Coordinate).collect();
             let error = Diagnostic::error(
                 "unknown-name",

@@ -1,5 +1,7 @@
 //! Enters every declared name into the scope, whatever the order of the statements.
 
+use rustc_hash::FxHashSet;
+
 use super::scope::{Definition, Kind, exact_key};
 use crate::diagnostic::{Diagnostic, nearest};
 use crate::problem::Checker;
@@ -12,9 +14,17 @@ use crate::syntax::{normalise, parse_expression};
 impl Checker<'_> {
     pub fn declare(&mut self) {
         let spec = self.spec;
+        let fields = spec
+            .statements
+            .iter()
+            .flat_map(|statement| match &statement.kind {
+                StatementKind::Field { fields, .. } => &fields[..],
+                _ => &[],
+            });
+        let fields: FxHashSet<&str> = fields.map(|field| field.name.text.as_str()).collect();
         for statement in &spec.statements {
             self.faults.add(check_options(statement));
-            for (name, kind, definition) in declared(statement) {
+            for (name, kind, definition) in declared(statement, &fields) {
                 let entered = self.enter(name.clone(), kind, definition);
                 self.faults.add(entered);
             }
@@ -174,16 +184,21 @@ fn definition(parameters: &[Name], body: &ast::Expr) -> Definition {
 }
 
 /// The names that a statement declares.
-fn declared(statement: &Statement) -> Vec<(&Name, Kind, Option<Definition>)> {
-    fn each(
-        names: &[ast::Declared],
-        kind: fn(&ast::Declared) -> Kind,
-    ) -> Vec<(&Name, Kind, Option<Definition>)> {
-        names
-            .iter()
-            .map(|declared| (&declared.name, kind(declared), None))
-            .collect()
-    }
+fn declared<'a>(
+    statement: &'a Statement,
+    fields: &FxHashSet<&str>,
+) -> Vec<(&'a Name, Kind, Option<Definition>)> {
+    let each = |names: &'a [ast::Declared], kind: Kind| {
+        let of = |own: &'a ast::Declared| {
+            let is_law = own
+                .arguments
+                .iter()
+                .flatten()
+                .any(|it| fields.contains(it.text.as_str()));
+            (&own.name, if is_law { Kind::Law } else { kind }, None)
+        };
+        names.iter().map(of).collect()
+    };
     match &statement.kind {
         StatementKind::Const { name, value } => {
             vec![(name, Kind::Const, Some(definition(&[], value)))]
@@ -204,10 +219,10 @@ fn declared(statement: &Statement) -> Vec<(&Name, Kind, Option<Definition>)> {
             vec![(name, kind, Some(definition(parameters, value)))]
         }
         StatementKind::Time(axes) | StatementKind::Space(axes) | StatementKind::Parameter(axes) => {
-            each(&axes.names, |_| Kind::Coordinate)
+            each(&axes.names, Kind::Coordinate)
         }
-        StatementKind::Field { fields, .. } => each(fields, |_| Kind::Field),
-        StatementKind::Table { tables, .. } => each(tables, |_| Kind::Table),
+        StatementKind::Field { fields, .. } => each(fields, Kind::Field),
+        StatementKind::Table { tables, .. } => each(tables, Kind::Table),
         StatementKind::Output { name, value } => {
             vec![(name, Kind::Let, Some(definition(&[], value)))]
         }

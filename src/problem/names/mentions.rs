@@ -372,6 +372,13 @@ impl<'a> Scan<'a> {
                 let usage = format!("write `{}`", self.signature(id));
                 check_arguments(name, arguments, (count, count), usage, span)?;
             }
+            Kind::Law => {
+                let message = format!("`{name}` takes no positional arguments");
+                let help = format!(
+                    "`{name}` alone is its value at the field's; for another, name the field, as in `{name}(T = 0.5)`"
+                );
+                return fail("arguments", span, message, help);
+            }
             Kind::Field | Kind::Let | Kind::Table if builtins::find(name).is_none() => {
                 let message = format!("`{name}` takes no positional arguments");
                 let help = format!(

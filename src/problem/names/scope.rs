@@ -65,6 +65,8 @@ pub enum Kind {
     Field,
     Shape,
     Table,
+    /// A `field` or a `table` whose argument is a field.
+    Law,
     Unknown,
     /// Filed under `exact(u)`.
     Exact,
@@ -114,6 +116,7 @@ impl Kind {
             Kind::Field => "a field",
             Kind::Shape => "a shape",
             Kind::Table => "a table",
+            Kind::Law => "a law",
             Kind::Unknown => "an unknown",
             Kind::Exact => "an exact solution",
             Kind::Broken => "a name",
@@ -123,7 +126,7 @@ impl Kind {
     fn has_derivatives(self) -> bool {
         matches!(
             self,
-            Kind::Field | Kind::Table | Kind::Let | Kind::Function | Kind::Broken
+            Kind::Field | Kind::Table | Kind::Law | Kind::Let | Kind::Function | Kind::Broken
         )
     }
 }
@@ -147,11 +150,11 @@ impl Scope {
         let reads = Reads {
             variable: matches!(
                 kind,
-                Kind::Coordinate | Kind::Field | Kind::Table | Kind::Unknown
+                Kind::Coordinate | Kind::Field | Kind::Table | Kind::Law | Kind::Unknown
             )
             .then(|| name.clone()),
-            field: matches!(kind, Kind::Field | Kind::Unknown).then(|| name.clone()),
-            function: (kind == Kind::Field).then(|| name.clone()),
+            field: matches!(kind, Kind::Field | Kind::Law | Kind::Unknown).then(|| name.clone()),
+            function: matches!(kind, Kind::Field | Kind::Law).then(|| name.clone()),
             normal: None,
         };
         self.ids.insert(name.text.clone(), self.symbols.len());
@@ -178,6 +181,11 @@ impl Scope {
     pub fn declared_by(&self, name: &Name) -> Option<Id> {
         self.id(&name.text)
             .filter(|&id| self.symbols[id].name.span == name.span)
+    }
+
+    pub fn is_law(&self, name: &Name) -> bool {
+        self.declared_by(name)
+            .is_some_and(|id| self.symbols[id].kind == Kind::Law)
     }
 
     pub fn names_of(&self, kind: Kind) -> impl Iterator<Item = &str> {

@@ -196,6 +196,7 @@ impl Checker<'_> {
                 let mut axes = coordinates.iter().zip(&points.coordinates);
                 let beyond = axes.any(|(axis, at)| {
                     !(axis.lo - axis.tolerance()..=axis.hi + axis.tolerance()).contains(&at[row])
+                        || !axis.admits(at[row])
                 });
                 !column[row].is_nan() && (beyond || !inside[row])
             };

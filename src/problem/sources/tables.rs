@@ -24,7 +24,9 @@ impl Checker<'_> {
     /// Gives each table its value.
     pub fn tables(&mut self, coordinates: Option<&[Coordinate]>) {
         for statement in &self.spec.statements {
-            if let StatementKind::Table { tables, file } = &statement.kind {
+            if let StatementKind::Table { tables, file } = &statement.kind
+                && !tables.iter().any(|it| self.scope.is_law(&it.name))
+            {
                 let read = self.read_tables(statement, tables, file, coordinates);
                 self.faults.add(read);
             }
@@ -39,8 +41,8 @@ impl Checker<'_> {
         coordinates: Option<&[Coordinate]>,
     ) -> Check<()> {
         check_keys(statement)?;
-        let method = interpolation(statement)?;
-        let found = self.input(file)?;
+        interpolation(statement)?;
+        self.input(file)?;
         let coordinates = coordinates.ok_or(Fault::Known)?;
         let (mut shared, mut symbols, mut names) = (None, Vec::new(), Vec::new());
         for table in tables {
@@ -66,20 +68,44 @@ impl Checker<'_> {
         }
         let axes = shared.ok_or(Fault::Known)?;
         let arguments = axes.iter().map(|&axis| coordinates[axis].name.clone());
-        let mut request = Request::new(found, arguments.collect(), names);
+        let tables = self.interpolants(statement, file, arguments.collect(), names, coordinates)?;
+        let arguments: Vec<Expr> = axes.iter().map(|&a| self.graph.coordinate(a)).collect();
+        let parts = Vec::from_iter(
+            tables
+                .into_iter()
+                .map(|table| self.graph.table(Arc::new(table), &arguments)),
+        );
+        let mut parts = parts.into_iter();
+        for (id, rank) in symbols {
+            self.scope.symbols[id].value = Some(Value::new(rank, parts.by_ref().take(rank.size())));
+        }
+        Ok(())
+    }
+
+    /// The file's columns of these names, as functions of those of the arguments.
+    pub(in crate::problem) fn interpolants(
+        &mut self,
+        statement: &Statement,
+        file: &Text,
+        arguments: Vec<String>,
+        names: Vec<String>,
+        coordinates: &[Coordinate],
+    ) -> Check<Vec<Interpolant>> {
+        let (method, mut request) = (
+            interpolation(statement)?,
+            Request::new(self.input(file)?, arguments, names),
+        );
         request.stored = self.options.stored;
         let request = self.with_options(request, statement, coordinates)?;
         let data = data::read(&request).map_err(|error| error.at(file.span))?;
         self.notes.extend(data.notes.iter().cloned());
-
-        let arguments: Vec<Expr> = axes.iter().map(|&a| self.graph.coordinate(a)).collect();
-        let mut parts = Vec::new();
+        let mut tables = Vec::new();
         for (name, values) in request.values.iter().zip(data.values.iter().flatten()) {
-            let table = Interpolant::new(name, &request.coordinates, &data, values, method)
-                .map_err(|mut error| {
-                    error.message = format!("`{}`: {}", file.text, error.message);
-                    error.at(file.span)
-                })?;
+            let table = Interpolant::new(name, &request.coordinates, &data, values, method);
+            tables.push(table.map_err(|mut error| {
+                error.message = format!("`{}`: {}", file.text, error.message);
+                error.at(file.span)
+            })?);
             let (count, dropped) = (data.count, values.iter().filter(|v| v.is_nan()).count());
             if dropped > 0 {
                 self.notes.push(format!(
@@ -87,13 +113,8 @@ impl Checker<'_> {
                     file.text
                 ));
             }
-            parts.push(self.graph.table(Arc::new(table), &arguments));
         }
-        let mut parts = parts.into_iter();
-        for (id, rank) in symbols {
-            self.scope.symbols[id].value = Some(Value::new(rank, parts.by_ref().take(rank.size())));
-        }
-        Ok(())
+        Ok(tables)
     }
 
     /// The coordinates that a table names, or else all.
@@ -104,7 +125,9 @@ impl Checker<'_> {
             let symbol = self.scope.id(name).map(|id| &self.scope.symbols[id]);
             let Some(symbol) = symbol.filter(|s| matches!(s.kind, Kind::Coordinate | Kind::Broken))
             else {
-                let message = format!("a table's arguments are coordinates, and `{name}` is none");
+                let message = format!(
+                    "a table's arguments are coordinates or a field, and `{name}` is neither"
+                );
                 let known = list(self.scope.names_of(Kind::Coordinate));
                 let help =
                     format!("choose from {known}; `columns` gives the file's names for them");

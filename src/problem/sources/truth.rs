@@ -271,9 +271,11 @@ impl Checker<'_> {
             };
             let e = expression_of(entry, "a number", "0")?;
             let value = self.lowering()?.constant(e, "a coordinate's value")?;
-            let inside = axis.lo - axis.tolerance()..=axis.hi + axis.tolerance();
-            if !axis.periodic && !inside.contains(&value) {
-                let help = format!("`{name}` runs from {} to {}", axis.lo, axis.hi);
+            if !axis.admits(value) {
+                let help = match axis.is_listed() {
+                    true => format!("`{name}` takes the values {:?}", axis.values),
+                    false => format!("`{name}` runs from {} to {}", axis.lo, axis.hi),
+                };
                 return fail(
                     "bad-option",
                     e.span,

@@ -4,7 +4,7 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::geometry::Kind;
 use crate::geometry::implicit::AXES;
 use crate::problem::{Problem, TermKind};
-use crate::settings::{NetworkKind, Settings, Stage};
+use crate::settings::{NetworkKind, Optimizer, Settings, Stage};
 use crate::syntax::ast::Spec;
 
 /// The option's key, what is wrong with it, and the help.
@@ -117,7 +117,12 @@ impl Problem {
             [
                 ("balance", stage.balance.is_some()),
                 ("causal", stage.causal.is_some()),
-                ("windows", stage.windows.is_some()),
+                (
+                    "windows",
+                    stage.windows.is_some()
+                        && !(self.marches()
+                            && [Optimizer::Auto, Optimizer::Lm].contains(&stage.optimizer)),
+                ),
                 ("batch", stage.batch.is_some()),
                 ("solver", stage.solver.is_some()),
                 ("geodesic", stage.geodesic.is_some()),

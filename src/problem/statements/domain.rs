@@ -10,6 +10,7 @@ use crate::problem::{Checker, Field};
 use crate::syntax::ast::{self, Statement, StatementKind};
 
 const MAX_DIMENSIONS: usize = 4096;
+const MAX_LISTED: usize = 256;
 
 impl Checker<'_> {
     /// Gives each coordinate its value. A result is the whole domain, and never empty.
@@ -52,7 +53,13 @@ impl Checker<'_> {
 
     /// Says whether the statement was sound. A wrong interval still leaves its names usable.
     fn add_axes(&mut self, axes: &ast::Coordinates, kind: Kind, all: &mut Vec<Coordinate>) -> bool {
-        let interval = self.interval(&axes.interval);
+        let values = self.listed_values(axes);
+        let values = self.faults.keep(values);
+        let interval = match values.as_deref() {
+            Some([]) => self.interval(&axes.interval),
+            Some(all) => Ok((all[0], all[all.len() - 1])),
+            None => Err(Fault::Known),
+        };
         let interval = self.faults.keep(interval);
         let (lo, hi) = interval.unwrap_or((0.0, 1.0));
         let periodic = axes.periodic.is_some();
@@ -64,12 +71,53 @@ impl Checker<'_> {
             periodic,
             log: false,
             poles: [false; 2],
+            values: values.unwrap_or_default(),
         };
         let added = axes
             .names
             .iter()
             .try_for_each(|axis| self.add_axis(axis, &model, all));
         self.faults.keep(added).is_some() && interval.is_some()
+    }
+
+    /// Those of `parameter q = [2, 5]`, ascending.
+    fn listed_values(&mut self, axes: &ast::Coordinates) -> Check<Vec<f64>> {
+        let (mut values, span) = (Vec::new(), axes.interval.span);
+        if axes.values.len() > MAX_LISTED {
+            let message = format!(
+                "this lists {} values; the limit is {MAX_LISTED}",
+                axes.values.len()
+            );
+            return fail("limit", span, message, "give an interval with `in`");
+        }
+        for e in &axes.values {
+            let value = self.lowering()?.constant(e, "a parameter's value")?;
+            if values.contains(&value) {
+                return fail(
+                    "duplicate",
+                    e.span,
+                    format!("{value} is listed twice"),
+                    "remove one of the two",
+                );
+            }
+            values.push(value);
+        }
+        values.sort_by(f64::total_cmp);
+        match values[..] {
+            [_] => fail(
+                "interval",
+                span,
+                "this lists one value only",
+                "for a fixed value, use `const`",
+            ),
+            [lo, .., hi] if !(hi - lo).is_normal() => fail(
+                "interval",
+                span,
+                "these values span more than the range of numbers",
+                "use other units",
+            ),
+            _ => Ok(values),
+        }
     }
 
     fn add_axis(
@@ -185,7 +233,7 @@ impl Checker<'_> {
     }
 
     /// A field's `offset` and `scale`.
-    fn scaling(&mut self, statement: &Statement) -> Check<(Option<f64>, Option<f64>)> {
+    pub fn scaling(&mut self, statement: &Statement) -> Check<(Option<f64>, Option<f64>)> {
         check_keys(statement)?;
         let (mut offset, mut scale) = (None, None);
         for entry in statement
@@ -225,6 +273,14 @@ fn check_parameter(
     }
     for axis in added {
         axis.log = flag(statement, "log")?;
+        if axis.log && axis.is_listed() {
+            return fail(
+                "bad-option",
+                statement.span,
+                "a list of values has no use for `log`",
+                "remove `log`",
+            );
+        }
         if axis.log && axis.lo <= 0.0 {
             let message = format!(
                 "`log` needs positive values, but this starts at {}",

@@ -102,8 +102,8 @@ pub const SPECTRAL: &str = "reference spectral";
 pub fn keys(keyword: &str) -> &'static [&'static str] {
     match keyword {
         "parameter" => &["log"],
-        "field" => &["offset", "scale", "complex", "positive", "network"],
-        "unknown" => &["scale", "log"],
+        "field" => &["offset", "scale", "complex", "positive", "network", "range"],
+        "unknown" => &["scale", "log", "prior"],
         "table" => &["columns", "axes", "interpolation"],
         "equation" | "initial" | "boundary" | "interface" | "condition" => &["hard"],
         "observe" => &["columns", "at", "axes", "sigma"],

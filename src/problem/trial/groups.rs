@@ -49,6 +49,9 @@ impl Checker<'_> {
             let name = self.faults.keep(name).flatten();
             let shape = (shape.as_ref()).map(|shape| shape.word().ok_or(shape.span.start));
             for field in fields {
+                if self.scope.is_law(&field.name) {
+                    continue;
+                }
                 let arguments = field.arguments.as_ref();
                 let arguments = arguments.map(|names| self.arguments(names, field.span));
                 let arguments = self.faults.keep(arguments.transpose()).flatten();

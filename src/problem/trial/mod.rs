@@ -4,6 +4,7 @@ mod centre;
 mod forms;
 mod groups;
 mod hard;
+mod laws;
 mod lifting;
 mod sampled;
 mod unknowns;
@@ -17,7 +18,8 @@ use crate::symbolic::{Derivative, Expr, Graph, Node};
 pub(super) use forms::net_argument;
 pub use groups::NetworkGroup;
 pub(super) use hard::without_hard;
-pub use unknowns::Unknown;
+pub use laws::{LAW, Law};
+pub use unknowns::{Unknown, WAVES};
 
 /// While a spec is read, `net(u)` is the field `NET + u`.
 const NET: usize = usize::MAX / 2;
@@ -33,9 +35,10 @@ pub struct Trial {
     /// The terms that the forms meet by construction.
     pub hard: Vec<usize>,
     pub peaks: Peaks,
+    pub laws: Vec<Law>,
 }
 
-/// The sampled maxima that scale the envelopes of hard conditions, by name. The weights mean
+/// The sampled maxima that scale the envelopes of hard conditions, and the ranges and sizes of laws, by name. The weights mean
 /// nothing without them, so a model file holds them.
 pub type Peaks = BTreeMap<String, f64>;
 
@@ -108,6 +111,14 @@ impl Trial {
             let value = graph.fold_constants(&value)[0];
             Some((derivative.axes().iter()).fold(value, |e, &axis| graph.diff(e, axis)))
         })
+    }
+
+    /// The unknowns that the spec names, with their places among all.
+    pub fn named_unknowns(&self) -> impl Iterator<Item = (usize, &Unknown)> {
+        self.unknowns
+            .iter()
+            .enumerate()
+            .filter(|it| it.1.wave.is_none())
     }
 
     /// The expressions with each unknown at its first guess.

@@ -2,12 +2,16 @@
 
 use crate::diagnostic::Span;
 use crate::problem::Checker;
-use crate::problem::expr::value::Value;
+use crate::problem::expr::value::{Rank, Value};
 use crate::problem::fault::{Check, Fault, fail};
-use crate::problem::names::scope::{Kind, exact_key};
+use crate::problem::names::scope::{Kind, Symbol, exact_key};
 use crate::problem::statements::options::{check_keys, expression_of, flag, wrong_value};
-use crate::symbolic::{Expr, Node};
-use crate::syntax::ast::{self, Name, Statement, StatementKind};
+use crate::symbolic::{Expr, Graph, Node, Wave, WaveSpan};
+use crate::syntax::ast::{self, Statement, StatementKind};
+
+/// The waves along each argument of an unknown function, by their number. Stored models rest on the first.
+pub const WAVES: [usize; 2] = [48, 15];
+const MAX_UNKNOWNS: usize = 4096;
 
 #[derive(Clone, Debug, Default)]
 pub struct Unknown {
@@ -20,6 +24,41 @@ pub struct Unknown {
     pub log: bool,
     /// Only ever reported.
     pub exact: Option<f64>,
+    /// The mean and the standard deviation of what is known of it before the data.
+    pub prior: Option<(f64, f64)>,
+    /// Where it is the coefficient of a wave in an unknown function, which no result names.
+    pub wave: Option<Coefficient>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Coefficient {
+    /// The function's first unknown, which is its constant.
+    pub first: usize,
+    /// As in [`Wave`](crate::symbolic::Wave).
+    pub frequency: f64,
+    pub arguments: usize,
+}
+
+impl Unknown {
+    /// Adds one for each wave, and gives their sum.
+    pub fn series(all: &mut Vec<Self>, graph: &mut Graph, name: &str, spans: &[WaveSpan]) -> Expr {
+        let (first, mut terms) = (all.len(), Vec::new());
+        for Wave { value, frequency } in graph.waves(spans, WAVES[spans.len() - 1]) {
+            let unknown = graph.unknown(all.len());
+            terms.push(graph.mul(unknown, value));
+            all.push(Self {
+                name: format!("{name}[{}]", terms.len()),
+                scale: Some((1.0 + frequency).powi(-2)),
+                wave: Some(Coefficient {
+                    first,
+                    frequency,
+                    arguments: spans.len(),
+                }),
+                ..Self::default()
+            });
+        }
+        graph.sum(terms)
+    }
 }
 
 impl Checker<'_> {
@@ -28,29 +67,144 @@ impl Checker<'_> {
         for statement in &self.spec.statements {
             if let StatementKind::Unknown {
                 name,
+                size,
                 guess,
                 bounds,
             } = &statement.kind
                 && let Some(id) = self.scope.declared_by(name)
                 && self.scope.symbols[id].kind == Kind::Unknown
             {
-                self.scope.symbols[id].value = Some(Value::scalar(self.graph.unknown(all.len())));
-                let unknown = self.unknown(statement, name, guess, bounds.as_ref());
-                all.push(self.faults.keep(unknown).unwrap_or_default());
+                let rank = self.unknown_rank(size.as_ref(), all.len());
+                let Some(rank) = self.faults.keep(rank) else {
+                    continue;
+                };
+                let part = |index: usize| match self.options.fixed.get(index) {
+                    Some(&value) => self.graph.number(value),
+                    None => self.graph.unknown(index),
+                };
+                let value = Value::new(rank, (all.len()..all.len() + rank.size()).map(part));
+                let names = value.components(&name.text);
+                self.scope.symbols[id].value = Some(value);
+                let own = self
+                    .each_component(guess, rank, "a first guess")
+                    .and_then(|guesses| {
+                        let exact = self
+                            .true_values(&name.text)
+                            .ok()
+                            .flatten()
+                            .unwrap_or_default();
+                        let unknown = |(index, (name, _)): (usize, (String, Expr))| {
+                            let unknown =
+                                self.unknown(statement, (guess, guesses[index]), bounds.as_ref())?;
+                            Ok(Unknown {
+                                name,
+                                exact: exact.get(index).copied(),
+                                ..unknown
+                            })
+                        };
+                        names
+                            .into_iter()
+                            .enumerate()
+                            .map(unknown)
+                            .collect::<Check<Vec<_>>>()
+                    });
+                all.extend(
+                    self.faults
+                        .keep(own)
+                        .unwrap_or(vec![Unknown::default(); rank.size()]),
+                );
             }
         }
         all
     }
 
+    fn unknown_rank(&mut self, size: Option<&ast::Expr>, earlier: usize) -> Check<Rank> {
+        let Some(size) = size else {
+            return Ok(Rank::Scalar);
+        };
+        match self.length(size)? {
+            length if length > MAX_UNKNOWNS.saturating_sub(earlier) => {
+                let message =
+                    format!("this makes more than {MAX_UNKNOWNS} unknowns, which is the limit");
+                fail(
+                    "limit",
+                    size.span,
+                    message,
+                    "for an unknown function, declare a `field`",
+                )
+            }
+            length => Ok(Rank::Vector(length)),
+        }
+    }
+
+    /// A constant for each component. One number serves them all.
+    fn each_component(&mut self, e: &ast::Expr, rank: Rank, what: &str) -> Check<Vec<f64>> {
+        let mut lowering = self.lowering()?;
+        if rank != Rank::Scalar && lowering.reads(e)?.variable.is_none() {
+            let value = lowering.numeric(e)?;
+            if value.rank == rank && !value.is_complex() {
+                return value
+                    .parts
+                    .iter()
+                    .map(|&part| lowering.graph.value(part).ok_or(Fault::Known))
+                    .collect();
+            } else if value.rank != Rank::Scalar {
+                let message = format!(
+                    "{what} must be a number or {rank}, but this is {}",
+                    value.rank
+                );
+                return fail(
+                    "rank",
+                    e.span,
+                    message,
+                    "give one number for each component",
+                );
+            }
+        }
+        Ok(vec![lowering.constant(e, what)?; rank.size()])
+    }
+
+    /// `prior = [mean, sd]`
+    fn prior(&mut self, statement: &Statement) -> Check<Option<(f64, f64)>> {
+        let Some(entry) = statement
+            .options
+            .iter()
+            .find(|entry| entry.key.text == "prior")
+        else {
+            return Ok(None);
+        };
+        match self.pair_of(entry)? {
+            Some((mean, deviation)) if deviation > 0.0 => Ok(Some((mean, deviation))),
+            _ => wrong_value(
+                entry,
+                "a mean and a positive standard deviation",
+                "[1, 0.2]",
+            ),
+        }
+    }
+
+    /// The two numbers of an option such as `[0, 1]`, if it has that form.
+    pub(in crate::problem) fn pair_of(&mut self, entry: &ast::Entry) -> Check<Option<(f64, f64)>> {
+        let Some(ast::Value::List(items, _)) = &entry.value else {
+            return Ok(None);
+        };
+        let [ast::Value::Expr(a), ast::Value::Expr(b)] = &items[..] else {
+            return Ok(None);
+        };
+        let (mut lowering, what) = (self.lowering()?, format!("`{}`", entry.key.text));
+        Ok(Some((
+            lowering.constant(a, &what)?,
+            lowering.constant(b, &what)?,
+        )))
+    }
+
     fn unknown(
         &mut self,
         statement: &Statement,
-        name: &Name,
-        first: &ast::Expr,
+        (first, guess): (&ast::Expr, f64),
         interval: Option<&ast::Interval>,
     ) -> Check<Unknown> {
         check_keys(statement)?;
-        let guess = self.lowering()?.constant(first, "a first guess")?;
         let bounds = interval.map(|bounds| self.interval(bounds)).transpose()?;
         if let Some((lo, hi)) = bounds.filter(|&(lo, hi)| guess < lo || guess > hi) {
             let message = format!("the first guess, {guess}, is outside [{lo}, {hi}]");
@@ -91,22 +245,28 @@ impl Checker<'_> {
             }
         }
         Ok(Unknown {
-            name: name.text.clone(),
             guess,
             bounds,
             scale,
             log,
-            exact: self.true_value(&name.text).ok().flatten(),
+            prior: self.prior(statement)?,
+            ..Unknown::default()
         })
     }
 
-    /// What `exact D = ...` states, if there is such a statement.
-    fn true_value(&self, name: &str) -> Check<Option<f64>> {
-        let Some(id) = self.scope.id(&exact_key(name)) else {
+    /// What `exact D = ...` states for each component, if there is such a statement.
+    fn true_values(&self, name: &str) -> Check<Option<Vec<f64>>> {
+        let (Some(own), Some(id)) = (self.scope.id(name), self.scope.id(&exact_key(name))) else {
             return Ok(None);
         };
-        let value = self.graph.value(self.scope.value(id)?.parts[0]);
-        value.map(Some).ok_or(Fault::Known)
+        let (count, stated) = (self.scope.value(own)?.parts.len(), self.scope.value(id)?);
+        let values = stated
+            .parts
+            .iter()
+            .cycle()
+            .take(count)
+            .map(|&part| self.graph.value(part));
+        values.collect::<Option<_>>().map(Some).ok_or(Fault::Known)
     }
 
     pub(in crate::problem) fn is_unknown(&self, name: &str) -> bool {
@@ -125,7 +285,14 @@ impl Checker<'_> {
             return fail("bad-option", entry.key.span, message, "remove the braces");
         }
         let what = "the true value of an unknown";
-        self.lowering()?.constant(value, what).map(drop)
+        let StatementKind::Exact { name, .. } = &statement.kind else {
+            return Err(Fault::Known);
+        };
+        let rank = self
+            .scope
+            .value(self.scope.id(&name.text).ok_or(Fault::Known)?)?
+            .rank;
+        self.each_component(value, rank, what).map(drop)
     }
 
     /// An exact solution with each unknown in it at its true value.
@@ -138,13 +305,24 @@ impl Checker<'_> {
             if !matches!(self.graph.node(leaf), Node::Unknown(_)) {
                 continue;
             }
-            let mut unknowns = self.scope.symbols.iter();
-            let symbol = unknowns.find(|symbol| {
-                symbol.kind == Kind::Unknown && symbol.value == Some(Value::scalar(leaf))
-            });
-            let name = &symbol.ok_or(Fault::Known)?.name.text;
-            match self.true_value(name)? {
-                Some(truth) => truths.push((leaf, truth)),
+            let mut unknowns = self
+                .scope
+                .symbols
+                .iter()
+                .filter(|symbol| symbol.kind == Kind::Unknown);
+            let place = |symbol: &Symbol| {
+                symbol
+                    .value
+                    .as_ref()?
+                    .parts
+                    .iter()
+                    .position(|&part| part == leaf)
+            };
+            let (name, place) = unknowns
+                .find_map(|symbol| Some((&symbol.name.text, place(symbol)?)))
+                .ok_or(Fault::Known)?;
+            match self.true_values(name)? {
+                Some(values) => truths.push((leaf, values[place])),
                 None if self.scope.lost_exact => return Err(Fault::Known),
                 None => {
                     let message =

@@ -265,13 +265,21 @@ function heatMap(canvas, coordinates, polar, cut, outline, range, stops) {
   };
 }
 
-// Each series is a cut with a `name`, a `colour`, and perhaps `dashes` or a `width`.
+// Each series is a cut with a `name`, a `colour`, and perhaps `dashes`, a `width`, or the two edges of a `band`.
 function lineChart(canvas, x, y, series) {
   const { pen, left, top, w, h, across, up } = frame(canvas, x, y, { grid: true });
   pen.beginPath();
   pen.rect(left - 3, top - 3, w + 6, h + 6);
   pen.clip();
-  for (const { places: [xs], values, scattered, colour, dashes, width } of series) {
+  for (const { places: [xs], values, scattered, colour, dashes, width, band } of series) {
+    if (band) {
+      const [low, high] = band.map((edge) => edge.map((value, i) => [across(xs[i]), up(value)]));
+      const area = new Path2D();
+      [...low, ...high.reverse()].forEach((corner) => area.lineTo(...corner));
+      Object.assign(pen, { fillStyle: ink(colour), globalAlpha: 0.22 });
+      pen.fill(area);
+      pen.globalAlpha = 1;
+    }
     const line = new Path2D();
     values.forEach((value, i) => {
       const [before, after] = [i - 1, i + 1].map((other) => !scattered && Number.isFinite(values[other]));
@@ -286,7 +294,7 @@ function lineChart(canvas, x, y, series) {
   }
   return (px) => {
     let last;
-    const say = ({ name, places: [xs], values }) => {
+    const say = ({ name = "fit", places: [xs], values }) => {
       const i = closest(xs.length, (i) => Math.abs(xs[i] - px));
       if (!xs.length || Number.isNaN(values[i])) return [];
       const place = xs[i] === last ? "" : `${named(x, (last = xs[i]))}: `;

@@ -84,7 +84,10 @@ impl<'a> Lattice<'a> {
     fn spread(&mut self, c: usize, Interval { lo, hi }: Interval, count: usize) {
         let log = self.coordinates[c].log;
         let at = |knot: usize| along(lo, hi, log, knot as f64 / (count - 1) as f64);
-        self.knots[c] = (0..count).map(at).collect();
+        self.knots[c] = match self.coordinates[c].is_listed() {
+            true => thinned(&self.coordinates[c].values, count),
+            false => (0..count).map(at).collect(),
+        };
     }
 
     /// Shares `side` knots an axis so that the cells of a plane in space are nearly square.

@@ -3,6 +3,7 @@
 //! Text and formulas are written here. Plots are sampled here, and `plots.js` draws them.
 
 mod figures;
+mod fit;
 mod formulas;
 mod lattice;
 mod layer;
@@ -24,6 +25,8 @@ use crate::problem::Problem;
 use crate::reference::Reference;
 use crate::symbolic::Expr;
 use crate::train::steps;
+
+pub use fit::fit;
 
 const MAX_TABLE_ROWS: usize = 100;
 /// Characters of the spec, and of the settings.
@@ -52,12 +55,14 @@ pub struct Run<'a> {
 }
 
 /// The page. What cannot be evaluated gets a remark in place of its plot.
-pub fn html(run: &Run, model: &mut Model) -> String {
+pub fn html(run: &Run, fit: Vec<Value>, model: &mut Model) -> String {
+    let has_fit = !fit.is_empty();
     let [solution, residuals] = figures::sample(run, model);
     let data = json!({
         "colours": { "sequential": VIRIDIS, "diverging": BLUE_TO_RED },
         "solution": solution,
-        "residuals": residuals,
+        "fit": fit,
+    "residuals": residuals,
         "history": history(run.history),
     });
     let name = Path::new(&run.spec.name).file_name().unwrap_or_default();
@@ -77,12 +82,12 @@ pub fn html(run: &Run, model: &mut Model) -> String {
 <header>
 <h1>{name}</h1>
 {headline}
-<nav><a href="#solution">Solution</a> <a href="#residuals">Residuals</a> <a href="#training">Training</a> <a href="#equations">Equations</a> <a href="#settings">Settings</a> <a href="#spec">Spec</a></nav>
+<nav><a href="#solution">Solution</a> {fit_link}<a href="#residuals">Residuals</a> <a href="#training">Training</a> <a href="#equations">Equations</a> <a href="#settings">Settings</a> <a href="#spec">Spec</a></nav>
 <noscript><p>The plots need JavaScript. <code>solution.png</code> shows the solution.</p></noscript>
 </header>
 <main>
 <section id="solution"><h2>Solution</h2></section>
-<section id="residuals"><h2>Residuals</h2></section>
+{fit}<section id="residuals"><h2>Residuals</h2></section>
 <section id="training"><h2>Training</h2></section>
 <section id="equations"><h2>Equations and conditions</h2>
 {terms}</section>
@@ -97,6 +102,19 @@ pub fn html(run: &Run, model: &mut Model) -> String {
         name = escaped(&name.to_string_lossy()),
         style = include_str!("page.css"),
         headline = headline(run.summary),
+        fit_link = if has_fit {
+            "<a href=\"#fit\">Fit</a> "
+        } else {
+            ""
+        },
+        fit = if has_fit {
+            format!(
+                "<section id=\"fit\"><h2>Fit</h2>{}</section>\n",
+                statistics(run.summary)
+            )
+        } else {
+            String::new()
+        },
         terms = formulas::terms(run),
         settings = escaped(&shortened(run.settings, MAX_LISTING)),
         spec = escaped(&shortened(&(set + &run.spec.text), MAX_LISTING)),
@@ -173,6 +191,47 @@ fn headline(summary: &Summary) -> String {
     )
 }
 
+/// The noise of a fit, and the correlations of its unknowns.
+fn statistics(summary: &Summary) -> String {
+    const MOST: usize = 12;
+    let unknowns = &summary.correlations.0[..summary.correlations.0.len().min(MOST)];
+    let names = Vec::from_iter(unknowns.iter().map(|it| escaped(&it.0)));
+    let heads = Vec::from_iter(
+        ["correlation"]
+            .into_iter()
+            .chain(names.iter().map(String::as_str)),
+    );
+    let rows = unknowns.iter().map(|(name, row)| {
+        (
+            name,
+            row.0
+                .iter()
+                .take(MOST)
+                .map(|it| format!("{:.3}", it.1))
+                .collect(),
+        )
+    });
+    let noise = summary
+        .noise
+        .0
+        .iter()
+        .map(|(name, level)| (name, vec![small(*level)]));
+    format!(
+        "{}<div class=\"tables\">{}{}</div>",
+        summary
+            .reduced_chi_squared
+            .map_or(String::new(), |it| format!(
+                "<p>Reduced χ² {it:.3}. A band is two standard errors to each side.</p>"
+            )),
+        table(&["quantity", "estimated noise"], noise),
+        if unknowns.len() > 1 {
+            table(&heads, rows)
+        } else {
+            String::new()
+        },
+    )
+}
+
 /// Nothing, if there is no row.
 fn table<'a>(
     heads: &[&str],
@@ -204,7 +263,7 @@ fn history(csv: &str) -> Value {
         let cells = rows.iter().map(|row| row.get(index)?.parse().ok());
         cells.collect()
     };
-    let error = names.len() - 1;
+    let error = names.iter().position(|&name| name == "error").unwrap_or(0);
     let curve = |index: usize| json!({ "name": names[index], "values": column(index) });
     json!({
         "steps": column(0),

@@ -65,7 +65,7 @@ function panel(parent) {
       const note = cut.note + (range.peak ? `, with spikes to ${format(range.peak, 2)}` : "");
       show([{ ...cut, note }], heatMap(canvas, axes, polar, cut, outline, range, stops));
     },
-    lines: (x, y, series) => show(series, lineChart(canvas, x, y, series)),
+    lines: (x, y, series) => show(series.filter((it) => it.name), lineChart(canvas, x, y, series)),
   };
 }
 
@@ -171,6 +171,25 @@ function figure(section, described) {
   }
 }
 
+// Curves with their bands and readings, in one chart or two.
+function fitted(section, { name, charts }) {
+  const article = element(section, "article", { className: "figure compared" });
+  element(article, "h3", { textContent: name });
+  const row = element(article, "div", { className: "panels" });
+  const panels = charts.map(() => panel(row));
+  for (const line of charts.flatMap((chart) => chart.series)) {
+    line.values = line.values.map((value) => value ?? NaN);
+    line.band = line.errors && [-2, 2].map((by) => line.values.map((value, i) => value + by * line.errors[i]));
+  }
+  whenSeen(article, () =>
+    charts.forEach(({ x, y, series }, index) => {
+      const across = spanning(series.map((it) => it.places[0]), false, 0.02);
+      const up = spanning(series.flatMap((it) => it.band ?? [it.values]), false, 0.05);
+      panels[index].lines({ ...across, name: x }, { ...up, name: y }, series);
+    }),
+  );
+}
+
 function training(section, { steps, losses, error, remark: rest }) {
   if (!steps.length) return remark(section, "The history is empty.");
   const logarithms = (values) => values.map((value) => (value > 0 ? Math.log10(value) : NaN));
@@ -206,6 +225,7 @@ for (const id of ["solution", "residuals"]) {
   data[id].figures.forEach((described) => figure(figures, described));
   remark(section, data[id].figures.length ? data[id].remark : "The spec has no `equation`.");
 }
+data.fit.forEach((described) => fitted(document.getElementById("fit"), described));
 training(document.getElementById("training"), data.history);
 
 redraws.forEach(({ draw }) => draw());

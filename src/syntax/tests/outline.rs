@@ -156,6 +156,7 @@ pub fn statement(statement: &Statement) -> String {
             name,
             guess,
             bounds,
+            ..
         } => defines("Unknown", name, guess) + &maybe(bounds, " within ", interval),
         Kind::Let {
             name,

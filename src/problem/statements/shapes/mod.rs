@@ -180,6 +180,14 @@ impl Checker<'_> {
             .interior(std::slice::from_ref(&shape));
         inside.map_err(|error| error.at(e.span))?;
         for field in fields {
+            if self.scope.is_law(&field.name) {
+                return fail(
+                    "arguments",
+                    e.span,
+                    "a law holds wherever its field lives, and has no shape",
+                    "remove the `in`",
+                );
+            }
             let value = self
                 .scope
                 .value(self.scope.declared_by(&field.name).ok_or(Fault::Known)?)?;

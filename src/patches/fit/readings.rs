@@ -1,11 +1,12 @@
 //! The observations of a fit, by quantity: their misfits, and the levels of their noise.
 
-use super::Setup;
-use super::system::System;
 use crate::diagnostic::Result;
 use crate::engine::Pointwise;
+use crate::geometry::Points;
+use crate::patches::Setup;
+use crate::patches::system::System;
 use crate::plan::tuning::fit::*;
-use crate::problem::{Support, TermKind};
+use crate::problem::{Support, Term};
 
 /// One quantity of one `observe`.
 pub struct Series {
@@ -15,14 +16,21 @@ pub struct Series {
     pub leader: usize,
     /// Whether its misfits are divided by a stated `sigma`.
     pub has_sigma: bool,
+    /// Whether it is a condition, and not a file's.
+    pub is_exact: bool,
     pub count: usize,
-    spread: f64,
+    pub spread: f64,
 }
 
 pub struct Readings(pub Vec<Series>);
 
 /// For each series, a number at each of its points. It is 0 where the file has none.
 pub type Misfits = Vec<Vec<f64>>;
+
+/// Those at which a term's misfits are taken.
+pub fn points(term: &Term) -> Result<Points> {
+    term.fixed_sample(term.listed().unwrap_or(EXACT_POINTS))
+}
 
 pub fn square(values: &[f64]) -> f64 {
     values.iter().map(|it| it * it).sum()
@@ -34,10 +42,25 @@ impl Readings {
         for (index, term) in terms
             .iter()
             .enumerate()
-            .filter(|it| it.1.kind == TermKind::Observation && setup.forms[it.0].weight > 0.0)
+            .filter(|it| !it.1.observed.is_empty() && setup.forms[it.0].weight > 0.0)
         {
-            let Support::Listed(list) = &term.support else {
-                continue;
+            let list = match &term.support {
+                Support::Listed(list) if list.coordinates.len() > setup.dimension => list,
+                _ => {
+                    let (leader, count) = (all.len(), term.listed().unwrap_or(EXACT_POINTS));
+                    let spread = setup.fit.as_ref().map_or(1.0, |it| it.sizes[index]);
+                    let series = |residual| Series {
+                        term: index,
+                        residual,
+                        leader,
+                        has_sigma: false,
+                        is_exact: true,
+                        count,
+                        spread,
+                    };
+                    all.extend((0..term.residuals.len()).map(series));
+                    continue;
+                }
             };
             let (pairs, sigmas) = list.coordinates[setup.dimension..].as_chunks::<2>();
             for (residual, [values, given]) in pairs.iter().enumerate() {
@@ -62,6 +85,7 @@ impl Readings {
                     residual,
                     leader,
                     has_sigma: !sigmas.is_empty(),
+                    is_exact: false,
                     count: rows.len(),
                     spread,
                 });
@@ -72,6 +96,15 @@ impl Readings {
 
     pub fn count(&self) -> usize {
         self.0.iter().map(|it| it.count).sum()
+    }
+
+    /// The readings that have noise.
+    pub fn noisy(&self) -> usize {
+        self.0
+            .iter()
+            .filter(|it| !it.is_exact)
+            .map(|it| it.count)
+            .sum()
     }
 
     /// Evaluates the observations' terms alone.
@@ -88,7 +121,7 @@ impl Readings {
                 &system.batches[run[0].term],
                 &setup.forms[run[0].term].kernel,
             );
-            let values = batch.evaluate(kernel, &system.space.patches, weights, engine)?;
+            let values = batch.evaluate(kernel, &system.space.patches, (weights, &[]), engine)?;
             misfits.extend(
                 run.iter()
                     .map(|it| values.row(it.residual, &(0..batch.count)).to_vec()),
@@ -122,9 +155,9 @@ impl Readings {
         (each.sum::<f64>() / self.count() as f64).sqrt()
     }
 
-    /// The levels that make these misfits most likely, corrected for the unknowns that have been fitted.
-    pub fn levels(&self, misfits: &Misfits, unknowns: usize) -> Vec<f64> {
-        let correction = self.count() as f64 / self.count().saturating_sub(unknowns).max(1) as f64;
+    /// The levels that make these misfits most likely, corrected for the numbers that have been `fitted`.
+    pub fn levels(&self, misfits: &Misfits, fitted: f64) -> Vec<f64> {
+        let correction = (self.noisy() as f64 / (self.noisy() as f64 - fitted).max(1.0)).max(1.0);
         let level = |series: &Series| {
             let alike = self
                 .0
@@ -135,7 +168,7 @@ impl Readings {
                 (count + it.count, sum + square(own))
             });
             let spread = self.0[series.leader].spread;
-            let own = if count >= unknowns + SPARE_READINGS {
+            let own = if count as f64 >= fitted + SPARE_READINGS || series.is_exact {
                 (sum / count as f64).sqrt()
             } else {
                 spread * self.share(misfits)
@@ -157,7 +190,8 @@ impl Readings {
         );
         let correlation =
             given.windows(2).map(|pair| pair[0] * pair[1]).sum::<f64>() / square(&given);
-        let is_seen = square(&given) > (GOOD * series.spread).powi(2) * series.count as f64;
+        let is_seen = !series.is_exact
+            && square(&given) > (GOOD * series.spread).powi(2) * series.count as f64;
         is_seen
             && correlation > LEAST_PATTERN.max(PATTERN_DEVIATIONS / (series.count as f64).sqrt())
     }

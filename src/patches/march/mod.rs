@@ -3,28 +3,32 @@
 //! So any budget ends with a model for all times. The difference between two passes measures the
 //! error of the earlier one with all its growth, which no indicator of a single slab can see.
 
+mod bdf;
+mod course;
+mod dense;
+mod slab;
+mod slab_errors;
+mod steps;
+mod sums;
+
 use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
-use super::mesh::Mesh;
-use super::report::finite;
-use super::slab::{Attempt, Front};
 use super::space::Space;
-use super::sums::Sums;
 use super::system::System;
-use super::{End, Limits, Report, Setup, Solution, Workshop};
+use super::{End, Limits, Progress, Report, Setup, Solution, Workshop};
 use crate::diagnostic::Result;
 use crate::plan::tuning::march::*;
-use crate::symbolic::Interval;
+use course::{Attempt, Course, Front, Task};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct March {
     front: Front,
+    course: Course,
     this: Pass,
     /// The finished passes, from loose to tight. The solution is that of the last.
     passes: Vec<Pass>,
-    sums: Sums,
     /// The viscosity for each unit of tolerance, once it is known.
     viscosity: Option<f64>,
     /// Whether some pass has ended after a rough onset.
@@ -41,9 +45,9 @@ struct Pass {
 }
 
 fn first_tolerance(setup: &Setup) -> f64 {
-    match FIRST_TOLERANCE[setup.dimension - 1] {
-        _ if setup.is_viscous => FIRST_VISCOUS_TOLERANCE,
-        usual if setup.orders[0] > 1 && setup.dimension > 1 => FOR_WAVES * usual,
+    match knob!("FT", FIRST_TOLERANCE[setup.varying - 1]) {
+        _ if setup.is_viscous => knob!("FV", FIRST_VISCOUS_TOLERANCE),
+        usual if setup.orders[0] > 1 && setup.varying > 1 => FOR_WAVES * usual,
         usual => usual,
     }
 }
@@ -53,76 +57,41 @@ impl March {
         let setup = &shop.setup;
         let tolerance = first_tolerance(setup);
         Self {
-            front: Self::front(setup, tolerance),
+            front: Front::new(setup, tolerance),
+            course: Course::new(setup),
             this: Pass {
                 tolerance,
                 ..Pass::default()
             },
             passes: Vec::new(),
-            sums: Sums::new(setup),
+
             viscosity: None,
             is_rough: false,
             blocked_at: None,
         }
     }
 
-    /// Tighter tolerances are met sooner by higher degrees.
-    fn front(setup: &Setup, tolerance: f64) -> Front {
-        let (digits, mut degrees, mut extent) =
-            (-tolerance.log10(), setup.first_degrees(), setup.extent);
-        let [least, per_digit] = TIME_DEGREE[setup.dimension - 1];
-        if setup.dimension > 2 {
-            let more = (SPACE_DEGREE_PER_DIGIT * digits) as u8;
-            degrees[1..setup.dimension]
-                .iter_mut()
-                .for_each(|it| *it = (*it + more).min(setup.last_degree(false)));
-        }
-        degrees[0] =
-            (least + per_digit * digits).round() as u8 + 2 * setup.orders[0].saturating_sub(1);
-        extent[0].hi = extent[0].at(FIRST_SLAB);
-        let mut mesh = setup.first_mesh(extent, degrees);
-        while mesh.is_split_along(0) {
-            let first = mesh
-                .leaves()
-                .iter()
-                .map(|leaf| leaf.cell[0].hi)
-                .fold(extent[0].hi, f64::min);
-            extent[0].hi = first;
-            mesh = setup.first_mesh(extent, degrees);
-        }
-        setup.follow_start(&mut mesh, degrees, AIM * tolerance);
-        Front::new(setup, mesh)
-    }
-
     pub fn is_sound(&self, setup: &Setup) -> bool {
-        let Sums {
-            fields,
-            losses,
-            residuals,
-            ..
-        } = &self.sums;
-        self.front.is_sound(setup)
-            && fields.len() == setup.fields()
-            && [losses, residuals]
-                .iter()
-                .all(|it| it.len() == setup.problem.terms.len())
+        self.course.is_sound(setup) && self.front.is_sound(setup, &self.course)
     }
 
-    pub fn is_near_its_end(&self, setup: &Setup) -> bool {
-        self.front.mesh.extent[0].hi == setup.extent[0].hi
+    /// A march whose first pass has this tolerance.
+    pub fn begun_at(shop: &Workshop, tolerance: f64) -> Self {
+        let mut march = Self::new(shop);
+        march.begin(&shop.setup, tolerance);
+        march
+    }
+
+    /// That of the tightest whole pass.
+    pub fn tolerance(&self) -> Option<f64> {
+        self.passes.last().map(|pass| pass.tolerance)
     }
 
     /// Before any pass is whole: the slabs so far, and then their last state held.
     pub fn so_far(&self, setup: &Setup) -> Option<Solution> {
-        let last = self.front.slabs.last().filter(|_| self.passes.is_empty())?;
-        let mut mesh: Mesh = self.front.mesh.clone();
-        mesh.extent[0] = Interval::new(self.front.now(), setup.extent[0].hi);
-        let space = Space::new(setup, mesh);
-        let rest = Solution {
-            weights: last.held_on(setup, &space),
-            patches: space.patches,
-        };
-        Some(Solution::stack(&[&self.front.slabs[..], &[rest]].concat()))
+        self.passes
+            .is_empty()
+            .then(|| self.course.held(setup, self.front.mesh().clone()))?
     }
 
     /// The viscosity that smears a jump over about this share of the domain, for a share of 1.
@@ -130,7 +99,7 @@ impl March {
         let setup = &*shop.setup;
         let system = System::new(
             setup,
-            Space::new(setup, self.front.mesh.clone()),
+            Space::new(setup, self.front.mesh().clone()),
             &[],
             &shop.engine,
         )?;
@@ -140,74 +109,74 @@ impl March {
             .map(|side| side.length())
             .fold(0.0, f64::max);
         let speed = Some(system.speed(setup, &state)).filter(|it| it.is_normal());
-        Ok(VISCOSITY * length * speed.unwrap_or(length / setup.extent[0].length()))
+        Ok(knob!("VI", VISCOSITY) * length * speed.unwrap_or(length / setup.extent[0].length()))
     }
 
     pub fn step(
         &mut self,
         shop: &mut Workshop,
-        solution: &mut Solution,
+        solution: &Solution,
         report: &mut Report,
         limits: &Limits,
-    ) -> Result<Option<End>> {
+    ) -> Result<Progress> {
         let clock = Instant::now();
         if shop.setup.is_viscous && self.viscosity.is_none() {
             self.viscosity = Some(self.unit_viscosity(shop)?);
         }
-        if self.front.slabs.is_empty()
-            && self.this.seconds == 0.0
-            && !self.passes.is_empty()
-            && !self.plan_pass(shop, report, limits)
-        {
-            return Ok(Some(End::Unaffordable));
+        let is_new =
+            self.course.slabs.is_empty() && self.this.seconds == 0.0 && !self.passes.is_empty();
+        if is_new && !self.plan_pass(shop, report, limits) {
+            return Ok((Some(End::Unaffordable), None));
         }
         if let Some(unit) = self.viscosity {
             shop.set_viscosity(unit * self.this.tolerance)?;
         }
-        let local = if shop.setup.is_viscous {
-            self.this.tolerance.min(VISCOUS_TOLERANCE)
+        let most = if shop.setup.is_viscous {
+            knob!("VT", VISCOUS_TOLERANCE)
         } else {
-            self.this.tolerance
+            f64::INFINITY
         };
-        let attempt = self.front.attempt(shop, local, limits)?;
+        let task = Task {
+            tolerance: self.this.tolerance.min(most),
+            limits,
+            earlier: Some(solution).filter(|_| !self.passes.is_empty()),
+        };
+        let attempt = self.front.attempt(&mut self.course, shop, task)?;
         self.this.seconds += clock.elapsed().as_secs_f64().max(f64::MIN_POSITIVE);
         let setup = &*shop.setup.clone();
         match attempt {
-            Attempt::Stopped => return Ok(Some(End::Stopped)),
-            Attempt::Unaffordable => return Ok(Some(End::Unaffordable)),
-            Attempt::Rejected => return Ok(None),
-            Attempt::Blocked => return Ok(self.blocked(setup, solution, report)),
-            Attempt::Accepted(accepted) => {
-                let earlier = Some(&*solution).filter(|_| !self.passes.is_empty());
-                let (system, solved) = *accepted;
-                self.sums.add(setup, &system, &solved, earlier);
-                shop.work += solved.factorisations as f64 * system.pattern.flops;
-                shop.kept = self.front.keeps_factors().then_some(solved.linear);
-            }
+            Attempt::Stopped => return Ok((Some(End::Stopped), None)),
+            Attempt::Unaffordable => return Ok((Some(End::Unaffordable), None)),
+            Attempt::Rejected => return Ok((None, None)),
+            Attempt::Blocked => return Ok(self.blocked(setup, report)),
+            Attempt::Accepted => {}
         }
-        if self.front.now() < setup.extent[0].hi {
+        if self.course.now(setup) < setup.extent[0].hi {
             self.hurry(setup, limits);
-            return Ok(None);
+            return Ok((None, None));
         }
-        if self
+        let is_tightest = self
             .passes
             .last()
-            .is_none_or(|it| self.this.tolerance <= it.tolerance)
-        {
-            *solution = Solution::stack(&self.front.slabs);
+            .is_none_or(|it| self.this.tolerance <= it.tolerance);
+        let next = is_tightest.then(|| Solution::stack(&self.course.slabs));
+        if is_tightest {
+            let sums = &self.course.sums;
+            (report.losses, report.fault) = (sums.losses.clone(), sums.fault);
+            report.residuals = sums.residuals.iter().map(|it| it.sqrt()).collect();
         }
-        Ok(self.finish_pass(shop, report))
+        Ok((self.finish_pass(shop, report), next))
     }
 
     /// Loosens a first pass that would not end in time.
     fn hurry(&mut self, setup: &Setup, limits: &Limits) {
-        let (Some(left), Some(last)) = (limits.seconds_left(), self.front.slabs.last()) else {
+        let (Some(left), Some(last)) = (limits.seconds_left(), self.course.slabs.last()) else {
             return;
         };
-        let slabs = (setup.extent[0].hi - self.front.now()) / last.patches.extent[0].length();
+        let slabs = (setup.extent[0].hi - self.course.now(setup)) / last.patches.extent[0].length();
         let (done, each) = (
-            self.front.slabs.len(),
-            self.this.seconds / self.front.slabs.len() as f64,
+            self.course.slabs.len(),
+            self.this.seconds / self.course.slabs.len() as f64,
         );
         let is_late = slabs * each > left && self.this.seconds > HURRY_AFTER * left;
         if self.passes.is_empty() && is_late && done > 1 && !setup.is_viscous {
@@ -217,17 +186,15 @@ impl March {
     }
 
     /// A loose pass may run into a blow-up of its own making, so a tighter one must meet it too.
-    fn blocked(
-        &mut self,
-        setup: &Setup,
-        solution: &mut Solution,
-        report: &mut Report,
-    ) -> Option<End> {
-        if let Some(free) = self.front.free.clone().filter(|it| !it.is_empty()) {
+    fn blocked(&mut self, setup: &Setup, report: &mut Report) -> Progress {
+        if let Some(free) = self.course.free.clone().filter(|it| !it.is_empty()) {
             (report.errors, report.free) = (Vec::new(), free);
-            return Some(End::Stalled);
+            return (Some(End::Stalled), None);
         }
-        let (now, before) = (self.front.now(), self.blocked_at.replace(self.front.now()));
+        let (now, before) = (
+            self.course.now(setup),
+            self.blocked_at.replace(self.course.now(setup)),
+        );
         let is_confirmed =
             before.is_some_and(|it| (it - now).abs() <= SAME_TIME * (now - setup.extent[0].lo));
         if is_confirmed || self.this.tolerance < TIGHTEST_TO_CONFIRM {
@@ -237,21 +204,21 @@ impl March {
                 .is_some_and(|pass| pass.change.is_some_and(|change| change < SETTLED))
             {
                 self.blocked_at = None;
-                return Some(End::Stalled);
+                return (Some(End::Stalled), None);
             }
             self.passes.clear();
-            *solution = self.so_far(setup).unwrap_or(solution.clone());
+
             report.disown(setup);
-            report.fault = self.sums.fault;
-            return Some(End::Diverged);
+            report.fault = self.course.sums.fault;
+            return (Some(End::Diverged), self.so_far(setup));
         }
         self.begin(setup, self.this.tolerance / TO_CONFIRM);
         self.this.seconds = f64::MIN_POSITIVE;
-        None
+        (None, None)
     }
 
     fn begin(&mut self, setup: &Setup, tolerance: f64) {
-        (self.front, self.sums) = (Self::front(setup, tolerance), Sums::new(setup));
+        (self.front, self.course) = (Front::new(setup, tolerance), Course::new(setup));
         self.this = Pass {
             tolerance,
             ..Pass::default()
@@ -259,10 +226,10 @@ impl March {
     }
 
     fn finish_pass(&mut self, shop: &Workshop, report: &mut Report) -> Option<End> {
-        let changes = self.sums.changes(&shop.setup, &self.front.peaks);
+        let changes = self.course.sums.changes(&shop.setup, &self.course.peaks);
         self.this.change = Some(changes.iter().copied().fold(0.0, f64::max).min(f64::MAX))
             .filter(|_| !self.passes.is_empty());
-        self.is_rough |= self.front.onset.is_rough;
+        self.is_rough |= self.course.is_rough;
         self.passes.push(self.this);
         if let [first, looser] = &mut self.passes[..]
             && first.tolerance < looser.tolerance
@@ -284,20 +251,24 @@ impl March {
             .this
             .change
             .map_or(1.0, |change| (error / change).min(MOST_STRETCH));
-        *report = Report {
-            errors: if self.passes.len() > 1 {
-                finite(changes.iter().map(|it| share_of_change * it))
-            } else {
-                Vec::new()
-            },
+        let known = changes.iter().filter(|_| self.passes.len() > 1);
+        report.errors = known
+            .map(|it| (share_of_change * it).min(f64::MAX))
+            .collect();
+        (report.share_of_change, report.free) = (
             share_of_change,
-            fault: self.sums.fault,
-            statistics: None,
-            free: self.front.free.clone().unwrap_or_default(),
-            losses: finite(self.sums.losses.clone()),
-            residuals: finite(self.sums.residuals.iter().map(|it| it.sqrt())),
-        };
-        let tolerance = self.this.tolerance;
+            self.course.free.clone().unwrap_or_default(),
+        );
+        trace!(
+            "PASS tol {:.1e} {:.2}s slabs {} changes {changes:?}",
+            self.this.tolerance,
+            self.this.seconds,
+            self.course.slabs.len()
+        );
+        if knob!("ONE", 0.0) > 0.0 {
+            return Some(End::Stalled);
+        } // KNOB
+        let tolerance = self.passes[self.passes.len() - 1].tolerance;
         self.begin(&shop.setup, tolerance);
         if error <= shop.tolerance {
             return Some(End::Converged);
@@ -352,7 +323,7 @@ impl March {
         let usual = if setup.is_viscous {
             VISCOUS_COST_POWER
         } else {
-            COST_POWER[setup.dimension - 1]
+            COST_POWER[setup.varying - 1]
         };
         let power = match self.passes[..] {
             [.., a, b] => ((b.seconds / a.seconds).ln() / (a.tolerance / b.tolerance).ln()).clamp(
@@ -364,13 +335,13 @@ impl March {
         let needed = (MARGIN * report.error().unwrap_or(1.0) / shop.tolerance)
             .powf(self.order(setup).recip());
         let most = if setup.is_viscous {
-            MOST_VISCOUS_TIGHTENING
+            knob!("MV", MOST_VISCOUS_TIGHTENING)
         } else {
-            MOST_TIGHTENING[setup.dimension - 1]
+            MOST_TIGHTENING[setup.varying - 1]
         };
         let mut factor = needed.max(LEAST_TIGHTENING).min(most);
         if let Some(left) = limits.seconds_left() {
-            let affordable = (TIME_SHARE * left / last.seconds).powf(power.recip());
+            let affordable = (knob!("SH", TIME_SHARE) * left / last.seconds).powf(power.recip());
             // One pass that takes the time that is left does better than two that share it.
             factor = if affordable < factor * LEAST_TIGHTENING.powi(2) {
                 affordable.min(needed.max(LEAST_TIGHTENING))

@@ -1,9 +1,9 @@
 //! Tells a slab's error in time from its error in space.
 
-use super::Setup;
-use super::newton::Solved;
-use super::refine::Change;
-use super::system::System;
+use crate::patches::Setup;
+use crate::patches::newton::Solved;
+use crate::patches::refine::Change;
+use crate::patches::system::System;
 use crate::plan::tuning::march::*;
 
 /// A slab's errors, and what would bring them to the aim.

@@ -1,88 +1,12 @@
 //! What `auto` delivers with no settings: right answers, honest verdicts, and fits with standard errors.
 
+mod fits;
+mod run;
+
 use std::fs;
 use std::path::Path;
-use std::process::{Command, Output};
 
-use serde_json::Value;
-use tempfile::TempDir;
-
-struct Run {
-    folder: TempDir,
-    output: Output,
-    summary: Value,
-}
-
-fn pdec(folder: &TempDir, line: &str) -> Output {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_pdec"));
-    command
-        .args(line.split_whitespace())
-        .current_dir(folder)
-        .output()
-        .unwrap()
-}
-
-impl Run {
-    /// `;` ends a line of the spec, and `data` is `a.csv`.
-    #[track_caller]
-    fn with(spec: &str, data: &str, flags: &str) -> Self {
-        let folder = TempDir::new().unwrap();
-        fs::write(folder.path().join("a.pde"), spec.replace(';', "\n")).unwrap();
-        fs::write(folder.path().join("a.csv"), data).unwrap();
-        let output = pdec(
-            &folder,
-            &format!("run a.pde --out run --json --threads 1 --device cpu {flags}"),
-        );
-        let summary =
-            serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{spec}\n{output:?}"));
-        Self {
-            folder,
-            output,
-            summary,
-        }
-    }
-
-    #[track_caller]
-    fn of(spec: &str, flags: &str) -> Self {
-        Self::with(spec, "", flags)
-    }
-
-    #[track_caller]
-    fn number(&self, path: &str) -> f64 {
-        self.summary
-            .pointer(path)
-            .and_then(Value::as_f64)
-            .unwrap_or_else(|| panic!("{path}: {}", self.summary))
-    }
-
-    #[track_caller]
-    fn is_near(&self, path: &str, value: f64, share: f64) {
-        assert!(
-            (self.number(path) / value - 1.0).abs() < share,
-            "{path} is not {value}: {}",
-            self.summary
-        );
-    }
-
-    #[track_caller]
-    fn ends(&self, verdict: &str, status: i32, advice: &str) {
-        assert_eq!(
-            (self.summary["verdict"].as_str(), self.output.status.code()),
-            (Some(verdict), Some(status)),
-            "{}",
-            self.summary
-        );
-        assert_eq!(self.summary["converged"], verdict == "solved");
-        assert!(
-            self.summary["advice"]
-                .as_str()
-                .unwrap_or("")
-                .contains(advice),
-            "{}",
-            self.summary
-        );
-    }
-}
+use run::{Run, pdec};
 
 const ROD: &str =
     "space x in [0, 1]; field u; equation -u_xx = 400*sin(20*x); boundary u = sin(20*x)";
@@ -151,14 +75,6 @@ fn what_a_lint_knows_counts() {
 }
 
 #[test]
-fn an_unknown_on_its_bound_says_so_and_the_others_are_fitted() {
-    let spec = "time t in [0, 3]; unknown a = 0; unknown b = 0.5 in [0, 1]; field y; equation y_t = b; initial y = a; observe y from \"a.csv\"";
-    let run = Run::with(spec, "t,y\n0,0.1\n1,1.9\n2,4.2\n3,5.8\n", "");
-    run.ends("solved", 0, "`b` ends on a bound");
-    run.is_near("/unknowns/a", 1.5, 1e-6);
-}
-
-#[test]
 fn conditions_that_contradict_each_other_fail() {
     Run::of(
         "space x in [0, 1]; field u; equation u_x = 1; boundary u = 0",
@@ -207,15 +123,73 @@ fn a_tolerance_ends_a_networks_training() {
 
 #[test]
 fn a_march_that_is_resumed_ends_on_the_same_bits() {
-    let spec = "time t in [0, 1]; space x in [-1, 1]; field u; equation u_t + u*u_x = u_xx/20; initial u = -sin(pi*x); boundary u = 0";
-    let (whole, halves) = (Run::of(spec, "--steps 40"), Run::of(spec, "--steps 7"));
-    assert!(
-        pdec(&halves.folder, "resume run --steps 33")
+    for (space, [all, first]) in [("x", [40, 7]), ("x, y", [9, 4])] {
+        let spec = format!(
+            "time t in [0, 1]; space {space} in [-1, 1]; field u; equation u_t + u*u_x = laplacian(u)/5; initial u = -sin(pi*x); boundary u = 0 on x = -1, x = 1"
+        );
+        let spec = spec
+            + if space == "x" {
+                ""
+            } else {
+                "; boundary dn(u) = 0 on rest"
+            };
+        let [whole, halves] = [all, first].map(|steps| Run::of(&spec, &format!("--steps {steps}")));
+        assert!(
+            pdec(
+                &halves.folder,
+                &format!("resume run --steps {}", all - first)
+            )
             .status
             .success()
+        );
+        assert_eq!(whole.values("--grid 9"), halves.values("--grid 9"));
+    }
+}
+
+#[test]
+fn a_shock_does_not_overshoot() {
+    let spec = "time t in [0, 1]; space x in [-1, 2]; field u; equation u_t + diff(u^2/2, x) = 0; initial u = if(x < 0, 2, 0); boundary u = if(x < 0, 2, 0)";
+    let values = Run::of(spec, "--tolerance 0.09 --steps 2000").values("--grid 1501 --fix t=0.8");
+    for (x, u) in values["x"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .zip(values["u"].as_array().unwrap())
+    {
+        let (x, u) = (x.as_f64().unwrap(), u.as_f64().unwrap());
+        assert!(
+            (-0.04..2.04).contains(&u) && ((x - 0.8).abs() < 0.02 || (u > 1.0) == (x < 0.8)),
+            "{u} at {x}"
+        );
+    }
+}
+
+#[test]
+fn windows_end_slabs() {
+    let spec = "time t in [0, 6]; field y; equation y_t = y*(1 - y); initial y = 0.01; exact y = 1/(1 + 99*exp(-t)); train auto { windows = 7 }";
+    let run = Run::of(spec, "");
+    run.ends("solved", 0, "");
+    assert!(run.number("/errors/y/rel_l2") < 1e-10, "{}", run.summary);
+}
+
+/// With k = 1 + T, the potential T + T²/2 is linear in x.
+#[test]
+fn a_known_law_is_read_at_its_field() {
+    let rows: String = (0..9)
+        .map(|k| f64::from(k) / 4.0)
+        .map(|t| format!("{t},{}\n", 1.0 + t + t * t * t))
+        .collect();
+    let spec = "space x in [0, 1]; field T; table k(T) from \"a.csv\"; equation diff(k*T_x, x) = 0
+        output flux = (k*T_x)(x = 0.3); output hot = k(T = 1.1); boundary T = ";
+    let run = Run::with(&format!("{spec} 2*x"), &format!("T,k\n{rows}"), "");
+    run.ends("solved", 0, "");
+    run.is_near("/outputs/flux", 2.0 + 2.0 + 4.0, 1e-7);
+    run.is_near("/outputs/hot", 2.1 + 1.331, 1e-12);
+    Run::with(&format!("{spec} 3*x"), &format!("T,k\n{rows}"), "").ends(
+        "unverified",
+        0,
+        "add rows",
     );
-    let values = |run: &Run| pdec(&run.folder, "eval run --grid 9").stdout;
-    assert_eq!(values(&whole), values(&halves));
 }
 
 #[test]
@@ -254,68 +228,4 @@ fn poles_and_narrow_kernels_are_summed_exactly() {
     )
     .unwrap();
     assert!(String::from_utf8_lossy(&pdec(&run.folder, "check b.pde").stderr).contains("diverges"));
-}
-
-/// With `y = a + b·t` the fit is a straight line, whose standard errors are in every textbook.
-#[test]
-fn a_fit_has_the_standard_errors_of_a_regression() {
-    let (times, values) = (
-        [0.0, 1.0, 2.0, 3.0, 4.0, 5.0],
-        [1.1, 2.7, 5.3, 6.8, 9.4, 10.7],
-    );
-    let data: String = times
-        .iter()
-        .zip(values)
-        .map(|(t, y)| format!("{t},{y},0.5\n"))
-        .collect();
-    let (mean, spread) = (values.iter().sum::<f64>() / 6.0, 17.5_f64);
-    let slope = times
-        .iter()
-        .zip(values)
-        .map(|(t, y)| (t - 2.5) * y)
-        .sum::<f64>()
-        / spread;
-    let misfit: f64 = times
-        .iter()
-        .zip(values)
-        .map(|(t, y)| (y - mean - slope * (t - 2.5)).powi(2))
-        .sum();
-    let spec = "time t in [0, 5]; unknown a = 0; unknown b = 30 { log }; field y; equation y_t = b; initial y = a; output middle = y(t = 2.5); observe y from \"a.csv\"";
-    for (option, sigma) in [
-        ("", (misfit / 4.0).sqrt()),
-        (" { sigma = 0.2 }", 0.2),
-        (" { sigma = \"sd\" }", 0.5),
-    ] {
-        let run = Run::with(&format!("{spec}{option}"), &format!("t,y,sd\n{data}"), "");
-        run.ends("solved", 0, "");
-        run.is_near("/unknowns/b", slope, 1e-6);
-        run.is_near("/standard_errors/b", sigma / spread.sqrt(), 1e-4);
-        run.is_near("/standard_errors/middle", sigma / 6f64.sqrt(), 1e-4);
-        run.is_near("/correlations/a/b", -2.5 / (55.0_f64 / 6.0).sqrt(), 1e-4);
-        run.is_near("/reduced_chi_squared", misfit / 4.0 / sigma / sigma, 1e-4);
-    }
-    let run = Run::with(
-        &format!("{spec} {{ sigma = 0.01 }}"),
-        &format!("t,y,sd\n{data}"),
-        "",
-    );
-    run.ends("solved", 0, "does not fit");
-}
-
-#[test]
-fn data_that_fix_only_a_ratio_give_it_and_name_its_parts() {
-    let data: String = (1..9)
-        .map(|k| {
-            format!(
-                "{},0.5,{}\n",
-                0.1 * f64::from(k),
-                (-0.2 * f64::from(k)).exp()
-            )
-        })
-        .collect();
-    let spec = "time t in [0, 1]; space x in [0, 1]; unknown k = 1; unknown C = 2; field T; equation C*T_t = k*T_xx
-        initial T = sin(pi*x); boundary T = 0; observe T from \"a.csv\"; output rate = pi^2*k/C";
-    let run = Run::with(spec, &format!("t,x,T\n{data}"), "");
-    run.ends("undetermined", 3, "`k`, `C`");
-    run.is_near("/outputs/rate", 2.0, 1e-6);
 }

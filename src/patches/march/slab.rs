@@ -2,23 +2,23 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::coarsen::Coarsening;
-use super::mesh::Mesh;
-use super::newton::{Linearised, Newton, Outcome, Solved};
+use super::course::{Attempt, Course, Task};
 use super::slab_errors::Errors;
-use super::space::Space;
-use super::system::{Shift, System};
-use super::{Limits, Setup, Solution, Workshop};
 use crate::diagnostic::Result;
+use crate::patches::coarsen::Coarsening;
+use crate::patches::mesh::Mesh;
+use crate::patches::newton::{Linearised, Newton, Outcome, Solved};
+use crate::patches::refine::Change;
+use crate::patches::space::Space;
+use crate::patches::system::{Shift, System};
+use crate::patches::{Limits, Setup, Solution, Workshop};
 use crate::plan::tuning::march::*;
 use crate::plan::tuning::patches::MOST_FACTORISATIONS;
 use crate::symbolic::Interval;
 
-/// Where a march stands.
+/// Where a march by slabs stands.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Front {
-    /// The slabs so far, in order.
-    pub slabs: Vec<Solution>,
+pub struct Slabs {
     /// The next slab's mesh, and the last try at it.
     pub mesh: Mesh,
     tried: Option<Solution>,
@@ -26,28 +26,25 @@ pub struct Front {
     tries: usize,
     /// The length and the error in time of the last of those.
     last_try: Option<(f64, f64)>,
-    pub scales: Vec<f64>,
-    /// The largest scale that each field has had.
-    pub peaks: Vec<f64>,
+    scales: Vec<f64>,
     /// The least scales of the next slab, so that a field that passes through 0 is not measured by that.
     fading: Vec<f64>,
-    /// What every try at the first slab has found free.
-    pub free: Option<Vec<usize>>,
+
     /// Whether slabs have crowded towards some time.
     is_crowded: bool,
-    pub onset: Onset,
+    onset: Onset,
     factored: Option<Factored>,
 }
 
 /// The start, or the last time at which the data jumped. Data that clash there leave a layer in
 /// which no relative accuracy can be had, and which soon fades.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Onset {
+struct Onset {
     time: f64,
     /// The end and the scales of the first try. A thin layer must not be measured by its own spread.
     outlook: Option<(f64, Vec<f64>)>,
     /// Whether a shorter slab has proved hardly better.
-    pub is_rough: bool,
+    is_rough: bool,
     /// The share of what the last slab leaves unmet that the next one meets. Below 1, it eases a clash in.
     easing: f64,
 }
@@ -61,15 +58,6 @@ struct Factored {
     at: (Vec<f64>, Vec<f64>),
 }
 
-pub enum Attempt {
-    Accepted(Box<(System, Solved)>),
-    Rejected,
-    /// No slab, however short, has a solution.
-    Blocked,
-    Unaffordable,
-    Stopped,
-}
-
 impl Onset {
     fn at(time: f64) -> Self {
         Self {
@@ -80,65 +68,60 @@ impl Onset {
     }
 }
 
-impl Front {
-    pub fn new(setup: &Setup, mesh: Mesh) -> Self {
-        let (scales, peaks) = (vec![1.0; setup.fields()], vec![0.0; setup.fields()]);
-        let onset = Onset::at(setup.extent[0].lo);
-        let mut front = Self {
-            slabs: Vec::new(),
+impl Slabs {
+    /// Tighter tolerances are met sooner by higher degrees.
+    pub fn new(setup: &Setup, tolerance: f64) -> Self {
+        let (digits, mut degrees) = (-tolerance.log10(), setup.first_degrees());
+        let [least, per_digit] = TIME_DEGREE[setup.varying - 1];
+        if setup.varying > 2 {
+            let more = (SPACE_DEGREE_PER_DIGIT * digits) as u8;
+            degrees[1..]
+                .iter_mut()
+                .filter(|it| **it > 0)
+                .for_each(|it| *it = (*it + more).min(setup.last_degree(false)));
+        }
+        degrees[0] = (least + knob!("TD", 0.0) + per_digit * digits).round() as u8
+            + 2 * setup.orders[0].saturating_sub(1);
+        let mut own = Self {
+            mesh: setup.opening_mesh(
+                FIRST_SLAB * setup.extent[0].length(),
+                degrees,
+                AIM * tolerance,
+            ),
             tried: None,
             tries: 0,
             last_try: None,
-            scales,
-            peaks,
+            scales: vec![1.0; setup.fields()],
             fading: Vec::new(),
-            free: None,
             is_crowded: false,
-            onset,
-            mesh,
+            onset: Onset::at(setup.extent[0].lo),
             factored: None,
         };
-        front.span(setup, front.onset.time, front.mesh.extent[0].length());
-        front
+        own.span(setup, own.onset.time, own.mesh.extent[0].length());
+        own
     }
 
-    pub fn now(&self) -> f64 {
+    fn now(&self) -> f64 {
         self.mesh.extent[0].lo
     }
 
-    pub fn is_sound(&self, setup: &Setup) -> bool {
-        let fits = |it: &Solution| {
-            it.patches.fields == setup.fields()
-                && it.patches.dimension == setup.dimension
-                && it.weights.len() == it.patches.size
-        };
+    pub fn is_sound(&self, setup: &Setup, course: &Course) -> bool {
         let is_whole = |it: &Factored| {
             it.mesh.is_sound(setup.dimension)
                 && it.at.1.len() == setup.fields()
-                && self
+                && course
                     .slabs
                     .get(it.earlier_slabs)
                     .is_some_and(|slab| slab.weights.len() == it.at.0.len())
         };
-        self.mesh.is_sound(setup.dimension)
-            && self.slabs.iter().chain(&self.tried).all(fits)
+        self.tried.iter().all(|it| it.fits(setup))
             && self.factored.iter().all(is_whole)
-            && [&self.scales, &self.peaks]
-                .iter()
-                .all(|it| it.len() == setup.fields())
+            && self.scales.len() == setup.fields()
     }
 
     /// Gives the next slab about this length. It ends where the data jump, and leaves no sliver before that.
     fn span(&mut self, setup: &Setup, start: f64, length: f64) {
-        let jumps = setup
-            .features
-            .planes
-            .iter()
-            .filter(|plane| plane.axis == 0)
-            .map(|plane| plane.at());
-        let next = jumps
-            .filter(|&at| at > start)
-            .fold(setup.extent[0].hi, f64::min);
+        let next = setup.next_stop(start);
         let count = ((next - start) / length / STRETCH).ceil();
         let end = if count <= 1.0 {
             next
@@ -154,22 +137,22 @@ impl Front {
     }
 
     /// The system of the next slab, shortened until it follows what moves in the data.
-    fn system(&mut self, shop: &Workshop) -> Result<System> {
+    fn system(&mut self, course: &Course, shop: &Workshop) -> Result<System> {
         let (setup, mut mesh) = (&*shop.setup, self.mesh.clone());
         while !setup.follow_features_in_space(&mut mesh) {
             self.span(setup, self.now(), self.mesh.extent[0].length() / 2.0);
             mesh = self.mesh.clone();
         }
-        let mut system = System::new(setup, Space::new(setup, mesh), &self.slabs, &shop.engine)?;
+        let mut system = System::new(setup, Space::new(setup, mesh), &course.slabs, &shop.engine)?;
         self.is_crowded |= self.mesh.extent[0].length() < CROWDED * (self.now() - self.onset.time);
-        let floor = if setup.dimension > 1 {
+        let floor = if setup.varying > 1 {
             FLOOR
         } else if self.is_crowded {
             FLOOR_AT_A_ZERO
         } else {
             FLOOR_ON_A_LINE
         };
-        system.floors = self.peaks.iter().map(|peak| floor * peak).collect();
+        system.floors = course.peaks.iter().map(|peak| floor * peak).collect();
         let outlook = self
             .onset
             .outlook
@@ -177,7 +160,7 @@ impl Front {
             .filter(|it| self.now() < it.0 && self.onset.is_rough);
         for scales in outlook
             .map(|it| &it.1)
-            .chain((setup.dimension > 1).then_some(&self.fading))
+            .chain((setup.varying > 1).then_some(&self.fading))
         {
             (system.floors.iter_mut().zip(scales))
                 .for_each(|(floor, scale)| *floor = floor.max(*scale));
@@ -186,7 +169,12 @@ impl Front {
     }
 
     /// The last slab's factors, if this one is so like it that they may serve.
-    fn kept(&self, shop: &mut Workshop, newton: &Newton) -> Result<Option<Linearised>> {
+    fn kept(
+        &self,
+        course: &Course,
+        shop: &mut Workshop,
+        newton: &Newton,
+    ) -> Result<Option<Linearised>> {
         let (kept, mesh) = (shop.kept.take(), &newton.system.space.mesh);
         let is_alike = |it: &&Factored| {
             let ratio = mesh.extent[0].length() / it.mesh.extent[0].length();
@@ -204,7 +192,7 @@ impl Front {
         let system = &System::new(
             newton.setup,
             space,
-            &self.slabs[..own.earlier_slabs],
+            &course.slabs[..own.earlier_slabs],
             &shop.engine,
         )?;
         let state = system.evaluate(newton.setup, &own.at.0, &mut shop.engine)?;
@@ -213,6 +201,7 @@ impl Front {
 
     fn solve(
         &self,
+        course: &Course,
         shop: &mut Workshop,
         system: &System,
         tolerance: f64,
@@ -225,8 +214,8 @@ impl Front {
                 |it| it.held_on(setup, &system.space),
             )
         };
-        let first = held(self.tried.as_ref().or(self.slabs.last()));
-        let at_rest = (self.onset.easing < 1.0).then(|| held(self.slabs.last()));
+        let first = held(self.tried.as_ref().or(course.slabs.last()));
+        let at_rest = (self.onset.easing < 1.0).then(|| held(course.slabs.last()));
         let at_rest = at_rest
             .map(|it| system.evaluate(setup, &it, &mut shop.engine))
             .transpose()?;
@@ -246,20 +235,19 @@ impl Front {
             most_factorisations: MOST_FACTORISATIONS / 2,
             data: 0.0,
         };
-        let kept = self.kept(shop, &newton)?;
+        let kept = self.kept(course, shop, &newton)?;
         newton.solve(first, &self.scales, kept, &mut shop.engine)
     }
 
     pub fn attempt(
         &mut self,
+        course: &mut Course,
         shop: &mut Workshop,
-        overall: f64,
-        limits: &Limits,
+        task: Task,
     ) -> Result<Attempt> {
-        let (system, setup) = (self.system(shop)?, &*shop.setup.clone());
-        if system.pattern.bytes > limits.bytes
-            || limits.deadline.is_none() && system.pattern.flops > limits.flops
-        {
+        let (overall, limits) = (task.tolerance, task.limits);
+        let (system, setup) = (self.system(course, shop)?, &*shop.setup.clone());
+        if !limits.admit(&system) {
             return Ok(Attempt::Unaffordable);
         }
         let (time, age) = (self.mesh.extent[0], self.age(setup));
@@ -270,14 +258,12 @@ impl Front {
         };
         let is_shortest =
             time.length() <= SHORTEST * (time.lo.abs() + SHORTEST * setup.extent[0].length());
-        let solved = match self.solve(shop, &system, tolerance, limits)? {
+        let solved = match self.solve(course, shop, &system, tolerance, limits)? {
             Outcome::Solved(solved) => *solved,
             Outcome::Stopped => return Ok(Attempt::Stopped),
             Outcome::Diverged => {
                 (self.tried, self.factored) = (None, None);
-                if age <= INSTANT * overall
-                    && self.onset.easing > LEAST_EASING
-                    && setup.dimension > 1
+                if age <= INSTANT * overall && self.onset.easing > LEAST_EASING && setup.varying > 1
                 {
                     self.onset.easing *= AFTER_DIVERGENCE;
                     self.onset.is_rough = true;
@@ -290,11 +276,8 @@ impl Front {
                 return Ok(Attempt::Rejected);
             }
         };
-        if self.slabs.is_empty()
-            && self.onset.easing == 1.0
-            && self.free.as_ref().is_none_or(|it| !it.is_empty())
-        {
-            self.free = Some(system.free(setup, &solved, &mut shop.engine)?);
+        if course.may_be_free() && self.onset.easing == 1.0 {
+            course.free = Some(system.free(setup, &solved, &mut shop.engine)?);
         }
         let Errors {
             in_time,
@@ -308,10 +291,8 @@ impl Front {
         };
         (self.mesh, self.tries) = (system.space.mesh.refined(&changes), self.tries + 1);
         self.scales.clone_from(&solved.scales);
-        let power = self
-            .power_of_length(in_time)
-            .filter(|_| setup.dimension > 1);
-        let is_onset = time.lo == self.onset.time && setup.dimension > 1;
+        let power = self.power_of_length(in_time).filter(|_| setup.varying > 1);
+        let is_onset = time.lo == self.onset.time && setup.varying > 1;
         if is_onset {
             self.onset
                 .outlook
@@ -334,7 +315,7 @@ impl Front {
         // What the last slab left unmet is a clash too, which no shorter slab can mend.
         let is_futile = !is_onset && power.is_some_and(|it| it < FUTILE_POWER) && in_time < LOOSEST;
         stretch = if is_futile { AFTER_REJECTION } else { stretch };
-        if is_shortest && self.is_stuck(in_time) {
+        if is_shortest && self.is_stuck(course, in_time) {
             return Ok(Attempt::Blocked);
         }
         let is_good =
@@ -348,19 +329,30 @@ impl Front {
             (self.tried, self.factored) = (Some(solution), None);
             return Ok(Attempt::Rejected);
         }
-        self.accept(
+        let stretch = if is_shortest {
+            stretch.max(1.0)
+        } else {
+            stretch
+        };
+        course.is_rough = self.onset.is_rough;
+        self.advance(
             setup,
-            &system,
-            &solved,
-            solution,
-            tolerance,
-            if is_shortest {
-                stretch.max(1.0)
-            } else {
-                stretch
-            },
+            (&system, &solved, &solution),
+            &changes,
+            (tolerance, stretch),
+            course.slabs.len(),
         );
-        Ok(Attempt::Accepted(Box::new((system, solved))))
+        course
+            .sums
+            .add_slab(setup, &system.space, &solved.weights, task.earlier);
+        course
+            .sums
+            .add_terms(setup, &system, &solved.estimate, time.length());
+        course.note_scales(&solved.scales);
+        course.slabs.push(solution);
+        shop.work += solved.factorisations as f64 * system.pattern.flops;
+        shop.kept = self.factored.is_some().then_some(solved.linear);
+        Ok(Attempt::Accepted)
     }
 
     /// The power of the length that the error in time has gone with since the last try, if that tells.
@@ -372,34 +364,39 @@ impl Front {
     }
 
     /// Of a slab of the least length: whether the march has met a singularity.
-    fn is_stuck(&self, error: f64) -> bool {
+    fn is_stuck(&self, course: &Course, error: f64) -> bool {
         let (time, back) = (
             self.mesh.extent[0],
-            self.slabs.len().checked_sub(MOST_SHORTEST),
+            course.slabs.len().checked_sub(MOST_SHORTEST),
         );
         let creeps = |it: usize| {
-            self.slabs[it].patches.extent[0].lo
+            course.slabs[it].patches.extent[0].lo
                 > time.lo - 2.0 * MOST_SHORTEST as f64 * time.length()
         };
         error > LOOSEST && time.lo > self.onset.time || back.is_some_and(creeps)
     }
 
-    fn accept(
+    /// Lays out the slab after one that is accepted.
+    fn advance(
         &mut self,
         setup: &Setup,
-        system: &System,
-        solved: &Solved,
-        solution: Solution,
-        tolerance: f64,
-        mut stretch: f64,
+        (system, solved, solution): (&System, &Solved, &Solution),
+        changes: &[Change],
+        (tolerance, mut stretch): (f64, f64),
+        earlier_slabs: usize,
     ) {
         let (mesh, time) = (&system.space.mesh, self.mesh.extent[0]);
         let allowed = COARSENING * tolerance / (system.space.parts.len() as f64).sqrt();
         let coarser = Coarsening {
             setup,
-            solution: &solution,
+            solution,
             scales: &solved.scales,
             allowed,
+            changes: if knob!("KEEP", 1.0) > 0.0 {
+                changes
+            } else {
+                &[]
+            },
         }
         .of(&self.mesh);
         if self.tries > 1 && !self.onset.is_rough
@@ -420,7 +417,7 @@ impl Front {
             self.factored = Some(Factored {
                 mesh: mesh.clone(),
                 outline,
-                earlier_slabs: self.slabs.len(),
+                earlier_slabs,
                 at,
             });
         }
@@ -430,18 +427,12 @@ impl Front {
             stretch
         };
         self.onset.easing = (self.onset.easing * FASTER_EASING).min(1.0);
-        if (setup.features.planes.iter()).any(|plane| plane.axis == 0 && plane.at() == time.hi) {
+        if setup.jumps().any(|at| at == time.hi) {
             self.onset = Onset::at(time.hi);
         }
         self.span(setup, time.hi, time.length() * stretch);
-        (self.peaks.iter_mut().zip(&solved.scales))
-            .for_each(|(peak, scale)| *peak = peak.max(*scale));
+
         (self.tried, self.tries, self.last_try) = (None, 0, None);
         self.fading = solved.scales.iter().map(|scale| FADING * scale).collect();
-        self.slabs.push(solution);
-    }
-
-    pub fn keeps_factors(&self) -> bool {
-        self.factored.is_some()
     }
 }

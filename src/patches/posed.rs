@@ -1,0 +1,155 @@
+//! A problem as the solver takes it. In a fit, unknown fields become sums of waves, and conditions
+//! that are there to fix the unknowns become data.
+
+use crate::compile::Ansatz;
+use crate::diagnostic::Result;
+use crate::plan::Plan;
+use crate::plan::tuning::fit::{EXACT_POINTS, HARD, MARGIN, WEAK};
+use crate::plan::tuning::patches::OBSERVATION_WEIGHT;
+use crate::problem::{Guess, Problem, Support, Term, TermKind, Unknown};
+use crate::symbolic::{Derivative, Interval, Unary, WaveSpan};
+
+#[derive(Clone)]
+pub struct Posed {
+    /// The terms and unknowns of the plan come first.
+    pub problem: Problem,
+    /// The scales and the unknowns. It has no patches.
+    pub ansatz: Ansatz,
+    /// What multiplies each term's automatic weight.
+    pub weights: Vec<f64>,
+    pub fit: Option<Fitting>,
+    /// The equal stretches of time at whose ends slabs end.
+    pub windows: usize,
+}
+
+#[derive(Clone)]
+pub struct Fitting {
+    /// The weight of the data while the fields are solved for.
+    pub hard: f64,
+    /// The typical residual of each of the plan's terms.
+    pub sizes: Vec<f64>,
+}
+
+impl Posed {
+    /// With the unknowns as further weights of one solve.
+    pub fn plain(plan: &Plan) -> Self {
+        Self {
+            problem: plan.as_stated(),
+            ansatz: plan.bare_patches(),
+            weights: plan.factors.clone(),
+            fit: None,
+            windows: 1,
+        }
+    }
+
+    pub fn new(plan: &Plan, ansatz: &Ansatz) -> Result<Self> {
+        let mut posed = Self {
+            ansatz: Ansatz {
+                patches: None,
+                ..ansatz.clone()
+            },
+            windows: plan.settings.windows(),
+            ..Self::plain(plan)
+        };
+        let stated = posed.problem.clone();
+        let Some(free) = stated.unknown_fields().filter(|_| stated.is_fit()) else {
+            return Ok(posed);
+        };
+        let (is_observed, has_conditions) = (stated.is_observed(), stated.has_exact_data());
+        for (term, weight) in posed.problem.terms.iter_mut().zip(&mut posed.weights) {
+            let reads_free = stated
+                .reads_of(&term.residuals)
+                .iter()
+                .all(|read| free.contains(&read.0));
+            match term.kind {
+                TermKind::Equation | TermKind::Observation => continue,
+                kind if reads_free
+                    || !is_observed && has_conditions && kind == TermKind::Condition =>
+                {
+                    (term.support, term.kind) = (
+                        Support::Listed(term.fixed_sample(EXACT_POINTS)?.into()),
+                        TermKind::Observation,
+                    );
+                }
+                // Any of them may be the one too many. The fields still need them, so they give way a little.
+                TermKind::Initial | TermKind::Boundary if !is_observed && !has_conditions => {
+                    *weight *= WEAK
+                }
+                _ => continue,
+            }
+            term.observed = vec![term.label.clone()];
+        }
+        free.into_iter().for_each(|field| posed.expand(field));
+        let hard = if stated.has_gap() {
+            OBSERVATION_WEIGHT
+        } else {
+            HARD
+        };
+        posed.fit = Some(Fitting {
+            hard,
+            sizes: plan.scaling.terms.clone(),
+        });
+        Ok(posed)
+    }
+
+    /// Adds the equation that a field, or the logarithm of a positive one, is its start and a sum of waves.
+    fn expand(&mut self, field: usize) {
+        let (arguments, region) = (
+            self.problem.arguments_of(field),
+            self.problem.home_of([field]),
+        );
+        let Problem {
+            graph,
+            coordinates,
+            fields,
+            terms,
+            trial,
+            ..
+        } = &mut self.problem;
+        let span = |axis: usize| WaveSpan {
+            argument: graph.coordinate(axis),
+            range: Interval::new(coordinates[axis].lo, coordinates[axis].hi),
+            margin: (!coordinates[axis].periodic).then_some(MARGIN),
+        };
+        let (spans, own) = (
+            Vec::from_iter(arguments.into_iter().map(span)),
+            self.ansatz.scales[field],
+        );
+        let waves = Unknown::series(&mut trial.unknowns, graph, &fields[field].name, &spans);
+        let mut value = graph.field(field, Derivative::default());
+        let start = if trial.forms[field].is_some() {
+            value = graph.unary(Unary::Log, value);
+            graph.number(own.offset)
+        } else if let Some(guess) = trial.guesses.iter().find(|it| it.field == field) {
+            guess.value
+        } else {
+            // A coefficient of 0 would leave the other fields free.
+            let value = graph.number(if own.offset == 0.0 {
+                own.scale
+            } else {
+                own.offset
+            });
+            trial.guesses.push(Guess {
+                field,
+                value,
+                span: fields[field].span,
+            });
+            value
+        };
+        let (change, waves) = (graph.sub(value, start), graph.scale(own.scale, waves));
+        terms.push(Term {
+            label: format!("waves of {}", fields[field].name),
+            kind: TermKind::Equation,
+            residuals: vec![graph.sub(change, waves)],
+            region,
+            support: Support::Region,
+            observed: Vec::new(),
+            ..terms[0].clone()
+        });
+        self.weights.push(1.0);
+        let added = &trial.unknowns[self.ansatz.unknowns.len()..];
+        self.ansatz
+            .unknowns
+            .extend(added.iter().filter_map(|it| it.scale));
+    }
+}
