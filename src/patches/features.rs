@@ -38,6 +38,8 @@ pub struct Features {
     pub slack: Point,
     pub levels: Vec<(Level, Role)>,
     peaks: Vec<Peak>,
+/// The axes of space.
+space: Vec<usize>,
 }
 
 impl Plane {
@@ -97,7 +99,8 @@ fn roots(graph: &Graph, e: Expr, formula: &Formula, axis: usize, extent: &Cell) 
 impl Features {
     pub fn find(problem: &Problem, extent: &Cell, homes: &[Region]) -> Self {
         let (mut features, mut graph) = (Self::default(), problem.graph.clone());
-        let terms = || problem.terms.iter().filter(|term| term.listed().is_none());
+        features.space = (0..problem.coordinates.len()).filter(|&axis| problem.coordinates[axis].kind == Kind::Space).collect();
+let terms = || problem.terms.iter().filter(|term| term.listed().is_none());
         let regions = terms()
             .filter(|term| term.support == Support::Region)
             .map(|term| &term.region);
@@ -275,7 +278,7 @@ impl Features {
         best.map(|plane| (plane.axis, plane.at()))
     }
 
-    /// An axis to halve a box along, if a surface closes in it or a peak hides between its nodes.
+    /// An axis to halve a box along, if a surface closes in it or is far smaller, or if a peak hides between its nodes.
     pub fn axis_to_halve(&self, cell: &Cell, extent: &Cell) -> Option<usize> {
         let may_halve =
             |&axis: &usize| cell[axis].length() > SMALLEST_FEATURE * extent[axis].length();
@@ -289,9 +292,11 @@ impl Features {
                         && normals[axis].lo.abs().max(normals[axis].hi.abs()) > 0.5
                 })
             };
-            if !level.crosses(cell) || level.normals(cell).is_some_and(is_open) {
-                return None;
-            }
+            if !level.crosses(cell) { return None; }
+if level.normals(cell).is_some_and(is_open) {
+let is_small = axes.iter().all(|axis| self.space.contains(axis)) && level.bend(cell) > knob!("BEND", MOST_BEND);
+return axes.into_iter().filter(|it| is_small && may_halve(it)).max_by(|&a, &b| cell[a].length().total_cmp(&cell[b].length()));
+}
             let share = |&axis: &usize| cell[axis].length() / level.bounds[axis].length();
             axes.into_iter()
                 .filter(may_halve)

@@ -1,12 +1,12 @@
-//! A problem as the solver takes it. In a fit, unknown fields become sums of waves, and conditions
-//! that are there to fix the unknowns become data.
+//! A problem as the solver takes it. In a fit, unknown fields and missing boundary values become
+//! sums of waves, and conditions that are there to fix the unknowns become data.
 
 use crate::compile::Ansatz;
 use crate::diagnostic::Result;
+use crate::geometry::Region;
 use crate::plan::Plan;
-use crate::plan::tuning::fit::{EXACT_POINTS, HARD, MARGIN, WEAK};
-use crate::plan::tuning::patches::OBSERVATION_WEIGHT;
-use crate::problem::{Guess, Problem, Support, Term, TermKind, Unknown};
+use crate::plan::tuning::fit::{BOUNDARY_WAVES, EXACT_POINTS, MARGIN, WEAK};
+use crate::problem::{Guess, Problem, Support, Term, TermKind, Unknown, WAVES};
 use crate::symbolic::{Derivative, Interval, Unary, WaveSpan};
 
 #[derive(Clone)]
@@ -17,17 +17,10 @@ pub struct Posed {
     pub ansatz: Ansatz,
     /// What multiplies each term's automatic weight.
     pub weights: Vec<f64>,
-    pub fit: Option<Fitting>,
+    /// In a fit, the typical residual of each of the plan's terms.
+pub fit: Option<Vec<f64>>,
     /// The equal stretches of time at whose ends slabs end.
     pub windows: usize,
-}
-
-#[derive(Clone)]
-pub struct Fitting {
-    /// The weight of the data while the fields are solved for.
-    pub hard: f64,
-    /// The typical residual of each of the plan's terms.
-    pub sizes: Vec<f64>,
 }
 
 impl Posed {
@@ -79,25 +72,20 @@ impl Posed {
             }
             term.observed = vec![term.label.clone()];
         }
-        free.into_iter().for_each(|field| posed.expand(field));
-        let hard = if stated.has_gap() {
-            OBSERVATION_WEIGHT
-        } else {
-            HARD
-        };
-        posed.fit = Some(Fitting {
-            hard,
-            sizes: plan.scaling.terms.clone(),
-        });
+        for field in free {
+let count = WAVES[stated.arguments_of(field).len() - 1];
+posed.add_waves(field, (TermKind::Equation, stated.home_of([field])), count);
+}
+        for (field, region) in stated.open_boundaries() {
+    posed.add_waves(field, (TermKind::Boundary, region), BOUNDARY_WAVES);
+}
+posed.fit = Some(plan.scaling.terms.clone());
         Ok(posed)
     }
 
-    /// Adds the equation that a field, or the logarithm of a positive one, is its start and a sum of waves.
-    fn expand(&mut self, field: usize) {
-        let (arguments, region) = (
-            self.problem.arguments_of(field),
-            self.problem.home_of([field]),
-        );
+    /// Adds the term that a field, or the logarithm of a positive one, is its start and a sum of waves.
+    fn add_waves(&mut self, field: usize, (kind, region): (TermKind, Region), count: usize) {
+let arguments = self.problem.arguments_of(field);
         let Problem {
             graph,
             coordinates,
@@ -115,14 +103,13 @@ impl Posed {
             Vec::from_iter(arguments.into_iter().map(span)),
             self.ansatz.scales[field],
         );
-        let waves = Unknown::series(&mut trial.unknowns, graph, &fields[field].name, &spans);
+        let waves = Unknown::series(&mut trial.unknowns, graph, &fields[field].name, (&spans, count));
         let mut value = graph.field(field, Derivative::default());
         let start = if trial.forms[field].is_some() {
             value = graph.unary(Unary::Log, value);
             graph.number(own.offset)
         } else if let Some(guess) = trial.guesses.iter().find(|it| it.field == field) {
-            guess.value
-        } else {
+            guess.value } else if kind == TermKind::Boundary { graph.number(own.offset) } else {
             // A coefficient of 0 would leave the other fields free.
             let value = graph.number(if own.offset == 0.0 {
                 own.scale
@@ -139,8 +126,7 @@ impl Posed {
         let (change, waves) = (graph.sub(value, start), graph.scale(own.scale, waves));
         terms.push(Term {
             label: format!("waves of {}", fields[field].name),
-            kind: TermKind::Equation,
-            residuals: vec![graph.sub(change, waves)],
+            kind, residuals: vec![graph.sub(change, waves)],
             region,
             support: Support::Region,
             observed: Vec::new(),

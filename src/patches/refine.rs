@@ -13,6 +13,7 @@ use super::space::{Space, Volume};
 use super::system::System;
 use crate::geometry::implicit::{AXES, Point};
 use crate::network::patches::{Degrees, Polynomial, ROUNDNESS, shares};
+use crate::plan::tuning::march::STEP_SMOOTH;
 use crate::plan::tuning::patches::*;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -241,7 +242,7 @@ impl Setup {
             let more = (gain.ln() / -decay.ln()).ceil().clamp(1.0, MOST_ENRICHMENT) as u8;
             let can_split = leaf.cell[axis].length() * GRADING.powi(MOST_LEVELS.into())
                 > THINNEST * self.extent[axis].length();
-            let is_smooth = decay < knob!("SM", SMOOTH[self.rank - 1]);
+            let is_smooth = decay < SMOOTH[self.rank - 1].max(if self.steps { knob!("SM", STEP_SMOOTH) } else { 0.0 });
             if is_smooth && degree < most {
                 change.degrees[axis] = (degree + more).min(most);
             } else if can_split {
@@ -249,9 +250,9 @@ impl Setup {
                 change.cuts.push((axis, cut));
                 change.degrees[axis] = if is_smooth {
                     degree - degree / 4
-                } else if cut == 0.5 {
-                    degree
-                } else {
+                } else if cut == 0.5 || self.steps {
+// A step's mesh must still hold the state that it is given.
+degree } else {
                     // The graded boxes converge threefold with each degree.
                     degree.min(((GRADED_MARGIN * gain).ln() / 3f64.ln()).ceil() as u8)
                 }

@@ -3,7 +3,7 @@
 use super::continuity::{self, Condition};
 use super::features::{Features, cell_of};
 use super::kernel::Kernel;
-use super::posed::{Fitting, Posed};
+use super::posed::Posed;
 use super::projection::Projectors;
 use super::viscosity::viscous;
 use crate::compile::{Ansatz, Pass};
@@ -34,7 +34,7 @@ pub struct Setup {
     /// Whether such a field's level is left free by every term.
     pub floats: Vec<bool>,
     /// Where the unknowns are left to a [`Fit`](super::fit::Fit), and held in each solve.
-    pub fit: Option<Fitting>,
+    pub fit: Option<Vec<f64>>,
     pub features: Features,
     /// One for each term, and then those between patches.
     pub forms: Vec<Form>,

@@ -148,7 +148,7 @@ impl Steady {
             most_factorisations: MOST_FACTORISATIONS,
             data: self.data_weight(setup),
         };
-        let own = if self.is_soft || newton.data > fit::HARD && setup.is_fit() {
+        let own = if self.is_soft {
             for_data(newton)
         } else {
             newton
@@ -218,7 +218,7 @@ impl Steady {
     fn data_weight(&self, setup: &Setup) -> f64 {
         match &setup.fit {
             Some(_) if self.is_soft => fit::SOFT[0],
-            Some(fit) => fit.hard,
+            Some(_) => fit::HARD,
             None => OBSERVATION_WEIGHT,
         }
     }

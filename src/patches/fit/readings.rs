@@ -48,7 +48,7 @@ impl Readings {
                 Support::Listed(list) if list.coordinates.len() > setup.dimension => list,
                 _ => {
                     let (leader, count) = (all.len(), term.listed().unwrap_or(EXACT_POINTS));
-                    let spread = setup.fit.as_ref().map_or(1.0, |it| it.sizes[index]);
+                    let spread = setup.fit.as_ref().map_or(1.0, |it| it[index]);
                     let series = |residual| Series {
                         term: index,
                         residual,

@@ -18,34 +18,13 @@ struct Whole<'a> {
     engine: &'a mut Pointwise,
 }
 
-fn is_soft(newton: &Newton) -> bool {
-    newton
-        .setup
-        .fit
-        .as_ref()
-        .is_some_and(|fit| newton.data > fit.hard)
-}
+fn is_soft(newton: &Newton) -> bool { newton.data > HARD }
 
 /// Soft fields leave large residuals, on which Gauss and Newton's method is slow.
 pub fn for_data(newton: Newton) -> Newton {
-    match is_soft(&newton) || newton.data > HARD {
-        false => Newton {
-            tolerance: newton.noise / 10.0,
-            ..newton
-        },
-        true => {
-            let noise = if is_soft(&newton) {
-                SOFT_NOISE
-            } else {
-                SOFT_NOISE * newton.data
-            };
-            Newton {
-                tolerance: noise / 10.0,
-                noise,
-                most_factorisations: SOFT_FACTORISATIONS,
-                ..newton
-            }
-        }
+    match is_soft(&newton) {
+        false => Newton { tolerance: newton.noise / 10.0, ..newton },
+        true => Newton { tolerance: SOFT_NOISE / 10.0, noise: SOFT_NOISE, most_factorisations: SOFT_FACTORISATIONS, ..newton },
     }
 }
 
@@ -218,13 +197,12 @@ impl Fit<'_, Whole<'_>> {
     fn ladder(
         &mut self,
         mut weights: Vec<f64>,
-        scales: &[f64],
-        hard: f64,
+        scales: &[f64]
     ) -> Result<Option<Trial<Solved>>> {
         let mut last = None;
-        for data in SOFT.into_iter().chain([hard]) {
+        for data in SOFT.into_iter().chain([HARD]) {
             self.fields.newton.data = data;
-            let care = if data == hard {
+            let care = if data == HARD {
                 Care::Rough
             } else {
                 Care::Soft
@@ -244,8 +222,7 @@ impl Fit<'_, Whole<'_>> {
     /// From a soft start it may find no hard solution, and then gives the start back as an error.
     fn search(
         &mut self,
-        start: Trial<Solved>,
-        hard: f64,
+        start: Trial<Solved>
     ) -> Result<Result<Trial<Solved>, Trial<Solved>>> {
         let (weights, scales, clock) = (
             start.found.weights.clone(),
@@ -273,7 +250,7 @@ impl Fit<'_, Whole<'_>> {
         let (mut next, mut attempt) =
             ((has_time && !is_good).then(|| weights[first..].to_vec()), 0);
         while let Some(unknowns) = next {
-            let found = self.ladder([&weights[..first], &unknowns].concat(), &scales, hard)?;
+            let found = self.ladder([&weights[..first], &unknowns].concat(), &scales)?;
             best = found
                 .filter(|it| self.is_better(it, best.as_ref().ok()))
                 .map_or(best, Ok);
@@ -283,7 +260,7 @@ impl Fit<'_, Whole<'_>> {
                 .and_then(|best| self.other_start(Some(best), (attempt, &mut random), seconds));
             attempt += 1;
         }
-        self.fields.newton.data = hard;
+        self.fields.newton.data = HARD;
         Ok(best)
     }
 }
@@ -295,13 +272,10 @@ pub fn on_mesh<'a>(
     solved: Solved,
     searches: bool,
 ) -> Result<(Solved, Option<Statistics>)> {
-    let (mut fit, hard) = (
-        Fit::new(newton.setup, newton.limits, Whole { newton, engine }),
-        newton.setup.fit.as_ref().map_or(HARD, |it| it.hard),
-    );
-    let start = fit.fields.trial_of(&fit.readings, solved)?;
+    let mut fit = Fit::new(newton.setup, newton.limits, Whole { newton, engine });
+let start = fit.fields.trial_of(&fit.readings, solved)?;
     match if searches {
-        fit.search(start, hard)?
+        fit.search(start)?
     } else {
         Ok(start)
     } {

@@ -8,7 +8,7 @@ use crate::diagnostic::Result;
 use crate::patches::coarsen::Coarsening;
 use crate::patches::mesh::Mesh;
 use crate::patches::newton::{Linearised, Newton, Outcome, Solved};
-use crate::patches::refine::Change;
+
 use crate::patches::space::Space;
 use crate::patches::system::{Shift, System};
 use crate::patches::{Limits, Setup, Solution, Workshop};
@@ -338,7 +338,6 @@ impl Slabs {
         self.advance(
             setup,
             (&system, &solved, &solution),
-            &changes,
             (tolerance, stretch),
             course.slabs.len(),
         );
@@ -381,7 +380,7 @@ impl Slabs {
         &mut self,
         setup: &Setup,
         (system, solved, solution): (&System, &Solved, &Solution),
-        changes: &[Change],
+        
         (tolerance, mut stretch): (f64, f64),
         earlier_slabs: usize,
     ) {
@@ -392,11 +391,7 @@ impl Slabs {
             solution,
             scales: &solved.scales,
             allowed,
-            changes: if knob!("KEEP", 1.0) > 0.0 {
-                changes
-            } else {
-                &[]
-            },
+            changes: &[],
         }
         .of(&self.mesh);
         if self.tries > 1 && !self.onset.is_rough

@@ -69,6 +69,8 @@ pub const NUDGE: f64 = 1e-7;
 
 /// The share of a field's extent by which its waves reach past each end.
 pub const MARGIN: f64 = 0.25;
+/// The waves along each coordinate for boundary values that the spec leaves to the data.
+pub const BOUNDARY_WAVES: usize = 10;
 /// The Matérn spectra that are tried: the half waves across the range at which they bend, and their smoothness.
 pub const BENDS: [f64; 6] = [0.5, 1.0, 2.0, 4.0, 8.0, 16.0];
 pub const SMOOTHNESS: [f64; 3] = [1.5, 4.0, 30.0];

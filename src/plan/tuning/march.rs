@@ -111,8 +111,11 @@ pub const LEAST_EASING: f64 = 1e-9;
 
 /// Past this order, the formulas are unstable for too many waves.
 pub const MOST_ORDER: usize = 4;
-/// The first step after an onset, as a share of tolerance × time. So many steps are then taken untested.
-pub const FIRST_STEP: f64 = 1e-2;
+/// The first step after an onset is this share of √tolerance × time, since a pressure is lost in much shorter ones.
+/// While the steps after it differ by more than the tolerance it is shortened, down to this share of tolerance × time.
+pub const FIRST_STEP: f64 = 0.05;
+pub const ROUGH_STEP: f64 = 1e-2;
+/// So many steps are then taken untested.
 pub const SETTLING: usize = 2;
 /// One step's error in time, as a share of the tolerance, since those errors add up.
 pub const STEP_SHARE: f64 = 0.1;
@@ -124,13 +127,16 @@ pub const MOST_SLACK: f64 = 10.0;
 pub const SLACK_FADING: f64 = 0.9;
 /// Factors serve for steps whose rates are within this factor.
 pub const ALIKE_RATES: f64 = 1.25;
-/// A residual is taken to last for this share of the time since the onset, and to cause this share of what that gives.
+/// A residual is taken to last for this share of the time since the onset, but no more than so many steps:
+/// over more, what a change of mesh leaves in it would outweigh the rest.
 pub const LASTING: f64 = 0.3;
-pub const RESIDUAL_SHARE: f64 = 1.0;
+pub const LASTING_STEPS: f64 = 6.0;
+/// As [`SMOOTH`](super::patches::SMOOTH). A higher degree serves a moving solution for longer than a split.
+pub const STEP_SMOOTH: f64 = 0.6;
 /// As [`COARSENING`].
-pub const STEP_COARSENING: f64 = 0.05;
+pub const STEP_COARSENING: f64 = 0.02;
 /// The error in space, as a share of the outermost modes.
-pub const TAIL_SHARE: f64 = 0.7;
+pub const TAIL_SHARE: f64 = 0.4;
 /// A step is taken again only if its error is this many times too large: that costs a factorisation.
 pub const REJECTED: f64 = 3.0;
 pub const MOST_LEG_TRIES: usize = 12;
@@ -166,8 +172,8 @@ pub const STEP_LENGTH_POWER: f64 = 0.7;
 // Conservation laws
 
 /// The viscosity is this share of length × speed × tolerance.
-pub const VISCOSITY: f64 = 0.2;
-pub const FIRST_VISCOUS_TOLERANCE: f64 = 2e-2;
+pub const VISCOSITY: f64 = 0.06;
+pub const FIRST_VISCOUS_TOLERANCE: f64 = 6e-2;
 /// A smeared jump must be resolved this well, or it rings.
 pub const VISCOUS_TOLERANCE: f64 = 2e-3;
 /// A shock's error goes with the root of the viscosity and a contact's with its fourth root, and

@@ -39,6 +39,8 @@ pub const MOST_START_BOXES: usize = 200;
 pub const SMALLEST_FEATURE: f64 = 1e-6;
 /// A surface faces one way in a box if a component of its normal turns no further back than this.
 pub const ONE_WAY: f64 = 0.1;
+/// Around a small body the solution varies over its radius, so a box there is at most this many radii long.
+pub const MOST_BEND: f64 = 5.0;
 /// A bump is seen if its exponent falls by less than the margin over this part of a box.
 pub const PEAK_SAMPLES: f64 = 8.0;
 pub const PEAK_MARGIN: f64 = 2.0;

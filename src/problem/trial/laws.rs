@@ -1,6 +1,6 @@
 //! Material laws: `field k(T)` is an unknown function of a field, and `table k(T)` a known one.
 
-use super::{Peaks, Trial, Unknown};
+use super::{Peaks, Trial, Unknown, WAVES};
 use crate::data::Interpolant;
 use crate::diagnostic::{Diagnostic, Result, Span};
 use crate::geometry::Kind as Axis;
@@ -157,7 +157,7 @@ impl Checker<'_> {
             range: range.unwrap_or(Interval::UNIT),
             margin: Some(MARGIN),
         };
-        let mut value = Unknown::series(unknowns, graph, name, &[span]);
+        let mut value = Unknown::series(unknowns, graph, name, (&[span], WAVES[0]));
         if let [.., Some(size), Some(start)] = measured {
             value = if is_positive {
                 let exponent = graph.scale(scale.zip(offset).map_or(1.0, |it| it.0 / it.1), value);

@@ -41,9 +41,9 @@ pub struct Coefficient {
 
 impl Unknown {
     /// Adds one for each wave, and gives their sum.
-    pub fn series(all: &mut Vec<Self>, graph: &mut Graph, name: &str, spans: &[WaveSpan]) -> Expr {
+    pub fn series(all: &mut Vec<Self>, graph: &mut Graph, name: &str, (spans, count): (&[WaveSpan], usize)) -> Expr {
         let (first, mut terms) = (all.len(), Vec::new());
-        for Wave { value, frequency } in graph.waves(spans, WAVES[spans.len() - 1]) {
+        for Wave { value, frequency } in graph.waves(spans, count) {
             let unknown = graph.unknown(all.len());
             terms.push(graph.mul(unknown, value));
             all.push(Self {

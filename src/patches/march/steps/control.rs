@@ -142,9 +142,7 @@ impl Leg<'_> {
         self.steps.scales = self
             .system
             .scales(setup, &state, weights, &self.steps.scales);
-        let rate = (knob!("LA", LASTING) * self.age())
-            .max(self.history.length)
-            .recip();
+        let rate = (LASTING * self.age()).clamp(self.history.length, knob!("LS", LASTING_STEPS) * self.history.length).recip();
         self.system
             .batches
             .iter_mut()
@@ -179,7 +177,7 @@ impl Leg<'_> {
                 spectrum
                     .tail()
                     .sqrt()
-                    .hypot(knob!("RES", RESIDUAL_SHARE) * residual)
+                    .hypot(knob!("RES", 1.0) * residual)
             }))
         };
         trace!(

@@ -114,7 +114,25 @@ impl<'a> Leg<'a> {
         Ok(Attempt::Rejected)
     }
 
-    pub fn run(&mut self, shop: &mut Workshop, longest: f64) -> Result<Attempt> {
+    /// Tries a few steps, and says whether they are too long for what happens at the onset. The
+/// first does not count, since it makes up for the mesh.
+pub fn starts_roughly(&mut self, shop: &mut Workshop) -> Result<bool> {
+    self.change(1, self.history.length.min(self.system.space.mesh.extent[0].length() / 4.0));
+    let (before, mut changes) = ((self.history.clone(), self.now), Vec::new());
+    while let Solve::Found(weights) = self.solve(shop)? {
+        changes.push(difference(&weights, self.history.last()));
+        self.history.jump(&changes[changes.len() - 1]);
+        self.now = self.next_time();
+        if changes.len() > SETTLING {
+            break;
+        }
+    }
+    (self.history, self.now) = before;
+    trace!("rough? {:?}", changes.get(SETTLING).map(|last| self.norm(&difference(last, &changes[SETTLING - 1])) / self.task.tolerance));
+    Ok(changes.get(SETTLING).is_none_or(|last| self.norm(&difference(last, &changes[SETTLING - 1])) > knob!("RO", AIM) * self.task.tolerance))
+}
+
+pub fn run(&mut self, shop: &mut Workshop, longest: f64) -> Result<Attempt> {
         let (setup, span) = (self.setup, self.system.space.mesh.extent[0]);
         self.change(self.history.order, self.history.length.min(longest));
         let mut changes = Vec::new();

@@ -29,10 +29,6 @@ impl Leg<'_> {
                 &self.steps.scales,
             );
         }
-        if self.now == self.steps.onset {
-            self.course.is_rough =
-                self.norm(&correction) > self.task.tolerance || self.steps.easing < 1.0;
-        }
         if is_jump {
             self.history.jump(&correction)
         } else {
@@ -141,7 +137,7 @@ impl Leg<'_> {
         .of(&space.mesh.refined(changes));
         (self.steps.past, self.steps.tries) = (Some((last, self.history.clone())), 0);
         if setup.jumps().any(|at| at == self.now) {
-            (self.steps.onset, self.steps.since, self.steps.outlook) = (self.now, 0, None);
+            (self.steps.onset, self.steps.since, self.steps.outlook, self.steps.caution) = (self.now, 0, None, 1.0);
         }
         Ok(attempt)
     }
