@@ -8,17 +8,6 @@
 
 #![warn(missing_docs)]
 
-macro_rules! knob {
-    ($n:literal, $d:expr) => {{
-        static V: std::sync::LazyLock<Option<f64>> = std::sync::LazyLock::new(|| {
-            std::env::var(concat!("K_", $n))
-                .ok()
-                .and_then(|v| v.parse().ok())
-        });
-        V.unwrap_or($d)
-    }};
-} // KNOB
-macro_rules! trace { ($($t:tt)*) => { if knob!("T", 0.0) > 0.0 { eprintln!($($t)*) } } } // KNOB
 mod analysis;
 mod cli;
 mod cluster;

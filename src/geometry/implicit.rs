@@ -187,46 +187,70 @@ impl Level {
     }
 
     /// The points at which a few lines along each axis meet it in a box.
-fn samples(&self, cell: &Cell) -> Vec<Point> {
-    let Some(window) = self.window(cell) else { return Vec::new() };
-    let (axes, mut found, mut places) = (self.axes(&window), Vec::new(), Vec::new());
-    for &axis in &axes {
-        let others: Vec<usize> = axes.iter().copied().filter(|&it| it != axis).collect();
-        for start in lattice(&window, &others, 4) {
-            roots(&|point| self.formula.at(&point), start, axis, window[axis], &mut places);
-            found.extend(places.drain(..).map(|at| with(start, axis, at)));
-        }
-    }
-    found
-}
-
-/// With the box scaled to a cube.
-fn normal(&self, point: Point, cell: &Cell) -> Point {
-    let slope = self.gradient(point);
-    unit(std::array::from_fn(|k| slope[k] * cell[k].length()))
-}
-
-/// The range of each component of that in a box. `None` if a few lines along each axis all miss it.
-pub fn normals(&self, cell: &Cell) -> Option<Cell> {
-    let each = self.samples(cell).into_iter().map(|point| self.normal(point, cell).map(Interval::point));
-    each.reduce(|all, own| std::array::from_fn(|k| all[k].hull(own[k])))
-}
-
-/// About the least curvature that it has in a box: the box's longest side over its radius.
-pub fn bend(&self, cell: &Cell) -> f64 {
-    let (axes, cube) = (self.axes(cell), [Interval::UNIT; AXES]);
-    let step = 1e-3 * axes.iter().map(|&axis| cell[axis].length()).fold(0.0, f64::max);
-    let at = |point: Point| {
-        let turn = |&axis: &usize| {
-            let (here, beside) = (self.normal(point, &cube), self.normal(with(point, axis, point[axis] + step), &cube));
-            1e3 * super::vector::norm(&std::array::from_fn::<_, AXES, _>(|k| here[k] - beside[k]))
+    fn samples(&self, cell: &Cell) -> Vec<Point> {
+        let Some(window) = self.window(cell) else {
+            return Vec::new();
         };
-        axes.iter().map(turn).fold(0.0, f64::max)
-    };
-    self.samples(cell).into_iter().map(at).reduce(f64::min).unwrap_or(0.0)
-}
+        let (axes, mut found, mut places) = (self.axes(&window), Vec::new(), Vec::new());
+        for &axis in &axes {
+            let others: Vec<usize> = axes.iter().copied().filter(|&it| it != axis).collect();
+            for start in lattice(&window, &others, 4) {
+                roots(
+                    &|point| self.formula.at(&point),
+                    start,
+                    axis,
+                    window[axis],
+                    &mut places,
+                );
+                found.extend(places.drain(..).map(|at| with(start, axis, at)));
+            }
+        }
+        found
+    }
 
-/// For each axis, the least size of that component; negative if it changes sign.
+    /// With the box scaled to a cube.
+    fn normal(&self, point: Point, cell: &Cell) -> Point {
+        let slope = self.gradient(point);
+        unit(std::array::from_fn(|k| slope[k] * cell[k].length()))
+    }
+
+    /// The range of each component of that in a box. `None` if a few lines along each axis all miss it.
+    pub fn normals(&self, cell: &Cell) -> Option<Cell> {
+        let each = self
+            .samples(cell)
+            .into_iter()
+            .map(|point| self.normal(point, cell).map(Interval::point));
+        each.reduce(|all, own| std::array::from_fn(|k| all[k].hull(own[k])))
+    }
+
+    /// About the least curvature that it has in a box: the box's longest side over its radius.
+    pub fn bend(&self, cell: &Cell) -> f64 {
+        let (axes, cube) = (self.axes(cell), [Interval::UNIT; AXES]);
+        let step = 1e-3
+            * axes
+                .iter()
+                .map(|&axis| cell[axis].length())
+                .fold(0.0, f64::max);
+        let at = |point: Point| {
+            let turn = |&axis: &usize| {
+                let (here, beside) = (
+                    self.normal(point, &cube),
+                    self.normal(with(point, axis, point[axis] + step), &cube),
+                );
+                1e3 * super::vector::norm(&std::array::from_fn::<_, AXES, _>(|k| {
+                    here[k] - beside[k]
+                }))
+            };
+            axes.iter().map(turn).fold(0.0, f64::max)
+        };
+        self.samples(cell)
+            .into_iter()
+            .map(at)
+            .reduce(f64::min)
+            .unwrap_or(0.0)
+    }
+
+    /// For each axis, the least size of that component; negative if it changes sign.
     fn steepness(&self, cell: &Cell) -> Option<Point> {
         Some(self.normals(cell)?.map(|range| range.lo.max(-range.hi)))
     }

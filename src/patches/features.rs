@@ -38,8 +38,8 @@ pub struct Features {
     pub slack: Point,
     pub levels: Vec<(Level, Role)>,
     peaks: Vec<Peak>,
-/// The axes of space.
-space: Vec<usize>,
+    /// The axes of space.
+    space: Vec<usize>,
 }
 
 impl Plane {
@@ -99,8 +99,10 @@ fn roots(graph: &Graph, e: Expr, formula: &Formula, axis: usize, extent: &Cell) 
 impl Features {
     pub fn find(problem: &Problem, extent: &Cell, homes: &[Region]) -> Self {
         let (mut features, mut graph) = (Self::default(), problem.graph.clone());
-        features.space = (0..problem.coordinates.len()).filter(|&axis| problem.coordinates[axis].kind == Kind::Space).collect();
-let terms = || problem.terms.iter().filter(|term| term.listed().is_none());
+        features.space = (0..problem.coordinates.len())
+            .filter(|&axis| problem.coordinates[axis].kind == Kind::Space)
+            .collect();
+        let terms = || problem.terms.iter().filter(|term| term.listed().is_none());
         let regions = terms()
             .filter(|term| term.support == Support::Region)
             .map(|term| &term.region);
@@ -292,11 +294,17 @@ let terms = || problem.terms.iter().filter(|term| term.listed().is_none());
                         && normals[axis].lo.abs().max(normals[axis].hi.abs()) > 0.5
                 })
             };
-            if !level.crosses(cell) { return None; }
-if level.normals(cell).is_some_and(is_open) {
-let is_small = axes.iter().all(|axis| self.space.contains(axis)) && level.bend(cell) > knob!("BEND", MOST_BEND);
-return axes.into_iter().filter(|it| is_small && may_halve(it)).max_by(|&a, &b| cell[a].length().total_cmp(&cell[b].length()));
-}
+            if !level.crosses(cell) {
+                return None;
+            }
+            if level.normals(cell).is_some_and(is_open) {
+                let is_small = axes.iter().all(|axis| self.space.contains(axis))
+                    && level.bend(cell) > MOST_BEND;
+                return axes
+                    .into_iter()
+                    .filter(|it| is_small && may_halve(it))
+                    .max_by(|&a, &b| cell[a].length().total_cmp(&cell[b].length()));
+            }
             let share = |&axis: &usize| cell[axis].length() / level.bounds[axis].length();
             axes.into_iter()
                 .filter(may_halve)

@@ -69,7 +69,7 @@ impl Newton<'_> {
         let emphasis = if self.data > OBSERVATION_WEIGHT {
             1.0
         } else {
-            knob!("EMPH", EMPHASIS)
+            EMPHASIS
         };
         let rows = system.weights(setup, state, scales, emphasis, self.data);
         let entries = |patch| system.entries(setup, state, &rows, patch);

@@ -70,7 +70,7 @@ impl Setup {
         let least = |axis: usize| self.orders[axis] + DEGREE_OVER_ORDER;
         std::array::from_fn(|axis| {
             if axis < self.dimension && !self.is_listed(axis) {
-                (knob!("FD", FIRST_DEGREE[self.rank - 1].into()) as u8).max(least(axis))
+                FIRST_DEGREE[self.rank - 1].max(least(axis))
             } else {
                 0
             }

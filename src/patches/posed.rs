@@ -18,7 +18,7 @@ pub struct Posed {
     /// What multiplies each term's automatic weight.
     pub weights: Vec<f64>,
     /// In a fit, the typical residual of each of the plan's terms.
-pub fit: Option<Vec<f64>>,
+    pub fit: Option<Vec<f64>>,
     /// The equal stretches of time at whose ends slabs end.
     pub windows: usize,
 }
@@ -73,19 +73,19 @@ impl Posed {
             term.observed = vec![term.label.clone()];
         }
         for field in free {
-let count = WAVES[stated.arguments_of(field).len() - 1];
-posed.add_waves(field, (TermKind::Equation, stated.home_of([field])), count);
-}
+            let count = WAVES[stated.arguments_of(field).len() - 1];
+            posed.add_waves(field, (TermKind::Equation, stated.home_of([field])), count);
+        }
         for (field, region) in stated.open_boundaries() {
-    posed.add_waves(field, (TermKind::Boundary, region), BOUNDARY_WAVES);
-}
-posed.fit = Some(plan.scaling.terms.clone());
+            posed.add_waves(field, (TermKind::Boundary, region), BOUNDARY_WAVES);
+        }
+        posed.fit = Some(plan.scaling.terms.clone());
         Ok(posed)
     }
 
     /// Adds the term that a field, or the logarithm of a positive one, is its start and a sum of waves.
     fn add_waves(&mut self, field: usize, (kind, region): (TermKind, Region), count: usize) {
-let arguments = self.problem.arguments_of(field);
+        let arguments = self.problem.arguments_of(field);
         let Problem {
             graph,
             coordinates,
@@ -103,13 +103,21 @@ let arguments = self.problem.arguments_of(field);
             Vec::from_iter(arguments.into_iter().map(span)),
             self.ansatz.scales[field],
         );
-        let waves = Unknown::series(&mut trial.unknowns, graph, &fields[field].name, (&spans, count));
+        let waves = Unknown::series(
+            &mut trial.unknowns,
+            graph,
+            &fields[field].name,
+            (&spans, count),
+        );
         let mut value = graph.field(field, Derivative::default());
         let start = if trial.forms[field].is_some() {
             value = graph.unary(Unary::Log, value);
             graph.number(own.offset)
         } else if let Some(guess) = trial.guesses.iter().find(|it| it.field == field) {
-            guess.value } else if kind == TermKind::Boundary { graph.number(own.offset) } else {
+            guess.value
+        } else if kind == TermKind::Boundary {
+            graph.number(own.offset)
+        } else {
             // A coefficient of 0 would leave the other fields free.
             let value = graph.number(if own.offset == 0.0 {
                 own.scale
@@ -126,7 +134,8 @@ let arguments = self.problem.arguments_of(field);
         let (change, waves) = (graph.sub(value, start), graph.scale(own.scale, waves));
         terms.push(Term {
             label: format!("waves of {}", fields[field].name),
-            kind, residuals: vec![graph.sub(change, waves)],
+            kind,
+            residuals: vec![graph.sub(change, waves)],
             region,
             support: Support::Region,
             observed: Vec::new(),

@@ -197,11 +197,7 @@ impl System {
 
 impl Setup {
     pub fn last_degree(&self, is_cut: bool) -> u8 {
-        (knob!("LD", LAST_DEGREE[self.rank - 1].into()) as u8).min(if is_cut {
-            LAST_CUT_DEGREE
-        } else {
-            u8::MAX
-        })
+        LAST_DEGREE[self.rank - 1].min(if is_cut { LAST_CUT_DEGREE } else { u8::MAX })
     }
 
     pub fn least_degree(&self, axis: usize) -> u8 {
@@ -242,7 +238,8 @@ impl Setup {
             let more = (gain.ln() / -decay.ln()).ceil().clamp(1.0, MOST_ENRICHMENT) as u8;
             let can_split = leaf.cell[axis].length() * GRADING.powi(MOST_LEVELS.into())
                 > THINNEST * self.extent[axis].length();
-            let is_smooth = decay < SMOOTH[self.rank - 1].max(if self.steps { knob!("SM", STEP_SMOOTH) } else { 0.0 });
+            let is_smooth =
+                decay < SMOOTH[self.rank - 1].max(if self.steps { STEP_SMOOTH } else { 0.0 });
             if is_smooth && degree < most {
                 change.degrees[axis] = (degree + more).min(most);
             } else if can_split {
@@ -251,8 +248,9 @@ impl Setup {
                 change.degrees[axis] = if is_smooth {
                     degree - degree / 4
                 } else if cut == 0.5 || self.steps {
-// A step's mesh must still hold the state that it is given.
-degree } else {
+                    // A step's mesh must still hold the state that it is given.
+                    degree
+                } else {
                     // The graded boxes converge threefold with each degree.
                     degree.min(((GRADED_MARGIN * gain).ln() / 3f64.ln()).ceil() as u8)
                 }

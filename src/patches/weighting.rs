@@ -230,7 +230,7 @@ impl System {
             let observed = term
                 .filter(|it| it.kind == TermKind::Observation)
                 .and_then(|it| it.listed());
-            let factor = setup.forms[block.form].weight * self.share(setup, block).sqrt() * if self.step.is_some() && emphasis > 1.0 && block.place != Place::Volume { knob!("FACE", 1.0) } else { 1.0 };
+            let factor = setup.forms[block.form].weight * self.share(setup, block).sqrt();
             let factor = observed.map_or(factor, |count| factor * data / (count as f64).sqrt());
             let mut weights = Vec::with_capacity(block.rows.len());
             for parts in self.parts(setup, state, scales, block) {
@@ -402,7 +402,7 @@ impl System {
         {
             // A constraint's force is an impulse in a short slab, and counts by what it does there.
             let share = if setup.is_multiplier[field] && !self.floors.is_empty() {
-                knob!("IMP", IMPULSE) * IMPULSE_SLACK
+                IMPULSE * IMPULSE_SLACK
             } else {
                 FLAT
             };

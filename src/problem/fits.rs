@@ -51,12 +51,17 @@ impl Problem {
             )
         });
         fields.truncate(self.fields.len().saturating_sub(equations));
-        (equations > 0 && fields.iter().all(|&field| self.takes_waves(field))).then_some(fields) }
+        (equations > 0 && fields.iter().all(|&field| self.takes_waves(field))).then_some(fields)
+    }
 
-fn takes_waves(&self, field: usize) -> bool {
-let arguments = self.arguments_of(field);
-arguments.len() <= WAVES.len() && arguments.iter().all(|&axis| !self.coordinates[axis].is_listed()) && self.trial.forms[field].is_none_or(|form| form.positive)
-}
+    fn takes_waves(&self, field: usize) -> bool {
+        let arguments = self.arguments_of(field);
+        arguments.len() <= WAVES.len()
+            && arguments
+                .iter()
+                .all(|&axis| !self.coordinates[axis].is_listed())
+            && self.trial.forms[field].is_none_or(|form| form.positive)
+    }
 
     pub fn arguments_of(&self, field: usize) -> Vec<usize> {
         (0..self.coordinates.len())
@@ -81,7 +86,11 @@ arguments.len() <= WAVES.len() && arguments.iter().all(|&axis| !self.coordinates
         };
         (has_unknowns || self.is_observed())
             && self.coordinates.iter().all(is_held)
-            && self.unknown_fields().is_some_and(is_posed) && self.open_boundaries().iter().all(|it| self.is_observed() && self.takes_waves(it.0))
+            && self.unknown_fields().is_some_and(is_posed)
+            && self
+                .open_boundaries()
+                .iter()
+                .all(|it| self.is_observed() && self.takes_waves(it.0))
     }
 
     /// Whether its `condition`s are single numbers, which can stand for data. They cannot if they
@@ -128,20 +137,51 @@ arguments.len() <= WAVES.len() && arguments.iter().all(|&axis| !self.coordinates
     }
 
     /// The fields that an equation holds to second order and no condition on the boundary, each with
-/// its boundary. The data must stand in for those conditions.
-pub fn open_boundaries(&self) -> Vec<(usize, Region)> {
-    let (held, free) = (self.reads_in(TermKind::Boundary), self.unknown_fields().unwrap_or_default());
-    let equations = Vec::from_iter(self.of_kind(TermKind::Equation).flat_map(|term| term.residuals.clone()));
-    let is_curved = |field: usize| {
-        let mut reads = self.graph.field_leaves(&equations).into_iter().filter_map(|e| self.graph.field_read(e));
-        reads.any(|read| read.0 == field && read.1.axes().iter().filter(|&&it| self.coordinates[it].kind == Kind::Space).count() > 1)
-    };
-    let open = (0..self.fields.len()).filter(|&field| is_curved(field) && !free.contains(&field) && held.iter().all(|it| it.0 != field));
-    let shapes = &self.scope.shapes;
-    open.filter_map(|field| Some((field, shapes.domain().ok()?.boundary(&[], &shapes.homes([field])).ok()?))).collect()
-}
+    /// its boundary. The data must stand in for those conditions.
+    pub fn open_boundaries(&self) -> Vec<(usize, Region)> {
+        let (held, free) = (
+            self.reads_in(TermKind::Boundary),
+            self.unknown_fields().unwrap_or_default(),
+        );
+        let equations = Vec::from_iter(
+            self.of_kind(TermKind::Equation)
+                .flat_map(|term| term.residuals.clone()),
+        );
+        let is_curved = |field: usize| {
+            let mut reads = self
+                .graph
+                .field_leaves(&equations)
+                .into_iter()
+                .filter_map(|e| self.graph.field_read(e));
+            reads.any(|read| {
+                read.0 == field
+                    && read
+                        .1
+                        .axes()
+                        .iter()
+                        .filter(|&&it| self.coordinates[it].kind == Kind::Space)
+                        .count()
+                        > 1
+            })
+        };
+        let open = (0..self.fields.len()).filter(|&field| {
+            is_curved(field) && !free.contains(&field) && held.iter().all(|it| it.0 != field)
+        });
+        let shapes = &self.scope.shapes;
+        open.filter_map(|field| {
+            Some((
+                field,
+                shapes
+                    .domain()
+                    .ok()?
+                    .boundary(&[], &shapes.homes([field]))
+                    .ok()?,
+            ))
+        })
+        .collect()
+    }
 
-/// Whether it would march if its unknowns were known.
+    /// Whether it would march if its unknowns were known.
     pub fn marches_once_known(&self) -> bool {
         self.with_values(&Vec::from_iter(
             self.trial.unknowns.iter().map(|it| it.guess),

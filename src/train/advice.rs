@@ -23,6 +23,8 @@ pub struct Findings {
     pub has_no_rival: bool,
     /// Whether the error is that which the noise in the data leaves.
     pub is_noise: bool,
+    /// Whether that leaves the fields a digit, if not their variation.
+    pub keeps_digit: bool,
     pub fit: Uncertainty,
 }
 
@@ -62,7 +64,10 @@ impl Findings {
             .map(|it| it.name.clone());
         let finite = |all: &[f64]| Vec::from_iter(all.iter().map(|it| it.min(f64::MAX)));
         let verdict = match self.free.is_empty() {
-            true => Verdict::of(self.error(), plan.settings.tolerance),
+            true => match Verdict::of(self.error(), plan.settings.tolerance) {
+                Verdict::Failed if self.keeps_digit => Verdict::Rough,
+                verdict => verdict,
+            },
             false => Verdict::Undetermined,
         };
         let names = fields()

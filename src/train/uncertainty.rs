@@ -4,7 +4,7 @@ use super::advice::{Findings, numbers};
 use crate::compile::Ansatz;
 use crate::diagnostic::Result;
 use crate::linalg::lanes::rms;
-use crate::model::{Band, Evaluation, Window};
+use crate::model::{Band, Evaluation, NO_DIGIT, USUAL_TOLERANCE, Window};
 use crate::patches::Statistics;
 use crate::plan::tuning::fit::{CHI_DEVIATIONS, FIELD_POINTS, LEAST_CHI, PLAIN_SPREAD};
 use crate::problem::Problem;
@@ -137,8 +137,11 @@ impl Fitted<'_> {
                     rms(&values)
                 };
             findings.errors[field] = findings.errors[field].hypot(share);
-            if share > before.max(crate::model::USUAL_TOLERANCE) {
+            if share > before.max(USUAL_TOLERANCE) {
                 findings.is_noise = true;
+                findings.keeps_digit = before < NO_DIGIT
+                    && (remarks.is_empty() || findings.keeps_digit)
+                    && error < NO_DIGIT * rms(&values);
                 let name = &problem.fields[field].name;
                 remarks.push(format!("the data leave `{name}` uncertain by {error:.1e} on average, which only more or better readings can narrow"));
             }

@@ -299,12 +299,6 @@ impl<'a, F: Fields> Fit<'a, F> {
                 Care::Full => (HARD_GAIN * cost).max(SETTLED.powi(6)),
                 Care::Soft | Care::Rough => SOFT_GAIN * cost,
             };
-            trace!(
-                "  lm {count} cost {cost:.4e} gain {:.2e} damping {damping:.1e} share {:.2e} fitted {fitted:.1} {:?}",
-                reduced.gain(),
-                self.readings.share(&now.misfits),
-                &self.values(&now.unknowns)[..now.unknowns.len().min(3)]
-            );
             let is_open = count
                 < if care == Care::Soft {
                     SOFT_STEPS

@@ -18,13 +18,23 @@ struct Whole<'a> {
     engine: &'a mut Pointwise,
 }
 
-fn is_soft(newton: &Newton) -> bool { newton.data > HARD }
+fn is_soft(newton: &Newton) -> bool {
+    newton.data > HARD
+}
 
 /// Soft fields leave large residuals, on which Gauss and Newton's method is slow.
 pub fn for_data(newton: Newton) -> Newton {
     match is_soft(&newton) {
-        false => Newton { tolerance: newton.noise / 10.0, ..newton },
-        true => Newton { tolerance: SOFT_NOISE / 10.0, noise: SOFT_NOISE, most_factorisations: SOFT_FACTORISATIONS, ..newton },
+        false => Newton {
+            tolerance: newton.noise / 10.0,
+            ..newton
+        },
+        true => Newton {
+            tolerance: SOFT_NOISE / 10.0,
+            noise: SOFT_NOISE,
+            most_factorisations: SOFT_FACTORISATIONS,
+            ..newton
+        },
     }
 }
 
@@ -194,11 +204,7 @@ impl Fields for Whole<'_> {
 
 impl Fit<'_, Whole<'_>> {
     /// Descends at each soft weight of the data in turn, and then at the hard one.
-    fn ladder(
-        &mut self,
-        mut weights: Vec<f64>,
-        scales: &[f64]
-    ) -> Result<Option<Trial<Solved>>> {
+    fn ladder(&mut self, mut weights: Vec<f64>, scales: &[f64]) -> Result<Option<Trial<Solved>>> {
         let mut last = None;
         for data in SOFT.into_iter().chain([HARD]) {
             self.fields.newton.data = data;
@@ -220,10 +226,7 @@ impl Fit<'_, Whole<'_>> {
 
     /// The best of a direct descent, a soft one and, while the fit is poor, descents from other starts.
     /// From a soft start it may find no hard solution, and then gives the start back as an error.
-    fn search(
-        &mut self,
-        start: Trial<Solved>
-    ) -> Result<Result<Trial<Solved>, Trial<Solved>>> {
+    fn search(&mut self, start: Trial<Solved>) -> Result<Result<Trial<Solved>, Trial<Solved>>> {
         let (weights, scales, clock) = (
             start.found.weights.clone(),
             start.found.scales.clone(),
@@ -273,7 +276,7 @@ pub fn on_mesh<'a>(
     searches: bool,
 ) -> Result<(Solved, Option<Statistics>)> {
     let mut fit = Fit::new(newton.setup, newton.limits, Whole { newton, engine });
-let start = fit.fields.trial_of(&fit.readings, solved)?;
+    let start = fit.fields.trial_of(&fit.readings, solved)?;
     match if searches {
         fit.search(start)?
     } else {

@@ -45,8 +45,8 @@ struct Pass {
 }
 
 fn first_tolerance(setup: &Setup) -> f64 {
-    match knob!("FT", FIRST_TOLERANCE[setup.varying - 1]) {
-        _ if setup.is_viscous => knob!("FV", FIRST_VISCOUS_TOLERANCE),
+    match FIRST_TOLERANCE[setup.varying - 1] {
+        _ if setup.is_viscous => FIRST_VISCOUS_TOLERANCE,
         usual if setup.orders[0] > 1 && setup.varying > 1 => FOR_WAVES * usual,
         usual => usual,
     }
@@ -109,7 +109,7 @@ impl March {
             .map(|side| side.length())
             .fold(0.0, f64::max);
         let speed = Some(system.speed(setup, &state)).filter(|it| it.is_normal());
-        Ok(knob!("VI", VISCOSITY) * length * speed.unwrap_or(length / setup.extent[0].length()))
+        Ok(VISCOSITY * length * speed.unwrap_or(length / setup.extent[0].length()))
     }
 
     pub fn step(
@@ -132,7 +132,7 @@ impl March {
             shop.set_viscosity(unit * self.this.tolerance)?;
         }
         let most = if shop.setup.is_viscous {
-            knob!("VT", VISCOUS_TOLERANCE)
+            VISCOUS_TOLERANCE
         } else {
             f64::INFINITY
         };
@@ -259,15 +259,6 @@ impl March {
             share_of_change,
             self.course.free.clone().unwrap_or_default(),
         );
-        trace!(
-            "PASS tol {:.1e} {:.2}s slabs {} changes {changes:?}",
-            self.this.tolerance,
-            self.this.seconds,
-            self.course.slabs.len()
-        );
-        if knob!("ONE", 0.0) > 0.0 {
-            return Some(End::Stalled);
-        } // KNOB
         let tolerance = self.passes[self.passes.len() - 1].tolerance;
         self.begin(&shop.setup, tolerance);
         if error <= shop.tolerance {
@@ -335,13 +326,13 @@ impl March {
         let needed = (MARGIN * report.error().unwrap_or(1.0) / shop.tolerance)
             .powf(self.order(setup).recip());
         let most = if setup.is_viscous {
-            knob!("MV", MOST_VISCOUS_TIGHTENING)
+            MOST_VISCOUS_TIGHTENING
         } else {
             MOST_TIGHTENING[setup.varying - 1]
         };
         let mut factor = needed.max(LEAST_TIGHTENING).min(most);
         if let Some(left) = limits.seconds_left() {
-            let affordable = (knob!("SH", TIME_SHARE) * left / last.seconds).powf(power.recip());
+            let affordable = (TIME_SHARE * left / last.seconds).powf(power.recip());
             // One pass that takes the time that is left does better than two that share it.
             factor = if affordable < factor * LEAST_TIGHTENING.powi(2) {
                 affordable.min(needed.max(LEAST_TIGHTENING))

@@ -80,8 +80,8 @@ impl Slabs {
                 .filter(|it| **it > 0)
                 .for_each(|it| *it = (*it + more).min(setup.last_degree(false)));
         }
-        degrees[0] = (least + knob!("TD", 0.0) + per_digit * digits).round() as u8
-            + 2 * setup.orders[0].saturating_sub(1);
+        degrees[0] =
+            (least + per_digit * digits).round() as u8 + 2 * setup.orders[0].saturating_sub(1);
         let mut own = Self {
             mesh: setup.opening_mesh(
                 FIRST_SLAB * setup.extent[0].length(),
@@ -380,7 +380,7 @@ impl Slabs {
         &mut self,
         setup: &Setup,
         (system, solved, solution): (&System, &Solved, &Solution),
-        
+
         (tolerance, mut stretch): (f64, f64),
         earlier_slabs: usize,
     ) {

@@ -92,7 +92,7 @@ impl Sums {
                 square
             }
         };
-        let share = (time.length() / setup.extent[0].length()).powf(knob!("LP", STEP_LENGTH_POWER));
+        let share = (time.length() / setup.extent[0].length()).powf(STEP_LENGTH_POWER);
         self.add_fields(
             share,
             space.moments(setup, &now.weights),

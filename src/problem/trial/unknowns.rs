@@ -41,7 +41,12 @@ pub struct Coefficient {
 
 impl Unknown {
     /// Adds one for each wave, and gives their sum.
-    pub fn series(all: &mut Vec<Self>, graph: &mut Graph, name: &str, (spans, count): (&[WaveSpan], usize)) -> Expr {
+    pub fn series(
+        all: &mut Vec<Self>,
+        graph: &mut Graph,
+        name: &str,
+        (spans, count): (&[WaveSpan], usize),
+    ) -> Expr {
         let (first, mut terms) = (all.len(), Vec::new());
         for Wave { value, frequency } in graph.waves(spans, count) {
             let unknown = graph.unknown(all.len());

@@ -24,12 +24,11 @@ impl Leg<'_> {
     /// In space. Errors just after an onset lie in thin layers, and soon fade.
     fn tolerance(&self) -> f64 {
         let age = self.age() / self.setup.extent[0].length();
-        (self.task.tolerance / age.powf(knob!("AP", AGE_POWER)))
-            .min(self.task.tolerance.max(LOOSEST))
+        (self.task.tolerance / age.powf(AGE_POWER)).min(self.task.tolerance.max(LOOSEST))
     }
 
     pub fn tolerance_in_time(&self) -> f64 {
-        knob!("TS", STEP_SHARE) * self.steps.slack * self.tolerance()
+        STEP_SHARE * self.steps.slack * self.tolerance()
     }
 
     pub fn is_shortest(&self) -> bool {
@@ -63,14 +62,14 @@ impl Leg<'_> {
         let is_futile = self
             .shortened_at
             .take()
-            .is_some_and(|before| error > knob!("FU", FUTILE_GAIN) * before);
+            .is_some_and(|before| error > FUTILE_GAIN * before);
         let slack = (self.steps.slack
             * if is_futile {
                 error.max(1.0) / AIM
             } else {
                 SLACK_FADING
             })
-        .clamp(1.0, knob!("SL", MOST_SLACK));
+        .clamp(1.0, MOST_SLACK);
         error * std::mem::replace(&mut self.steps.slack, slack) / slack
     }
 
@@ -109,7 +108,7 @@ impl Leg<'_> {
             steady,
             ..
         } = self.history;
-        let is_poor = error > knob!("PO", POOR_STEP);
+        let is_poor = error > POOR_STEP;
         if steady <= order {
             if is_poor {
                 self.shorten(error);
@@ -119,8 +118,7 @@ impl Leg<'_> {
         let (best, stretch) = self.best_order();
         // Another order at the same rate needs no new factors.
         let free = harmonic(best) / harmonic(order);
-        let worth = (1.0 + knob!("RS", STEPS_PER_FACTORISATION) / self.taken as f64)
-            .min(knob!("WS", ALWAYS_WORTH));
+        let worth = (1.0 + STEPS_PER_FACTORISATION / self.taken as f64).min(ALWAYS_WORTH);
         let is_longer = stretch > worth * free;
         if is_longer || is_last || is_poor {
             self.change(best, stretch.max(LEAST_STRETCH) * length);
@@ -142,7 +140,9 @@ impl Leg<'_> {
         self.steps.scales = self
             .system
             .scales(setup, &state, weights, &self.steps.scales);
-        let rate = (LASTING * self.age()).clamp(self.history.length, knob!("LS", LASTING_STEPS) * self.history.length).recip();
+        let rate = (LASTING * self.age())
+            .clamp(self.history.length, LASTING_STEPS * self.history.length)
+            .recip();
         self.system
             .batches
             .iter_mut()
@@ -164,7 +164,7 @@ impl Leg<'_> {
             lasting.map_or(&self.steps.scales, |it| &it.scales),
         );
         let factor = |field: usize, volume: &Volume| {
-            space.share(setup, field, volume) * (knob!("TAIL", TAIL_SHARE) / scales[field]).powi(2)
+            space.share(setup, field, volume) * (TAIL_SHARE / scales[field]).powi(2)
         };
         let mut spectra = vec![Spectrum::default(); space.leaves.len()];
         space.add_spectra(setup, weights, factor, &mut spectra);
@@ -173,20 +173,8 @@ impl Leg<'_> {
         });
         let errors = |spectra: &[Spectrum]| {
             let each = spectra.iter().zip(&residuals);
-            Vec::from_iter(each.map(|(spectrum, residual)| {
-                spectrum
-                    .tail()
-                    .sqrt()
-                    .hypot(knob!("RES", 1.0) * residual)
-            }))
+            Vec::from_iter(each.map(|(spectrum, residual)| spectrum.tail().sqrt().hypot(residual)))
         };
-        trace!(
-            "   check t {:.2e} tail {:.1e} res {:.1e} for {:.1e}",
-            self.now,
-            spectra.iter().map(Spectrum::tail).sum::<f64>().sqrt(),
-            residuals.iter().map(|it| it * it).sum::<f64>().sqrt(),
-            self.tolerance()
-        );
         if errors(&spectra)
             .iter()
             .map(|it| it * it)
@@ -196,19 +184,15 @@ impl Leg<'_> {
         {
             return Vec::new();
         }
-        let ahead = knob!("LOOK", STEPS_AHEAD).min(self.steps.since as f64 / 4.0);
+        let ahead = STEPS_AHEAD.min(self.steps.since as f64 / 4.0);
         space.add_spectra(
             setup,
             &self.history.differences[1],
             |field, volume| ahead * ahead * factor(field, volume),
             &mut spectra,
         );
-        self.system.changes_for(
-            setup,
-            &spectra,
-            &errors(&spectra),
-            knob!("AIM", AIM) * self.tolerance(),
-        )
+        self.system
+            .changes_for(setup, &spectra, &errors(&spectra), AIM * self.tolerance())
     }
 
     /// What must change before a leg's first step can stand. Unless that is an onset's, its residuals

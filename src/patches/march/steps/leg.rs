@@ -115,24 +115,30 @@ impl<'a> Leg<'a> {
     }
 
     /// Tries a few steps, and says whether they are too long for what happens at the onset. The
-/// first does not count, since it makes up for the mesh.
-pub fn starts_roughly(&mut self, shop: &mut Workshop) -> Result<bool> {
-    self.change(1, self.history.length.min(self.system.space.mesh.extent[0].length() / 4.0));
-    let (before, mut changes) = ((self.history.clone(), self.now), Vec::new());
-    while let Solve::Found(weights) = self.solve(shop)? {
-        changes.push(difference(&weights, self.history.last()));
-        self.history.jump(&changes[changes.len() - 1]);
-        self.now = self.next_time();
-        if changes.len() > SETTLING {
-            break;
+    /// first does not count, since it makes up for the mesh.
+    pub fn starts_roughly(&mut self, shop: &mut Workshop) -> Result<bool> {
+        self.change(
+            1,
+            self.history
+                .length
+                .min(self.system.space.mesh.extent[0].length() / 4.0),
+        );
+        let (before, mut changes) = ((self.history.clone(), self.now), Vec::new());
+        while let Solve::Found(weights) = self.solve(shop)? {
+            changes.push(difference(&weights, self.history.last()));
+            self.history.jump(&changes[changes.len() - 1]);
+            self.now = self.next_time();
+            if changes.len() > SETTLING {
+                break;
+            }
         }
+        (self.history, self.now) = before;
+        Ok(changes.get(SETTLING).is_none_or(|last| {
+            self.norm(&difference(last, &changes[SETTLING - 1])) > AIM * self.task.tolerance
+        }))
     }
-    (self.history, self.now) = before;
-    trace!("rough? {:?}", changes.get(SETTLING).map(|last| self.norm(&difference(last, &changes[SETTLING - 1])) / self.task.tolerance));
-    Ok(changes.get(SETTLING).is_none_or(|last| self.norm(&difference(last, &changes[SETTLING - 1])) > knob!("RO", AIM) * self.task.tolerance))
-}
 
-pub fn run(&mut self, shop: &mut Workshop, longest: f64) -> Result<Attempt> {
+    pub fn run(&mut self, shop: &mut Workshop, longest: f64) -> Result<Attempt> {
         let (setup, span) = (self.setup, self.system.space.mesh.extent[0]);
         self.change(self.history.order, self.history.length.min(longest));
         let mut changes = Vec::new();
@@ -162,7 +168,6 @@ pub fn run(&mut self, shop: &mut Workshop, longest: f64) -> Result<Attempt> {
             if self.taken == 0 && self.steps.tries < MOST_LEG_TRIES {
                 let changes = self.first_changes(shop, &weights)?;
                 if !changes.is_empty() {
-                    trace!("redo");
                     (self.steps.mesh, self.steps.tries) =
                         (self.steps.mesh.refined(&changes), self.steps.tries + 1);
                     return Ok(Attempt::Rejected);
@@ -171,10 +176,6 @@ pub fn run(&mut self, shop: &mut Workshop, longest: f64) -> Result<Attempt> {
             let correction = difference(&weights, &self.history.predicted());
             let is_jump = self.taken == 0 || self.steps.since < SETTLING;
             let error = self.error_in_time(&correction);
-            trace!(
-                "    t {:.4e} h {length:.2e} k {order} err {error:.2} slack {:.1} jump {is_jump}",
-                self.now, self.steps.slack
-            );
             if !is_jump && error > REJECTED && self.steps.since > SETTLING {
                 if self.is_shortest() {
                     return self.close(shop, &[], Attempt::Blocked);

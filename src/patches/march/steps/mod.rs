@@ -33,8 +33,8 @@ pub struct Steps {
     /// The start, or the last time at which the data jumped, and the steps since.
     onset: f64,
     since: usize,
-/// The factor by which the first step after it has been shortened.
-caution: f64,
+    /// The factor by which the first step after it has been shortened.
+    caution: f64,
     /// The end and the scales of one long step from there. A thin layer must not be measured by its own spread.
     outlook: Option<(f64, Vec<f64>)>,
     scales: Vec<f64>,
@@ -57,7 +57,7 @@ impl Setup {
             .terms
             .iter()
             .filter(|term| term.kind == TermKind::Initial);
-        self.varying > knob!("SD", 2.0) as usize
+        self.varying > 2
             && problem.marches()
             && self.orders[0] == 1
             && self.forms.iter().all(|form| form.kernel.joins.is_empty())
@@ -89,7 +89,8 @@ impl Steps {
             ),
             past: None,
             onset: setup.extent[0].lo,
-            since: 0, caution: 1.0,
+            since: 0,
+            caution: 1.0,
             outlook: None,
             scales: vec![1.0; setup.fields()],
             tries: 0,
@@ -165,7 +166,7 @@ impl Steps {
         let (setup, whole) = (&*shop.setup.clone(), shop.setup.extent[0].length());
         let now = course.now(setup);
         let least = (ROUGH_STEP * task.tolerance * whole).max(SHORTEST * (now.abs() + whole));
-let first_length = (self.caution * knob!("H0", FIRST_STEP) * task.tolerance.sqrt() * whole).max(least);
+        let first_length = (self.caution * FIRST_STEP * task.tolerance.sqrt() * whole).max(least);
         let reach = match &self.past {
             _ if self.outlook.is_none() => FIRST_SLAB * whole,
             Some((_, history)) if self.since > 0 => LEG_STEPS * history.length,
@@ -178,13 +179,21 @@ let first_length = (self.caution * knob!("H0", FIRST_STEP) * task.tolerance.sqrt
         let history = self.history(shop, &system.space, first_length);
         let mut leg = Leg::new(setup, self, course, system, history, task);
         if leg.steps.outlook.is_none() {
-    return leg.look_ahead(shop);
-}
-if leg.steps.since == 0 && leg.steps.tries == 0 && first_length > least && leg.starts_roughly(shop)? {
-    leg.steps.caution *= LEAST_STRETCH;
-    return Ok(if task.limits.says_stop() { Attempt::Stopped } else { Attempt::Rejected });
-}
-leg.course.is_rough = first_length == least;
-leg.run(shop, longest)
+            return leg.look_ahead(shop);
+        }
+        if leg.steps.since == 0
+            && leg.steps.tries == 0
+            && first_length > least
+            && leg.starts_roughly(shop)?
+        {
+            leg.steps.caution *= LEAST_STRETCH;
+            return Ok(if task.limits.says_stop() {
+                Attempt::Stopped
+            } else {
+                Attempt::Rejected
+            });
+        }
+        leg.course.is_rough = first_length == least;
+        leg.run(shop, longest)
     }
 }

@@ -118,15 +118,7 @@ impl Leg<'_> {
             &self.system.space,
             self.solution(self.history.last()),
         );
-        let allowed =
-            knob!("CO", STEP_COARSENING) * self.task.tolerance / (space.parts.len() as f64).sqrt();
-        trace!(
-            "leg t {:.3e} steps {} changes {} scales {:?}",
-            self.now,
-            self.taken,
-            changes.len(),
-            self.steps.scales
-        );
+        let allowed = STEP_COARSENING * self.task.tolerance / (space.parts.len() as f64).sqrt();
         self.steps.mesh = Coarsening {
             setup,
             solution: &last,
@@ -137,7 +129,12 @@ impl Leg<'_> {
         .of(&space.mesh.refined(changes));
         (self.steps.past, self.steps.tries) = (Some((last, self.history.clone())), 0);
         if setup.jumps().any(|at| at == self.now) {
-            (self.steps.onset, self.steps.since, self.steps.outlook, self.steps.caution) = (self.now, 0, None, 1.0);
+            (
+                self.steps.onset,
+                self.steps.since,
+                self.steps.outlook,
+                self.steps.caution,
+            ) = (self.now, 0, None, 1.0);
         }
         Ok(attempt)
     }

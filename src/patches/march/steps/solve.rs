@@ -26,11 +26,11 @@ pub enum Solve {
 
 impl Leg<'_> {
     fn enough(&self) -> f64 {
-        knob!("NS", STEP_NEWTON_SHARE) * self.tolerance_in_time()
+        STEP_NEWTON_SHARE * self.tolerance_in_time()
     }
 
     fn chord(&self, factored: &mut Factored, shop: &mut Workshop) -> Result<Option<Vec<f64>>> {
-        if (factored.rate / self.history.rate()).ln().abs() > knob!("AL", ALIKE_RATES).ln()
+        if (factored.rate / self.history.rate()).ln().abs() > ALIKE_RATES.ln()
             || factored.wasted > SOLVES_PER_FACTORISATION
             || self.steps.easing < 1.0
         {
@@ -63,7 +63,6 @@ impl Leg<'_> {
             {
                 factored.contraction = contraction.min(1.0);
                 factored.wasted += count.saturating_sub(1);
-                trace!("    chord {} c {contraction:.1e}", count + 1);
                 return Ok(Some(weights));
             }
             if !length.is_finite() || count > 0 && contraction > SLOWEST_CHORD {
@@ -110,15 +109,6 @@ impl Leg<'_> {
             data: 0.0,
         };
         shop.work += self.system.pattern.flops;
-        trace!(
-            "  factor t {:.3e} h {:.2e} k {} n {} leaves {} gf {:.1}",
-            self.now,
-            self.history.length,
-            self.history.order,
-            self.system.space.patches.size,
-            self.system.space.leaves.len(),
-            self.system.pattern.flops / 1e9
-        );
         Ok(
             match newton.solve(predicted, &self.steps.scales, None, &mut shop.engine)? {
                 Outcome::Stopped => Solve::Stopped,
