@@ -173,7 +173,7 @@ impl Leg<'_> {
         });
         let errors = |spectra: &[Spectrum]| {
             let each = spectra.iter().zip(&residuals);
-            Vec::from_iter(each.map(|(spectrum, residual)| spectrum.tail().sqrt().hypot(residual)))
+            Vec::from_iter(each.map(|(spectrum, residual)| spectrum.tail().sqrt().hypot(*residual)))
         };
         if errors(&spectra)
             .iter()
