@@ -42,6 +42,10 @@ pub struct Args {
     /// Add the standard error of each value, as se(NAME), for a model that was fitted to data
     #[arg(long)]
     uncertainty: bool,
+    /// The mode of an eigenvalue problem, counted from 1 [default: 1]
+    #[arg(long, value_name = "N")]
+    mode: Option<usize>,
+
     /// Print the result as JSON
     #[arg(long)]
     json: bool,
@@ -55,7 +59,7 @@ pub fn eval(args: &Args) -> Result<Exit> {
         return Err(usage(message.to_owned(), "choose another name"));
     }
     let target = args.output.as_deref().map(output::target).transpose()?;
-    let mut model = model::load(&args.run, args.output.as_deref())?;
+    let mut model = model::load(&args.run, args.mode, args.output.as_deref())?;
     let mut quantities = Vec::new();
     for text in &args.expr {
         quantities.extend(expression(&mut model.problem, "--expr", text)?);
@@ -151,7 +155,7 @@ fn fixed_values(problem: &mut Problem, fix: &[(String, String)]) -> Result<Vec<O
             let message = format!("cannot fix `{name}` at `{text}`");
             return Err(usage(message, "give one finite number"));
         };
-        if let Some(fault) = outside(&problem.coordinates[index], value) {
+        if let Some(fault) = outside(problem, index, value) {
             let help = "a model says nothing about points outside its domain";
             return Err(usage(fault, help));
         }

@@ -8,8 +8,8 @@ use crate::model::Model;
 use crate::run;
 
 /// Loads a model, unless writing `target` would destroy something of its run.
-pub fn load(run: &Path, target: Option<&Path>) -> Result<Model> {
-    let model = crate::run::load_model(run).map_err(|error| match is_spec(run) {
+pub fn load(run: &Path, mode: Option<usize>, target: Option<&Path>) -> Result<Model> {
+    let mut model = crate::run::load_model(run).map_err(|error| match is_spec(run) {
         true => error.help("this is a spec; name the folder that `pdec run` wrote for it"),
         false => error,
     })?;
@@ -41,6 +41,8 @@ pub fn load(run: &Path, target: Option<&Path>) -> Result<Model> {
         };
         console::report(&Source::default(), &[warning]);
     }
+    mode.map_or(Ok(()), |number| model.choose_mode(number))
+        .map_err(Failure::usage)?;
     Ok(model)
 }
 

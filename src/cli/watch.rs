@@ -187,7 +187,7 @@ fn write_summary(out: &mut dyn Write, summary: &Summary) -> io::Result<()> {
             format!("{name} = {value:?}{deviation} ({remarks})")
         }
     };
-    for (name, value) in &summary.unknowns.0 {
+    for (name, value) in &summary.found() {
         writeln!(out, "{}", number(name, *value))?;
     }
     for (name, level) in &summary.noise.0 {
@@ -217,6 +217,9 @@ fn write_summary(out: &mut dyn Write, summary: &Summary) -> io::Result<()> {
     }
     for (name, value) in &summary.outputs.0 {
         writeln!(out, "{}", number(name, *value))?;
+    }
+    if let Some(line) = summary.binding() {
+        writeln!(out, "{line}")?;
     }
     writeln!(out, "saved in {}", summary.out.display())
 }

@@ -135,6 +135,31 @@ impl Ansatz {
         })
     }
 
+    /// The weight at which an unknown has a value, or comes nearest to it.
+    pub fn weight_of(&self, problem: &Problem, index: usize, value: f64) -> f64 {
+        let Unknown {
+            guess, bounds, log, ..
+        } = problem.trial.unknowns[index];
+        let warp = |it: f64| {
+            if log {
+                it.max(f64::MIN_POSITIVE).ln()
+            } else {
+                it
+            }
+        };
+        match bounds.zip(self.angle(problem, index)) {
+            Some(((lo, hi), (first, rate))) => {
+                (((warp(value) - warp(lo)) / (warp(hi) - warp(lo)))
+                    .clamp(0.0, 1.0)
+                    .sqrt()
+                    .asin()
+                    - first)
+                    / rate
+            }
+            None => (warp(value) - warp(guess)) / if log { 1.0 } else { self.unknowns[index] },
+        }
+    }
+
     /// The unknowns in the spec's units.
     pub fn unknown_values(&self, problem: &Problem, weights: &[f64]) -> Vec<f64> {
         let mut graph = Graph::new();

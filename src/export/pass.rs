@@ -14,20 +14,17 @@ use crate::compile::{
 use crate::diagnostic::{Diagnostic, Result};
 use crate::network::patches::Patches;
 use crate::problem::Problem;
-use crate::symbolic::{Binary, Derivative, Evaluator, Expr, Graph, Lookup, Node};
+use crate::symbolic::{Binary, Evaluator, Expr, Graph, Lookup, Node};
 
-/// One row for each field, from one row for each coordinate.
-pub fn fields<'a>(
-    problem: &Problem,
+/// One row for each expression, from one row for each coordinate.
+pub fn on_networks<'a>(
+    (problem, expressions): (&Problem, &[Expr]),
     ansatz: &Ansatz,
     weights: &[f64],
     coordinates: &[Value<'a>],
 ) -> Result<Vec<Value<'a>>> {
     let mut compiler = Compiler::new(problem, ansatz);
-    let leaves: Vec<Expr> = (0..problem.fields.len())
-        .map(|field| compiler.graph.field(field, Derivative::default()))
-        .collect();
-    let index = compiler.pass(&leaves, false)?;
+    let index = compiler.pass(expressions, false)?;
     let pass = &compiler.program.passes[index];
     if !pass.joins.is_empty() {
         return Err(refused("a field that reads a value elsewhere"));
@@ -42,18 +39,14 @@ pub fn fields<'a>(
 }
 
 /// The same for a model on patches.
-pub fn fields_on_patches<'a>(
-    problem: &Problem,
+pub fn on_patches<'a>(
+    (problem, expressions): (&Problem, &[Expr]),
     ansatz: &Ansatz,
     patches: &Patches,
     weights: &[f64],
     coordinates: &[Value<'a>],
 ) -> Result<Vec<Value<'a>>> {
-    let mut problem = problem.clone();
-    let leaves: Vec<Expr> = (0..problem.fields.len())
-        .map(|field| problem.graph.field(field, Derivative::default()))
-        .collect();
-    let (compiled, like) = (OnPatches::new(&problem, ansatz, &leaves), coordinates[0]);
+    let (compiled, like) = (OnPatches::new(problem, ansatz, expressions), coordinates[0]);
     let mut rows = known(&compiled.graph, &compiled.known, coordinates)?;
     for (field, derivatives) in &compiled.reads {
         rows.extend(super::patches::read(

@@ -17,6 +17,7 @@ mod shape;
 mod sobol;
 mod solid;
 mod spans;
+mod spread;
 mod stl;
 mod surface;
 #[cfg(test)]
@@ -32,6 +33,7 @@ pub use points::Points;
 pub use region::{EMPTY, Placed, Region, RegionError, Side};
 pub use selection::BoundaryPiece;
 pub use shape::Shape;
+pub use spread::crossing;
 pub use wall::Wall;
 
 use serde::{Deserialize, Serialize};

@@ -249,7 +249,11 @@ impl Shape {
         }
     }
 
-    pub(super) fn holds(&self, point: &[f64]) -> bool {
+    pub fn bounds(&self) -> &[Interval] {
+        &self.bounds
+    }
+
+    pub fn holds(&self, point: &[f64]) -> bool {
         self.decide(&|solid| Some(solid.holds(point))) == Some(true)
     }
 

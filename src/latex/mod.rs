@@ -273,6 +273,9 @@ impl Printer<'_> {
             None => format!("_{{{}}}", upright(rule)),
         };
         let body = Operand(integral.body, Level::Negative);
+        if integral.rule.is_search() {
+            return (Level::Power, vec![text("\\max "), body]);
+        }
         let mut pieces = vec![Text(format!("\\int{limits} ")), body];
         match integral.variables[..] {
             _ if on_boundary => pieces.push(text(" \\, \\mathrm{d}S")),

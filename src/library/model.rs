@@ -16,6 +16,13 @@ impl Model {
         model.map(Self).map_err(Error::unplaced)
     }
 
+    /// Reads one mode of an eigenvalue problem, counted from 1.
+    pub fn load_mode(path: impl AsRef<Path>, number: usize) -> Result<Self, Error> {
+        let mut model = Self::load(path)?;
+        model.0.choose_mode(number).map_err(Error::unplaced)?;
+        Ok(model)
+    }
+
     /// The verdict of the run that made it.
     pub fn verdict(&self) -> Verdict {
         self.0.assessment.verdict

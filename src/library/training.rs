@@ -69,6 +69,10 @@ pub struct Summary {
     pub unknowns: BTreeMap<String, f64>,
     /// The value of each `output` that is a single number.
     pub outputs: BTreeMap<String, f64>,
+    /// The eigenvalues, ascending, by their name.
+    pub eigenvalues: BTreeMap<String, Vec<f64>>,
+    /// The labels of the constraints that bind an optimum.
+    pub active_constraints: Vec<String>,
     /// The spec's warnings, and then the run's. Those with the code `note` tell what was left out of a data file.
     pub warnings: Vec<Warning>,
 }
@@ -123,6 +127,8 @@ pub(super) fn train(
         errors: errors.map(|(name, it)| (name, it.rel_l2)).collect(),
         unknowns: summary.unknowns.0.into_iter().collect(),
         outputs: summary.outputs.0.into_iter().collect(),
+        eigenvalues: summary.eigenvalues.0.into_iter().collect(),
+        active_constraints: summary.active_constraints,
         warnings,
     })
 }

@@ -9,6 +9,7 @@ pub mod lanes;
 mod least_squares;
 mod packed;
 mod product;
+pub mod quadratic;
 mod sign;
 pub mod sparse;
 mod storage;

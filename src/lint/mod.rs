@@ -59,7 +59,7 @@ pub fn findings(
         let mut subject = Subject {
             text: &source.text,
             spec: &spec,
-            problem: problem.clone(),
+            problem: problem.as_written(),
         };
         let mut found = Vec::new();
         for rule in &rules::FIRST {

@@ -37,6 +37,11 @@ impl Evaluation {
         }
     }
 
+    /// One for another problem.
+    pub fn fresh(&self) -> Self {
+        Self::new(&self.engine)
+    }
+
     /// From now on, integrals have this much time in all.
     pub fn allow(&mut self, seconds: f64) {
         self.deadline = Instant::now().checked_add(Duration::from_secs_f64(seconds));

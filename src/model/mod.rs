@@ -10,7 +10,7 @@ mod verdict;
 use candle_core::{DType, Tensor};
 
 use crate::compile::Ansatz;
-use crate::diagnostic::Result;
+use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::Engine;
 use crate::geometry::Points;
 use crate::problem::{Problem, Unknown};
@@ -67,6 +67,40 @@ impl Model {
     /// At least one, in order of time.
     pub fn windows(&self) -> &[Window] {
         &self.windows
+    }
+
+    /// From now on, it is this mode of its eigenvalue problem, counted from 1.
+    pub fn choose_mode(&mut self, number: usize) -> Result<()> {
+        let count = self.assessment.modes.len() + 1;
+        let (message, help) = match number {
+            _ if self.problem.spectrum.is_none() => (
+                "this model has no modes".to_owned(),
+                "they come from a spec with an `eigenvalue`",
+            ),
+            1 => return Ok(()),
+            _ if (2..=count).contains(&number) => {
+                self.windows = vec![self.assessment.modes[number - 2].clone()];
+                return Ok(());
+            }
+            _ => (
+                format!("this model has the modes 1 to {count}"),
+                "for more, raise the eigenvalue's `count`",
+            ),
+        };
+        Err(Diagnostic::error("usage", message).help(help))
+    }
+
+    /// Points in the coordinates that the problem's regions take.
+    pub fn fixed_points(&mut self, points: &Points) -> Result<Points> {
+        let Self {
+            problem,
+            windows,
+            evaluation,
+            ..
+        } = self;
+        problem.fixed_points(points, &mut |expressions, points| {
+            evaluation.evaluate(problem, windows, expressions, points)
+        })
     }
 
     /// The problem as one window's network sees it.

@@ -78,25 +78,50 @@ impl Nonlocal {
             .map(slot)
             .collect();
 
+        let (problem, evaluation) = (&self.problem, &mut self.evaluation);
+        let deadline = evaluation.deadline;
+        let check_time = || match deadline.is_some_and(|it| Instant::now() > it) {
+            true => Err(Diagnostic::error(LATE, "an integral takes too long")),
+            false => Ok(()),
+        };
+        let model = &mut |expressions: &[Expr], points: &Points| {
+            evaluation.evaluate(problem, windows, expressions, points)
+        };
+        if let Some((rule, _)) = gathering.rule.as_ref().filter(|it| it.0.is_search()) {
+            let values = rule.highest(distinct.len(), &mut |rows, variables| {
+                check_time()?;
+                let gathered = gathering.gather_at(
+                    &points.select(&Vec::from_iter(rows.iter().map(|&row| distinct[row]))),
+                    variables,
+                    model,
+                )?;
+                let values = model(&[gathering.body], &gathered.points)?.concat();
+                Ok::<_, Diagnostic>(
+                    values
+                        .iter()
+                        .zip(&gathered.weights)
+                        .map(|(value, weight)| value * weight)
+                        .collect(),
+                )
+            })?;
+            return Ok(slots
+                .into_iter()
+                .map(|slot| slot.map_or(0.0, |slot| values[slot]))
+                .collect());
+        }
         let mut sums = |rows: &[usize], order: usize| -> Result<Vec<Estimate>> {
             let mut sums = Vec::new();
             for rows in rows.chunks((NODES_AT_ONCE / gathering.nodes(order)).max(1)) {
-                if order > 1
-                    && self
-                        .evaluation
-                        .deadline
-                        .is_some_and(|it| Instant::now() > it)
-                {
-                    return Err(Diagnostic::error(LATE, "an integral takes too long"));
+                if order > 1 {
+                    check_time()?;
                 }
-                let gathered =
-                    gathering.gather(&points.select(rows), &vec![true; rows.len()], order)?;
-                let values = (self.evaluation).evaluate(
-                    &self.problem,
-                    windows,
-                    &[gathering.body],
-                    &gathered.points,
+                let gathered = gathering.gather_with(
+                    &points.select(rows),
+                    &vec![true; rows.len()],
+                    order,
+                    model,
                 )?;
+                let values = model(&[gathering.body], &gathered.points)?;
                 let runs =
                     (gathered.weights.chunks(gathered.nodes)).zip(values[0].chunks(gathered.nodes));
                 sums.extend(runs.map(|(weights, values)| Estimate::of(weights, values)));

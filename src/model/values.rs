@@ -80,7 +80,7 @@ impl Model {
     }
 
     /// Puts in the value of each integral, or value elsewhere, that is the same at all points.
-    fn settle_numbers(&mut self, expressions: &[Expr]) -> Vec<Expr> {
+    pub fn settle_numbers(&mut self, expressions: &[Expr]) -> Vec<Expr> {
         let axes = self.problem.coordinates.iter();
         let anywhere = Points::new(axes.map(|axis| vec![axis.hi]).collect());
         let mut numbers = FxHashMap::default();
@@ -104,6 +104,21 @@ impl Values<'_> {
         &self.model.problem
     }
 
+    /// The points that lie in a region of the problem.
+    pub fn rows_inside(&mut self, region: &Region, points: &Points) -> Result<Vec<usize>> {
+        let fixed = self
+            .model
+            .problem
+            .has_chart()
+            .then(|| self.model.fixed_points(points))
+            .transpose()?;
+        Ok(rows_inside(
+            region,
+            &self.model.problem.coordinates,
+            fixed.as_ref().unwrap_or(points),
+        ))
+    }
+
     /// As [`Model::values`].
     pub fn at(&mut self, points: &Points) -> Result<Vec<Vec<f64>>> {
         let mut columns = self.of(None, points)?;
@@ -125,6 +140,15 @@ impl Values<'_> {
             ..
         } = &mut *self.model;
         let windows = other.unwrap_or(windows);
+        let fixed = problem
+            .has_chart()
+            .then(|| {
+                problem.fixed_points(points, &mut |expressions, points| {
+                    evaluation.evaluate(problem, windows, expressions, points)
+                })
+            })
+            .transpose()?;
+        let points = fixed.as_ref().unwrap_or(points);
         let mut columns = vec![vec![f64::NAN; points.count]; self.singular.len()];
         for group in &self.groups {
             let expressions = &group.expressions;

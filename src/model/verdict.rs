@@ -27,7 +27,8 @@ pub enum Verdict {
     Unverified,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Assessment {
     pub verdict: Verdict,
     /// Of each field, relative to its spread, or to its size if it is constant.
@@ -36,6 +37,13 @@ pub struct Assessment {
     pub output_errors: Vec<(String, f64)>,
     pub advice: Option<String>,
     pub fit: Uncertainty,
+    /// The labels of the constraints that bind an optimum.
+    pub active_constraints: Vec<String>,
+    /// Ascending.
+    pub eigenvalues: Vec<f64>,
+    /// Those after the first, which is the model. A model file holds them as tensors.
+    #[serde(skip)]
+    pub modes: Vec<super::Window>,
 }
 
 /// What the noise in the data leaves open. It is empty unless unknowns were fitted on patches.

@@ -56,6 +56,18 @@ pub struct Values {
 }
 
 impl Values {
+    /// Goes this share of the way to some other values.
+    pub fn blend(&mut self, other: &Self, share: f64) {
+        self.rows
+            .iter_mut()
+            .zip(&other.rows)
+            .for_each(|(own, other)| *own += share * (other - *own));
+        self.joins
+            .iter_mut()
+            .zip(&other.joins)
+            .for_each(|(own, other)| own.blend(other, share));
+    }
+
     pub fn row(&self, row: usize, nodes: &Range<usize>) -> &[f64] {
         &self.rows[row * self.count..][nodes.clone()]
     }

@@ -13,8 +13,10 @@ mod fit;
 mod kernel;
 mod march;
 mod mesh;
+mod modes;
 mod newton;
 mod objective;
+mod optimum;
 mod outset;
 mod posed;
 mod projection;
@@ -27,6 +29,7 @@ mod space;
 mod steady;
 mod system;
 mod viscosity;
+mod warm;
 mod weighting;
 
 use std::sync::Arc;
@@ -50,7 +53,9 @@ use crate::settings::Precision;
 use fit::Shooting;
 pub use fit::Statistics;
 use march::March;
+use modes::Modes;
 pub use objective::PatchLoss;
+use optimum::Optimum;
 pub use posed::Posed;
 pub use report::Report;
 use setup::Setup;
@@ -141,6 +146,8 @@ enum Method {
     Steady(Box<Steady>),
     March(Box<March>),
     Shooting(Shooting),
+    Optimum(Box<Optimum>),
+    Modes(Box<Modes>),
 }
 
 pub struct Solver {
@@ -162,6 +169,7 @@ impl Solver {
         tolerance: Option<f64>,
     ) -> Result<Self> {
         let mirrored = tolerance
+            .filter(|_| posed.fit.is_none())
             .and_then(|_| posed.problem.mirrored())
             .map(|problem| Posed {
                 problem,
@@ -186,6 +194,8 @@ impl Solver {
         };
         let setup = &*shop.setup.clone();
         let method = match tolerance {
+            Some(_) if setup.problem.goal.is_some() => Method::Optimum(Optimum::new().into()),
+            Some(_) if setup.problem.spectrum.is_some() => Method::Modes(Modes::new(setup).into()),
             Some(_) if setup.problem.marches() => Method::March(March::new(&shop).into()),
             Some(_) if setup.must_shoot() => {
                 Method::Shooting(Shooting::new(setup, vec![0.0; setup.ansatz.unknowns.len()]))
@@ -327,6 +337,8 @@ impl Solver {
             Method::Steady(steady) => steady.round(shop, solution, report, limits)?,
             Method::March(march) => march.step(shop, solution, report, limits)?,
             Method::Shooting(shooting) => shooting.round(shop, report, limits)?,
+            Method::Optimum(optimum) => optimum.round(shop, solution, report, limits)?,
+            Method::Modes(modes) => modes.round(shop, report, limits)?,
         };
         next.into_iter().for_each(|it| self.take(it));
         Ok(end)
@@ -386,33 +398,12 @@ impl Solver {
         &self.shop.setup.floats
     }
 
-    /// Has a nonlinear problem that is solved at once start from these fields and these weights of its unknowns.
-    pub fn start_from(
-        &mut self,
-        values: &mut dyn FnMut(usize, &Points) -> Result<Vec<f64>>,
-        unknowns: &[f64],
-    ) -> Result<()> {
-        let (setup, Method::Steady(steady)) = (&*self.shop.setup, &mut self.method) else {
-            return Ok(());
-        };
-        let space = Space::new(setup, steady.mesh.clone());
-        for (_, field, polynomial, volume) in space
-            .polynomials(setup)
-            .filter(|it| setup.problem.trial.forms[it.1].is_none())
-        {
-            let (own, values) = (
-                setup.ansatz.scales[field],
-                values(field, &Points::from_rows(&volume.points, setup.dimension))?,
-            );
-            let scaled =
-                Vec::from_iter(values.iter().map(|value| (value - own.offset) / own.scale));
-            volume
-                .projector
-                .fit(polynomial, &scaled, &mut self.solution.weights);
+    /// Those of an eigenvalue problem, of which the first is the solution.
+    pub fn modes(&self) -> Vec<Solution> {
+        match &self.method {
+            Method::Modes(modes) => modes.wanted(&self.shop.setup),
+            _ => Vec::new(),
         }
-        self.solution.weights[space.patches.size..][..unknowns.len()].copy_from_slice(unknowns);
-        steady.is_warm = !setup.is_linear();
-        Ok(())
     }
 
     /// Brings the solution up to date with a march that has not yet reached the last time.
@@ -441,7 +432,8 @@ impl Method {
     fn mesh(&self, setup: &Setup) -> mesh::Mesh {
         match self {
             Self::Steady(steady) => steady.mesh.clone(),
-            Self::March(_) | Self::Shooting(_) => {
+            Self::Modes(modes) => modes.mesh.clone(),
+            Self::March(_) | Self::Shooting(_) | Self::Optimum(_) => {
                 let degrees = with_degree(
                     setup.first_degrees(),
                     0,
@@ -457,6 +449,8 @@ impl Method {
             Self::Steady(steady) => steady.is_sound(setup),
             Self::March(march) => march.is_sound(setup),
             Self::Shooting(shooting) => shooting.is_sound(setup),
+            Self::Optimum(optimum) => optimum.is_sound(setup),
+            Self::Modes(modes) => modes.is_sound(setup),
         }
     }
 }

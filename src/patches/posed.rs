@@ -5,6 +5,7 @@ use crate::compile::Ansatz;
 use crate::diagnostic::Result;
 use crate::geometry::Region;
 use crate::plan::Plan;
+use crate::plan::tuning::design::DEGREES;
 use crate::plan::tuning::fit::{BOUNDARY_WAVES, EXACT_POINTS, MARGIN, WEAK};
 use crate::problem::{Guess, Problem, Support, Term, TermKind, Unknown, WAVES};
 use crate::symbolic::{Derivative, Interval, Unary, WaveSpan};
@@ -17,7 +18,7 @@ pub struct Posed {
     pub ansatz: Ansatz,
     /// What multiplies each term's automatic weight.
     pub weights: Vec<f64>,
-    /// In a fit, the typical residual of each of the plan's terms.
+    /// Unless the unknowns are solved for with the fields, the typical residual of each of the plan's terms.
     pub fit: Option<Vec<f64>>,
     /// The equal stretches of time at whose ends slabs end.
     pub windows: usize,
@@ -45,6 +46,12 @@ impl Posed {
             ..Self::plain(plan)
         };
         let stated = posed.problem.clone();
+        if stated.goal.is_some() {
+            posed.pose_optimum();
+        }
+        if stated.goal.is_some() || stated.spectrum.is_some() {
+            posed.fit = Some(plan.scaling.terms.clone());
+        }
         let Some(free) = stated.unknown_fields().filter(|_| stated.is_fit()) else {
             return Ok(posed);
         };
@@ -83,6 +90,45 @@ impl Posed {
         Ok(posed)
     }
 
+    /// The fields that an optimum chooses become sums of polynomials. Conditions at single places may be
+    /// there to bind it, so they give way, and the optimum must then meet them.
+    fn pose_optimum(&mut self) {
+        let is_line = self.problem.coordinates.len() == 1;
+        for (term, weight) in self.problem.terms.iter_mut().zip(&mut self.weights) {
+            if term.kind == TermKind::Condition || term.kind == TermKind::Boundary && is_line {
+                (*weight, term.observed) = (*weight * WEAK, vec![term.label.clone()]);
+            }
+        }
+        for field in self.problem.controls().unwrap_or_default() {
+            let degrees = DEGREES[self.problem.arguments_of(field).len() - 1];
+            self.add_waves(
+                field,
+                (TermKind::Equation, self.problem.home_of([field])),
+                degrees[degrees.len() - 1],
+            );
+        }
+    }
+
+    /// The problem that is solved for these values of the unknowns, once its shapes are drawn for them.
+    pub fn with_values(&self, placed: &Problem, values: &[f64]) -> Self {
+        let kept = placed
+            .terms
+            .iter()
+            .zip(&self.weights)
+            .filter(|it| it.0.kind != TermKind::Observation);
+        let ansatz = Ansatz {
+            unknowns: Vec::new(),
+            ..self.ansatz.clone()
+        };
+        Self {
+            problem: placed.with_values(values),
+            weights: kept.map(|it| *it.1).collect(),
+            ansatz,
+            fit: None,
+            windows: self.windows,
+        }
+    }
+
     /// Adds the term that a field, or the logarithm of a positive one, is its start and a sum of waves.
     fn add_waves(&mut self, field: usize, (kind, region): (TermKind, Region), count: usize) {
         let arguments = self.problem.arguments_of(field);
@@ -92,6 +138,7 @@ impl Posed {
             fields,
             terms,
             trial,
+            goal,
             ..
         } = &mut self.problem;
         let span = |axis: usize| WaveSpan {
@@ -103,11 +150,16 @@ impl Posed {
             Vec::from_iter(arguments.into_iter().map(span)),
             self.ansatz.scales[field],
         );
+        let waves = if goal.is_some() {
+            graph.polynomials(&spans, count)
+        } else {
+            graph.waves(&spans, count)
+        };
         let waves = Unknown::series(
             &mut trial.unknowns,
             graph,
             &fields[field].name,
-            (&spans, count),
+            (waves, spans.len()),
         );
         let mut value = graph.field(field, Derivative::default());
         let start = if trial.forms[field].is_some() {
@@ -115,7 +167,7 @@ impl Posed {
             graph.number(own.offset)
         } else if let Some(guess) = trial.guesses.iter().find(|it| it.field == field) {
             guess.value
-        } else if kind == TermKind::Boundary {
+        } else if kind == TermKind::Boundary || goal.is_some() {
             graph.number(own.offset)
         } else {
             // A coefficient of 0 would leave the other fields free.

@@ -196,6 +196,19 @@ impl System {
 }
 
 impl Setup {
+    /// Whether a mesh over the whole extent and its changes, from a file, can be worked with.
+    pub fn admits(&self, mesh: &Mesh, changes: &[Change]) -> bool {
+        let fits = |change: &Change| {
+            let cuts = change
+                .cuts
+                .iter()
+                .all(|&(axis, share)| axis < self.dimension && 0.0 < share && share < 1.0);
+            cuts && change.cuts.len() <= self.dimension
+                && Mesh::new(self.extent, change.degrees).is_sound(self.dimension)
+        };
+        mesh.extent == self.extent && mesh.is_sound(self.dimension) && changes.iter().all(fits)
+    }
+
     pub fn last_degree(&self, is_cut: bool) -> u8 {
         LAST_DEGREE[self.rank - 1].min(if is_cut { LAST_CUT_DEGREE } else { u8::MAX })
     }

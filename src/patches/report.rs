@@ -23,6 +23,12 @@ pub struct Report {
     pub share_of_change: f64,
     pub fault: Option<Fault>,
     pub statistics: Option<Statistics>,
+    /// The constraints that bind an optimum.
+    pub active: Vec<String>,
+    /// What is wrong or worth knowing, where that is more than an error.
+    pub cause: Option<String>,
+    /// Each with its estimated error.
+    pub eigenvalues: Vec<(f64, f64)>,
     /// The fields that the terms leave free, and then the unknowns, counted on from those.
     pub free: Vec<usize>,
     /// For each term, its mean square residual, and its root relative to the patches' scales.
@@ -159,7 +165,7 @@ impl System {
                 .ansatz
                 .unknowns
                 .iter()
-                .map(|_| PROBE * f64::from(!setup.is_fit()) * (0.5 + random.uniform())),
+                .map(|_| PROBE * f64::from(setup.fit.is_none()) * (0.5 + random.uniform())),
         );
         let mut before = f64::INFINITY;
         for _ in 0..PROBE_STEPS {

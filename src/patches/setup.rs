@@ -33,7 +33,7 @@ pub struct Setup {
     pub is_multiplier: Vec<bool>,
     /// Whether such a field's level is left free by every term.
     pub floats: Vec<bool>,
-    /// Where the unknowns are left to a [`Fit`](super::fit::Fit), and held in each solve.
+    /// Where each solve holds the unknowns, since a fit, an optimum or an eigenvalue sets them: as in [`Posed`].
     pub fit: Option<Vec<f64>>,
     pub features: Features,
     /// One for each term, and then those between patches.
@@ -81,6 +81,7 @@ impl Setup {
         let (stated, mut problem) = (problem, problem.clone());
         let is_viscous =
             problem.marches() && viscous(&mut problem, &mut graph, &mut marked, viscosity);
+        problem.resolve_deltas(&mut graph, &mut marked);
         let problem = &problem;
         let (mut forms, mut passes) = (Vec::new(), Vec::new());
         for (index, term) in problem.terms.iter().enumerate() {
@@ -252,7 +253,7 @@ impl Setup {
     }
 
     pub fn is_fit(&self) -> bool {
-        self.fit.is_some()
+        self.fit.is_some() && self.problem.goal.is_none() && self.problem.spectrum.is_none()
     }
 
     /// Whether some unknowns are the coefficients of an unknown function.

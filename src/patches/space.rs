@@ -352,6 +352,18 @@ impl Space {
         sums.into_iter().enumerate().map(of).collect()
     }
 
+    /// Takes its mean out of each field that floats.
+    pub fn level(&self, setup: &Setup, weights: &mut [f64]) {
+        let (mut means, floating) = (vec![0.0; setup.fields()], || {
+            self.polynomials(setup).filter(|it| setup.floats[it.1])
+        });
+        floating().for_each(|(_, field, polynomial, volume)| {
+            means[field] +=
+                self.share(setup, field, volume) * volume.projector.spectrum(polynomial, weights)[0]
+        });
+        floating().for_each(|(_, field, polynomial, _)| weights[polynomial.offset] -= means[field]);
+    }
+
     /// The length of the fields' root mean squares over their scales, and the unknowns' weights.
     pub fn norm(&self, setup: &Setup, weights: &[f64], scales: &[f64]) -> f64 {
         let fields = self.moments(setup, weights).into_iter().zip(scales);

@@ -48,11 +48,11 @@ pub struct Steady {
     pub seconds: f64,
 }
 
-/// The length of a solution's change from some weights, and that change. A fit's unknowns do not count.
+/// The length of a solution's change from some weights, and that change. Unknowns that are held do not count.
 fn change(setup: &Setup, system: &System, first: &[f64], solved: &Solved) -> (f64, Vec<f64>) {
     let mut change = solved.weights.clone();
     crate::linalg::lanes::add_scaled(&mut change, -1.0, first);
-    if setup.is_fit() {
+    if setup.fit.is_some() {
         change[system.space.patches.size..].fill(0.0);
     }
     (system.space.norm(setup, &change, &solved.scales), change)
@@ -81,40 +81,18 @@ impl Steady {
         }
     }
 
-    /// Whether one from a file can be worked with.
-    pub fn is_sound(&self, setup: &Setup) -> bool {
-        let fits = |change: &Change| {
-            let cuts = change
-                .cuts
-                .iter()
-                .all(|&(axis, share)| axis < setup.dimension && 0.0 < share && share < 1.0);
-            cuts && change.cuts.len() <= setup.dimension
-                && Mesh::new(setup.extent, change.degrees).is_sound(setup.dimension)
-        };
-        self.mesh.extent == setup.extent
-            && self.mesh.is_sound(setup.dimension)
-            && self.scales.len() == setup.fields()
-            && self.changes.iter().all(fits)
+    /// One that starts from a solution on this mesh.
+    pub fn warm(shop: &Workshop, mesh: Mesh) -> Self {
+        Self {
+            mesh,
+            is_warm: true,
+            ..Self::new(shop)
+        }
     }
 
-    /// The system with as many of the changes as the limits allow.
-    fn affordable(&self, shop: &Workshop, limits: &Limits) -> Result<Option<System>> {
-        let mut count = self.changes.len();
-        loop {
-            let space = Space::new(&shop.setup, self.mesh.refined(&self.changes[..count]));
-            let system = System::new(&shop.setup, space, &[], &shop.engine)?;
-            if self.changes.is_empty()
-                && system.pattern.bytes <= limits.bytes
-                && system.pattern.flops <= limits.flops
-                || shop.affords(&system, limits)
-            {
-                return Ok(Some(system));
-            }
-            count /= 3;
-            if count <= self.changes.len() / 10 {
-                return Ok(None);
-            }
-        }
+    /// Whether one from a file can be worked with.
+    pub fn is_sound(&self, setup: &Setup) -> bool {
+        setup.admits(&self.mesh, &self.changes) && self.scales.len() == setup.fields()
     }
 
     pub fn round(
@@ -124,11 +102,15 @@ impl Steady {
         report: &mut Report,
         limits: &Limits,
     ) -> Result<Progress> {
-        let Some(system) = self.affordable(shop, limits)? else {
+        let Some(system) = shop.affordable((&self.mesh, &self.changes), limits)? else {
             return Ok((Some(End::Unaffordable), None));
         };
         let (setup, clock) = (&*shop.setup.clone(), Instant::now());
-        let rest = shop.start(&system.space, self.raised);
+        let mut rest = shop.start(&system.space, self.raised);
+        if setup.problem.goal.is_some() {
+            rest[system.space.patches.size..]
+                .copy_from_slice(&solution.weights[solution.patches.size..]);
+        }
         let first = if self.reached > 0.0 || self.is_warm && self.trying == 1.0 {
             solution.on(setup, &system.space)
         } else {
@@ -387,5 +369,31 @@ impl Steady {
             };
         }
         (self.path_tolerance < LEAST_PATH_TOLERANCE).then_some(End::Diverged)
+    }
+}
+
+impl Workshop {
+    /// The system on a mesh, with as many of some changes as the limits allow.
+    pub fn affordable(
+        &self,
+        (mesh, changes): (&Mesh, &[Change]),
+        limits: &Limits,
+    ) -> Result<Option<System>> {
+        let mut count = changes.len();
+        loop {
+            let space = Space::new(&self.setup, mesh.refined(&changes[..count]));
+            let system = System::new(&self.setup, space, &[], &self.engine)?;
+            if changes.is_empty()
+                && system.pattern.bytes <= limits.bytes
+                && system.pattern.flops <= limits.flops
+                || self.affords(&system, limits)
+            {
+                return Ok(Some(system));
+            }
+            count /= 3;
+            if count <= changes.len() / 10 || limits.says_stop() {
+                return Ok(None);
+            }
+        }
     }
 }

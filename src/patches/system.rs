@@ -259,7 +259,7 @@ impl System {
             .collect()
     }
 
-    /// One patch's part of the Jacobian. In a fit, the unknowns are held.
+    /// One patch's part of the Jacobian. The unknowns may be held.
     pub fn entries(
         &self,
         setup: &Setup,
@@ -276,7 +276,7 @@ impl System {
             for residual in 0..kernel.outputs {
                 let (first, unknowns) = (
                     columns.start,
-                    (position == 0 && !setup.is_fit()).then_some(columns.len()),
+                    (position == 0 && setup.fit.is_none()).then_some(columns.len()),
                 );
                 let target = &mut Target {
                     patches,

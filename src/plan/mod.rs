@@ -15,6 +15,7 @@ mod rewrite;
 mod schedule;
 mod self_check;
 mod sizing;
+mod start;
 mod streams;
 pub mod tuning;
 
@@ -42,6 +43,7 @@ pub use choose::weights;
 pub use cost::{Size, channels};
 pub use host_memory::{address_space, memory};
 pub use memory::Need;
+pub use start::Start;
 pub use streams::Stream;
 
 pub struct Plan {
@@ -69,6 +71,8 @@ pub struct Plan {
     /// Why the engine is not the one that the settings name.
     pub warning: Option<Diagnostic>,
     pub checkpoint_every: f64,
+    /// What `--from` names.
+    pub start: Option<Start>,
     /// The derivative channels of each term.
     channels: Vec<usize>,
 }
@@ -87,7 +91,8 @@ impl Plan {
             .all(|stage| stage.optimizer == settings::Optimizer::Auto);
         let stated = &stated.with_tolerance_of_auto();
         let facts = analyse(problem, stated)?;
-        let is_stated = stated.network.kind == Some(NetworkKind::Patches);
+        let is_stated =
+            stated.network.kind == Some(NetworkKind::Patches) || problem.needs_patches().is_some();
         let wants_gpu = matches!(wanted_device, settings::Device::Cuda(_));
         let network = (!is_stated)
             .then(|| choose::choose(&facts, stated, processor))
@@ -156,6 +161,7 @@ impl Plan {
             device,
             warning: None,
             checkpoint_every,
+            start: None,
             channels: facts.channels,
         };
         if !plan.has_patches() {
@@ -169,6 +175,7 @@ impl Plan {
     pub fn taken_over(&self, settings: &Settings) -> Result<Self> {
         Ok(Self {
             is_auto: true,
+            start: self.start.clone(),
             ..Self::new(&self.problem, settings)?
         })
     }
@@ -176,6 +183,18 @@ impl Plan {
     /// The problem before its residuals were damped for a network.
     pub fn as_stated(&self) -> Problem {
         rewrite::as_stated(&self.problem, &self.stated)
+    }
+
+    /// Draws the shapes and places anew for these values of the unknowns.
+    pub fn place_at(&mut self, values: &[f64]) -> Result<()> {
+        self.problem = self.problem.placed_at(values)?;
+        self.stated = self
+            .problem
+            .terms
+            .iter()
+            .map(|term| term.residuals.clone())
+            .collect();
+        Ok(())
     }
 
     /// The whole time budget, if there is one.
@@ -211,11 +230,19 @@ impl Plan {
             && self.problem.marches_once_known();
         for (own, form) in ansatz.scales.iter_mut().zip(&self.problem.trial.forms) {
             if form.is_none()
-                && (may_fade || own.offset.abs() <= tuning::patches::REACHES_ZERO * own.scale)
+                && (may_fade
+                    || self.problem.spectrum.is_some()
+                    || own.offset.abs() <= tuning::patches::REACHES_ZERO * own.scale)
             {
                 own.offset = 0.0;
             }
         }
+        // A mode has no size of its own.
+        ansatz
+            .scales
+            .iter_mut()
+            .filter(|_| self.problem.spectrum.is_some())
+            .for_each(|own| own.scale = 1.0);
         ansatz
     }
 
@@ -276,6 +303,7 @@ impl Plan {
             weights = fitted;
         }
         guess::fit(self, problem, &ansatz, &mut weights)?;
+        guess::follow(self, problem, &ansatz, &mut weights)?;
         Ok(Window {
             ansatz,
             weights: Tensor::new(weights, &Device::Cpu)?,

@@ -85,6 +85,8 @@ impl Problem {
             }
         };
         (has_unknowns || self.is_observed())
+            && self.goal.is_none()
+            && self.spectrum.is_none()
             && self.coordinates.iter().all(is_held)
             && self.unknown_fields().is_some_and(is_posed)
             && self
@@ -111,7 +113,7 @@ impl Problem {
             && self.terms.iter().any(&mut is_driven)
     }
 
-    /// Whether an unknown says where something jumps or has a kink. It then has no slope at any one point.
+    /// Whether an unknown says where a shape lies, or where something jumps or has a kink. It then has no slope at any one point.
     pub fn moves_jumps(&self) -> bool {
         let (mut graph, stated) = (
             self.graph.clone(),
@@ -123,17 +125,18 @@ impl Problem {
             &Vec::from_iter(stated.flat_map(|term| term.residuals.clone())),
             0,
         );
-        levels.into_iter().any(|level| {
-            let has = |wanted: fn(&Node) -> bool| {
-                graph
-                    .reachable(&[level])
-                    .into_iter()
-                    .any(|e| wanted(graph.node(e)))
-            };
-            has(|it| matches!(it, Node::Unknown(_)))
-                && has(|it| matches!(it, Node::Coordinate(_)))
-                && graph.field_leaves(&[level]).is_empty()
-        })
+        self.trial.is_shaped
+            || levels.into_iter().any(|level| {
+                let has = |wanted: fn(&Node) -> bool| {
+                    graph
+                        .reachable(&[level])
+                        .into_iter()
+                        .any(|e| wanted(graph.node(e)))
+                };
+                has(|it| matches!(it, Node::Unknown(_)))
+                    && has(|it| matches!(it, Node::Coordinate(_)))
+                    && graph.field_leaves(&[level]).is_empty()
+            })
     }
 
     /// The fields that an equation holds to second order and no condition on the boundary, each with
@@ -189,7 +192,7 @@ impl Problem {
         .marches()
     }
 
-    /// The problem with its unknowns at these values, and without its observations.
+    /// The problem with its unknowns at these values, and without its observations. Its shapes stay as they are.
     pub fn with_values(&self, values: &[f64]) -> Self {
         let mut problem = self.clone();
         let graph = &mut problem.graph;
@@ -220,6 +223,7 @@ impl Problem {
         };
         problem.trial.hard = self.trial.hard.iter().filter_map(place).collect();
         problem.trial.unknowns.clear();
+        problem.goal = None;
         if let Some(origin) = &mut problem.origin {
             Arc::make_mut(origin).1.fixed = values.to_vec();
         }

@@ -10,6 +10,9 @@ use crate::symbolic::{Binary, Evaluator, Expr, Graph, Joined, Node, Read, Rule};
 /// The most points that one leaf reads for one batch.
 const MAX_POINTS: usize = 100_000_000;
 
+/// Evaluates expressions of a model: a column for each.
+pub type Reader<'a> = dyn FnMut(&[Expr], &Points) -> Result<Vec<Vec<f64>>> + 'a;
+
 /// A joined leaf as a weighted sum of `body` over gathered points. Their first columns are where
 /// the fields are read. The leaf's free coordinates and normals follow, then its variables.
 #[derive(Clone)]
@@ -23,6 +26,8 @@ pub struct Gathering {
     guard: Evaluator,
     /// Whether a gathered point's fields are used, then its value of each of `axes`.
     place: Evaluator,
+    /// The same as expressions, if only a model can give their values.
+    trained_place: Option<Vec<Expr>>,
     axes: Vec<usize>,
     coordinates: Vec<Coordinate>,
     /// Where the fields live, if they take every space coordinate.
@@ -101,6 +106,10 @@ impl Gathering {
             free: free.iter().map(|&e| graph.node(e).clone()).collect(),
             guard: Evaluator::new(graph, &[guard]),
             place: Evaluator::new(graph, &place),
+            trained_place: place
+                .iter()
+                .any(|&e| graph.holds_field(e))
+                .then(|| place.clone()),
             home: is_placed.then(|| problem.home_of(reads.iter().map(|(.., read)| read.field))),
             axes,
             coordinates: problem.coordinates.clone(),
@@ -133,6 +142,19 @@ impl Gathering {
     /// Fails if a value that is `used` lies outside the domain. The other points get weight 0 and
     /// the run of one that is used, so that no NaN from their branch can reach a gradient.
     pub fn gather(&self, outer: &Points, used: &[bool], order: usize) -> Result<Gathered> {
+        self.gather_with(outer, used, order, &mut |_, points| {
+            Ok(points.evaluate(&self.place))
+        })
+    }
+
+    /// The same where places may depend on the model. One that lies outside the domain then gets the weight NaN.
+    pub fn gather_with(
+        &self,
+        outer: &Points,
+        used: &[bool],
+        order: usize,
+        model: &mut Reader,
+    ) -> Result<Gathered> {
         let first = used.iter().position(|&used| used);
         let shared = [first.is_some()];
         let used = if self.free.is_empty() { &shared } else { used };
@@ -145,8 +167,7 @@ impl Gathering {
             return Err(error.help("lower the term's `points` or `quadrature`"));
         }
 
-        let middle = |axis: &Coordinate| vec![(axis.lo + axis.hi) / 2.0; count];
-        let mut columns: Vec<Vec<f64>> = self.coordinates.iter().map(middle).collect();
+        let mut columns = Vec::new();
         for column in self.context(outer) {
             let run = |(row, &used): (usize, &bool)| {
                 let value = column.get(if used { row } else { first.unwrap_or(row) });
@@ -156,11 +177,47 @@ impl Gathering {
         }
         let variables = rule.iter().flat_map(|rule| &rule.columns);
         columns.extend(variables.map(|column| column.repeat(used.len())));
-        let mut points = Points::new(columns);
+
         let run = |&used: &bool| weights.iter().map(move |weight| weight * f64::from(used));
         let weights: Vec<f64> = used.iter().flat_map(run).collect();
 
-        let mut place = points.evaluate(&self.place);
+        self.locate(columns, (weights, nodes), &|row| used[row / nodes], model)
+    }
+
+    /// For one node at each point.
+    pub fn gather_at(
+        &self,
+        outer: &Points,
+        variables: Vec<Vec<f64>>,
+        model: &mut Reader,
+    ) -> Result<Gathered> {
+        let columns = self
+            .context(outer)
+            .into_iter()
+            .map(<[f64]>::to_vec)
+            .chain(variables);
+        self.locate(
+            columns.collect(),
+            (vec![1.0; outer.count], 1),
+            &|_| true,
+            model,
+        )
+    }
+
+    /// Puts the places of the reads before the other columns.
+    fn locate(
+        &self,
+        columns: Vec<Vec<f64>>,
+        (mut weights, nodes): (Vec<f64>, usize),
+        is_used: &dyn Fn(usize) -> bool,
+        model: &mut Reader,
+    ) -> Result<Gathered> {
+        let middle = |axis: &Coordinate| vec![(axis.lo + axis.hi) / 2.0; weights.len()];
+        let mut points = Points::new(self.coordinates.iter().map(middle).chain(columns).collect());
+        let mut place = match &self.trained_place {
+            Some(place) => model(place, &points)?,
+            None => points.evaluate(&self.place),
+        };
         let read = place.remove(0);
         for (&axis, mut column) in self.axes.iter().zip(place) {
             let Coordinate {
@@ -174,8 +231,13 @@ impl Gathering {
             }
             points.coordinates[axis] = column;
         }
-        let rows = (0..count).filter(|&row| read[row] != 0.0 && used[row / nodes]);
-        self.check_inside(&points, &rows.collect::<Vec<_>>())?;
+        let mut rows =
+            Vec::from_iter((0..points.count).filter(|&row| read[row] != 0.0 && is_used(row)));
+        self.keep_outside(&points, &mut rows);
+        match rows.first() {
+            Some(&row) if self.trained_place.is_none() => return Err(self.outside(&points, row)),
+            _ => rows.into_iter().for_each(|row| weights[row] = f64::NAN),
+        }
         for (column, axis) in points.coordinates.iter_mut().zip(&self.coordinates) {
             for value in column {
                 *value = value.max(axis.lo).min(axis.hi);
@@ -188,22 +250,20 @@ impl Gathering {
         })
     }
 
-    fn check_inside(&self, points: &Points, rows: &[usize]) -> Result<()> {
-        let mut outside = self.axes.iter().find_map(|&axis| {
-            let (Coordinate { lo, hi, .. }, column) =
-                (&self.coordinates[axis], &points.coordinates[axis]);
-            let slack = self.coordinates[axis].tolerance();
-            (rows.iter()).find(|&&row| !(lo - slack..=hi + slack).contains(&column[row]))
-        });
-        if let Some(home) = &self.home {
-            outside = outside.or_else(|| {
-                let inside = home.contains(points);
-                rows.iter().find(|&&row| !inside[row])
-            });
-        }
-        let Some(&row) = outside else {
-            return Ok(());
+    fn keep_outside(&self, points: &Points, rows: &mut Vec<usize>) {
+        let inside = self.home.as_ref().map(|home| home.contains(points));
+        let is_on = |axis: usize, row: usize| {
+            let own = &self.coordinates[axis];
+            (own.lo - own.tolerance()..=own.hi + own.tolerance())
+                .contains(&points.coordinates[axis][row])
         };
+        rows.retain(|&row| {
+            !self.axes.iter().all(|&axis| is_on(axis, row))
+                || inside.as_ref().is_some_and(|it| !it[row])
+        });
+    }
+
+    fn outside(&self, points: &Points, row: usize) -> Diagnostic {
         let value = |&axis: &usize| {
             let value = points.coordinates[axis][row] as f32;
             format!("{} = {value:?}", self.coordinates[axis].name)
@@ -214,9 +274,9 @@ impl Gathering {
             place.join(", ")
         );
         let help = "guard it with `if` or `where`; a delay is `if(t < 1, history, y(t = t - 1))`";
-        Err(Diagnostic::error("outside", message)
+        Diagnostic::error("outside", message)
             .at(self.span)
-            .help(help))
+            .help(help)
     }
 }
 
@@ -236,7 +296,7 @@ impl Problem {
             let points =
                 points.select(&(0..points.count).step_by(stride.max(1)).collect::<Vec<_>>());
             let used = gathering.used(&points);
-            if used.contains(&true) {
+            if used.contains(&true) && gathering.trained_place.is_none() {
                 let gathered = gathering.gather(&points, &used, ORDER)?;
                 // The nodes of a run that is not used repeat those of one that is.
                 super::sources::coverage::check_lookups(

@@ -5,7 +5,10 @@
 
 mod backward;
 mod causality;
+mod chart;
 mod clash;
+mod deltas;
+mod design;
 mod evolution;
 mod expr;
 mod fault;
@@ -13,6 +16,7 @@ mod fits;
 mod gathering;
 mod names;
 mod patches;
+mod places;
 mod queries;
 mod sources;
 mod split;
@@ -31,13 +35,15 @@ use crate::geometry::{Coordinate, Region};
 use crate::settings::{Sampler, Settings};
 use crate::symbolic::{Expr, Graph};
 use crate::syntax::{self, ast};
+pub use chart::DRAWN_AT;
 pub use clash::Tolerance;
+pub use design::{Goal, Spectrum};
 pub use evolution::{Evolution, Read, Resolution, Wanted};
 pub use expr::angles::Angles;
 use expr::lowering::Lowering;
 pub use expr::nonlocal::Output;
 use fault::{Check, Fault, Faults, fail};
-pub use gathering::Gathering;
+pub use gathering::{Gathering, Reader};
 pub use names::scope::Kind as NameKind;
 use names::scope::Scope;
 pub use queries::reads::NamesRead;
@@ -62,6 +68,10 @@ pub struct Problem {
     pub truths: Vec<Truth>,
     pub outputs: Vec<Output>,
     pub trial: Trial,
+    pub goal: Option<Goal>,
+    pub spectrum: Option<Spectrum>,
+    /// Each term's residuals in the spec's own coordinates, where the domain has a chart.
+    written: Vec<Vec<Expr>>,
     /// What the spec's `network` and `train` statements say.
     pub settings: Settings,
     pub inputs: Inputs,
@@ -198,20 +208,38 @@ pub fn load(source: &Source, options: &LoadOptions) -> Result<Problem, Vec<Diagn
 
 fn check(source: &Source, options: &LoadOptions) -> Result<Problem, Vec<Diagnostic>> {
     let (spec, errors) = syntax::parse(&source.text);
-    let (mut problem, verdict) = draft(Checker::new(&spec, options, errors));
+    build(&spec, options, errors)
+}
+
+fn build(
+    spec: &ast::Spec,
+    options: &LoadOptions,
+    errors: Vec<Diagnostic>,
+) -> Result<Problem, Vec<Diagnostic>> {
+    let (mut problem, verdict) = draft(Checker::new(spec, options, errors.clone()));
+    let with = |peaks: Peaks| {
+        let mut options = options.clone();
+        options.peaks.extend(peaks);
+        options
+    };
+    if problem.lacks_reaches() {
+        // The shapes must lie in the box before there are any terms to measure.
+        let roomy = with(problem.reaches());
+        let (mut problem, _) = draft(Checker::new(spec, &roomy, errors.clone()));
+        return build(spec, &with(problem.reaches()), errors);
+    }
     verdict?;
-    problem.check_complete(&spec).map_err(|error| vec![error])?;
+    problem.check_complete(spec).map_err(|error| vec![error])?;
     let measured = problem.measure_laws().map_err(|error| vec![error])?;
     if !measured.is_empty() {
-        let mut options = options.clone();
-        options.peaks.extend(measured);
-        return check(source, &options);
+        return build(spec, &with(measured), errors);
     }
+    problem.check_design().map_err(|error| vec![error])?;
     problem.check_tables().map_err(|error| vec![error])?;
     problem.check_all_reads()?;
     problem.smooth_centres();
     if !options.stored {
-        let checked = problem.check_settings(&problem.settings, Some(&spec));
+        let checked = problem.check_settings(&problem.settings, Some(spec));
         checked.map_err(|error| vec![error])?;
         problem.check_spectral().map_err(|error| vec![error])?;
     }
@@ -220,7 +248,7 @@ fn check(source: &Source, options: &LoadOptions) -> Result<Problem, Vec<Diagnost
             inputs: problem.inputs.clone(),
             ..options.clone()
         };
-        problem.origin = Some(Arc::new((spec, options)));
+        problem.origin = Some(Arc::new((spec.clone(), options)));
     }
     Ok(problem)
 }
@@ -233,14 +261,19 @@ fn draft(mut checker: Checker) -> (Problem, Result<(), Vec<Diagnostic>>) {
     checker.evaluate_constants(&order);
     let coordinates = checker.coordinates();
     let fields = checker.fields();
-    checker.shapes(&order, coordinates.as_deref());
-    checker.tables(coordinates.as_deref());
     let mut trial = checker.trial(&fields);
+    checker.set_rest(&trial, &fields);
+    checker.shapes(&order, coordinates.as_deref(), &fields);
+    checker.tables(coordinates.as_deref());
     checker.laws(&mut trial);
     checker.evaluate_variables(&order);
-    let terms = checker.terms(coordinates.as_deref());
-    let truths = checker.truths(coordinates.as_deref());
-    let outputs = checker.outputs();
+    let mut terms = checker.terms(coordinates.as_deref());
+    let written = checker.place_terms(&mut terms);
+    let mut truths = checker.truths(coordinates.as_deref());
+    let mut outputs = checker.outputs();
+    checker.place_results(&mut truths, &mut outputs);
+    let (goal, spectrum) = (checker.goal(), checker.spectrum());
+    trial.is_shaped = checker.scope.shapes.rest.is_shaped();
     checker.forms(&mut trial, (&fields, &terms), coordinates.as_deref());
     let settings = checker.settings();
     checker.refuse_idle_networks(&trial.groups);
@@ -268,6 +301,9 @@ fn draft(mut checker: Checker) -> (Problem, Result<(), Vec<Diagnostic>>) {
         truths,
         outputs,
         trial,
+        goal,
+        spectrum,
+        written,
         settings,
         inputs,
         notes,
@@ -328,7 +364,11 @@ impl Problem {
                 );
             }
             lowering.outside_spec = true;
-            lowering.numeric(&e)
+            let value = lowering.numeric(&e)?;
+            Ok(expr::value::Value::new(
+                value.rank,
+                lowering.mapped(&value.parts),
+            ))
         });
         let name = match &e.kind {
             ast::ExprKind::Sum(..) | ast::ExprKind::Product(..) | ast::ExprKind::Negate(_) => {

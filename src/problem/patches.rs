@@ -41,10 +41,11 @@ impl Problem {
             && self.misfit_patches(stated).is_none()
             && (is_fit
                 || self.trial.unknowns.is_empty()
-                    && self
-                        .coordinates
-                        .iter()
-                        .all(|axis| axis.kind != Kind::Parameter || axis.is_listed()))
+                    && self.coordinates.iter().all(|axis| {
+                        axis.kind != Kind::Parameter
+                            || axis.is_listed()
+                            || self.has_chart() && self.coordinates.len() < AXES
+                    }))
             && self.terms.iter().all(suits)
     }
 }

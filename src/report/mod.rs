@@ -89,7 +89,9 @@ fn row(problem: &Problem, quantity: &Quantity, model: &mut Model) -> Result<Row>
     let Quantity { expr, target, .. } = *quantity;
     let mut slice = Slice::new(&problem.coordinates);
     let home = problem.home(&[expr]);
-    slice.meet(&home)?;
+    if !problem.has_chart() {
+        slice.meet(&home)?;
+    }
     let mut remarks = Vec::new();
     let tabulated = quantity.table().map(|table| {
         slice.move_to(table).unwrap_or_else(|| {
@@ -99,8 +101,9 @@ fn row(problem: &Problem, quantity: &Quantity, model: &mut Model) -> Result<Row>
     });
     remarks.splice(0..0, slice.caption());
     let grid = slice.grid();
-    let inside = home.rows_inside(&grid);
-    let points = grid.select(&inside);
+    let fixed = problem.fixed_points(&grid, model)?;
+    let inside = home.rows_inside(&fixed);
+    let points = fixed.select(&inside);
     let mut shown = Samples {
         values: model(&[expr], &points)?.concat(),
         points,

@@ -41,6 +41,9 @@ pub struct Summary {
     /// The relative error of each unknown that has a true value; the absolute one where that is 0.
     pub unknown_errors: Labelled<f64>,
     pub outputs: Labelled<f64>,
+    /// These two are as in [`Assessment`](crate::model::Assessment).
+    pub eigenvalues: Labelled<Vec<f64>>,
+    pub active_constraints: Vec<String>,
     /// These four are as in [`Uncertainty`](crate::model::Uncertainty).
     pub standard_errors: Labelled<f64>,
     pub correlations: Labelled<Labelled<f64>>,
@@ -91,6 +94,28 @@ impl Summary {
             ),
             _ => self.verdict.to_string(),
         }
+    }
+
+    /// The unknowns or, in their place, the eigenvalues as `lambda[1]` and so on.
+    pub fn found(&self) -> Vec<(String, f64)> {
+        let each = self.eigenvalues.0.iter().flat_map(|(name, all)| {
+            all.iter()
+                .zip(1..)
+                .map(move |(&value, number)| (format!("{name}[{number}]"), value))
+        });
+        self.unknowns
+            .0
+            .iter()
+            .filter(|it| self.eigenvalues.get(&it.0).is_none())
+            .cloned()
+            .chain(each)
+            .collect()
+    }
+
+    /// A line on the constraints that bind an optimum.
+    pub fn binding(&self) -> Option<String> {
+        (!self.active_constraints.is_empty())
+            .then(|| format!("active constraints: {}", self.active_constraints.join(", ")))
     }
 
     /// The significant digits of an unknown or an output that its estimate supports, and one more.

@@ -77,16 +77,21 @@ impl Probes {
         self.notes.append(&mut table.notes);
         let points = Points::new(std::mem::take(&mut table.coordinates));
         let axes = &problem.coordinates;
-        if rows_inside(&self.domain, axes, &points).len() == points.count {
+        if !problem.has_chart() && rows_inside(&self.domain, axes, &points).len() == points.count {
             return Ok(Some(points));
         }
         let place = |point| format!("`{}`, {}", self.name, table.place(point));
         for point in 0..points.count {
-            let mut columns = axes.iter().zip(&points.coordinates);
-            if let Some(fault) = columns.find_map(|(axis, column)| outside(axis, column[point])) {
+            if let Some(fault) = (0..axes.len())
+                .find_map(|axis| outside(problem, axis, points.coordinates[axis][point]))
+            {
                 let message = format!("{}: {fault}", place(point));
                 return Err(Diagnostic::error("data", message));
             }
+        }
+        // A shape that moves leaves NaN at the points that it does not reach.
+        if problem.has_chart() {
+            return Ok(Some(points));
         }
         match problem.check_inside(&points, place) {
             Ok(()) => Ok(Some(points)),
@@ -98,9 +103,10 @@ impl Probes {
 }
 
 /// What is wrong with a value of a coordinate, if anything.
-pub fn outside(axis: &Coordinate, value: f64) -> Option<String> {
+pub fn outside(problem: &Problem, axis: usize, value: f64) -> Option<String> {
+    let (is_far, axis) = (problem.is_far(axis, value), &problem.coordinates[axis]);
     let Coordinate { name, lo, hi, .. } = axis;
-    (!axis.admits(value)).then(|| match axis.is_listed() {
+    (!axis.admits(value) && !is_far).then(|| match axis.is_listed() {
         true => format!("{name} = {value} is none of {:?}", axis.values),
         false => format!("{name} = {value} lies outside [{lo}, {hi}]"),
     })

@@ -9,7 +9,7 @@ use super::probes::Probes;
 use super::{CHUNK, Chunk, Format, Layout, Rows, usage};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::geometry::{Kind, Points, Region};
-use crate::model::{Model, Values, rows_inside};
+use crate::model::{Model, Values};
 use crate::problem::Problem;
 use crate::random::Random;
 use crate::settings::Sampler;
@@ -70,6 +70,12 @@ impl<'a> Tabulation<'a> {
             ));
         }
         let problem = &mut model.problem;
+        if query.uncertainty && problem.trial.is_shaped {
+            return Err(usage(
+                "where an unknown moves a shape or a place, only the spec's own outputs have standard errors",
+                "add an `output`, and run it again",
+            ));
+        }
         check_times(problem, query)?;
         let (mut names, expressions) = quantities(problem, query);
         names.extend(Vec::from_iter(
@@ -141,16 +147,15 @@ impl<'a> Tabulation<'a> {
         let width = self.shown.len() + self.layout.names.len();
         let most = self.size.min(CHUNK_VALUES / width).max(1);
         self.size = CHUNK.min(2 * self.size);
-        let problem = self.values.problem();
         let (grid, domain) = match &mut self.places {
-            Places::Listed(probes) => return probes.take(problem, most),
+            Places::Listed(probes) => return probes.take(self.values.problem(), most),
             Places::Grid(both) => &mut **both,
         };
         while let Some((points, nodes)) = grid.take(most) {
             if self.layout.rows == Rows::Shaped {
                 return Ok(Some((points, nodes)));
             }
-            let rows = rows_inside(domain, &problem.coordinates, &points);
+            let rows = self.values.rows_inside(domain, &points)?;
             if !rows.is_empty() {
                 let nodes = rows.iter().map(|&row| nodes[row]).collect();
                 return Ok(Some((points.select(&rows), nodes)));
@@ -250,7 +255,7 @@ fn complete(
             return Err(needs_points(&format!(": the values depend on `{name}`")));
         }
     }
-    let anywhere = domain.sample(1, Sampler::Lhs, &mut Random::new(0))?;
+    let anywhere = problem.stated_points(&domain.sample(1, Sampler::Lhs, &mut Random::new(0))?);
     let lines = stated.into_iter().zip(anywhere.coordinates);
     Ok((lines.map(|(line, at)| line.unwrap_or(Line::fixed(at[0])))).collect())
 }

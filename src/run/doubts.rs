@@ -2,9 +2,12 @@
 
 use crate::diagnostic::Source;
 use crate::lint;
-use crate::model::{Assessment, Evaluation, Verdict, Window};
+use crate::model::{Assessment, Evaluation, USUAL_TOLERANCE, Verdict, Window};
 use crate::problem::Problem;
 use crate::symbolic::Interval;
+
+/// Those at which a solution is looked at.
+const POINTS: usize = 4096;
 
 /// With a condition missing, a solver still finds one smooth solution among the many.
 const GAPS: [&str; 4] = [
@@ -47,6 +50,35 @@ pub fn weigh(source: &Source, problem: &Problem, mut assessment: Assessment) -> 
     assessment
 }
 
+/// A chart follows a front only until it meets another surface.
+pub fn of_fronts(
+    problem: &Problem,
+    model: &[Window],
+    evaluation: &mut Evaluation,
+    mut assessment: Assessment,
+) -> Assessment {
+    let gaps = problem.gaps_at_fronts();
+    let Some(Ok(points)) = gaps.first().map(|_| problem.home(&[]).fixed_sample(POINTS)) else {
+        return assessment;
+    };
+    let gaps = evaluation
+        .evaluate(problem, model, &gaps, &points)
+        .unwrap_or_default();
+    let closed =
+        (0..points.count).filter(|&row| gaps.iter().any(|gap| gap[row] < -USUAL_TOLERANCE.powi(2)));
+    if let Some(first) = closed
+        .map(|row| points.coordinates[0][row])
+        .reduce(f64::min)
+    {
+        assessment.verdict = Verdict::Failed;
+        assessment.advice = Some(format!(
+            "a front meets another surface or the box near {} = {first:.3e}, where the topology changes; widen `space`, or end before that",
+            problem.coordinates[0].name
+        ));
+    }
+    assessment
+}
+
 /// A table of a law says nothing past its ends.
 pub fn of_laws(
     problem: &Problem,
@@ -54,7 +86,6 @@ pub fn of_laws(
     evaluation: &mut Evaluation,
     mut assessment: Assessment,
 ) -> Assessment {
-    const POINTS: usize = 4096;
     /// The share of a table's range by which a solution may leave it, as an overshoot does.
     const SLACK: f64 = 1e-2;
     for law in problem.trial.laws.iter().filter(|law| law.first.is_none()) {

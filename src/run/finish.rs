@@ -15,6 +15,7 @@ use crate::train::{Observer, Outcome, Session};
 impl Recorder<'_> {
     /// Saves the model before anything that only describes it.
     pub fn finish(mut self, session: &mut dyn Session, outcome: Outcome) -> Result<Summary> {
+        self.follow(session);
         if self.assessment.is_none() {
             // What cannot be evaluated is reported once the model is safe.
             let assessment = session
@@ -22,6 +23,12 @@ impl Recorder<'_> {
                 .unwrap_or_default();
             let assessment =
                 doubts::weigh(&self.spec.source(), &session.plan().as_stated(), assessment);
+            let assessment = doubts::of_fronts(
+                &session.plan().problem,
+                &outcome.model,
+                &mut self.evaluation,
+                assessment,
+            );
             self.assessment = Some(doubts::of_laws(
                 &session.plan().problem,
                 &outcome.model,
@@ -103,6 +110,9 @@ impl Recorder<'_> {
             output_errors,
             advice,
             fit,
+            active_constraints,
+            eigenvalues,
+            ..
         } = self.assessment.clone().unwrap_or_default();
         let has_steps = plan
             .settings
@@ -137,6 +147,19 @@ impl Recorder<'_> {
             ),
             unknown_errors: Labelled(unknown_errors.collect()),
             outputs: Labelled(outputs),
+            active_constraints,
+            eigenvalues: Labelled(
+                problem
+                    .spectrum
+                    .iter()
+                    .map(|own| {
+                        (
+                            problem.trial.unknowns[own.unknown].name.clone(),
+                            eigenvalues.clone(),
+                        )
+                    })
+                    .collect(),
+            ),
             standard_errors: Labelled(fit.standard_errors),
             correlations: Labelled(
                 fit.correlations
@@ -188,7 +211,18 @@ impl Recorder<'_> {
             let values = read(model)?;
             Ok((band.map(|it| it.errors(&values, read)).transpose()?, values))
         });
-        let html = page::html(&run, fit, &mut |problem, expressions, points| {
+        let modes = self
+            .assessment
+            .iter()
+            .flat_map(|it| &it.modes)
+            .zip(2..)
+            .flat_map(|(mode, number)| {
+                page::mode(&run, number, &mut |problem, expressions, points| {
+                    own.for_picture(problem, std::slice::from_ref(mode), expressions, points)
+                })
+            });
+        let modes = modes.collect();
+        let html = page::html(&run, [fit, modes], &mut |problem, expressions, points| {
             evaluation.for_picture(problem, model, expressions, points)
         });
         self.folder.write_text(folder::REPORT, &html)

@@ -36,6 +36,8 @@ pub struct Job {
     pub settings: Settings,
     /// The file of `--config`.
     pub config: Option<PathBuf>,
+    /// The model of `--from`.
+    pub start: Option<crate::plan::Start>,
 }
 
 /// What may change when a run goes on.

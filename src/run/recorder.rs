@@ -123,6 +123,18 @@ impl<'a> Recorder<'a> {
         stored.draft(&self.folder.file(folder::CHECKPOINT), Some((state, mark)))
     }
 
+    /// Follows a session that has drawn its shapes anew.
+    pub fn follow(&mut self, session: &dyn Session) {
+        let problem = &session.plan().problem;
+        if problem.trial.peaks != self.spec.peaks {
+            self.spec.peaks.clone_from(&problem.trial.peaks);
+            (self.evaluation, self.reference) = (
+                self.evaluation.fresh(),
+                Reference::load(problem).unwrap_or_default(),
+            );
+        }
+    }
+
     pub fn record(&mut self, session: &dyn Session, loss: f64, error: Option<f64>) {
         self.error = error;
         let problem = &session.plan().problem;
@@ -162,6 +174,7 @@ impl Observer for Recorder<'_> {
     }
 
     fn before_update(&mut self, session: &dyn Session, loss: f64) -> Result<()> {
+        self.follow(session);
         let now = session.position().now;
         if self.wants_step(now.steps) {
             let (problem, windows) = (&session.plan().problem, &session.windows());
@@ -190,6 +203,7 @@ impl Observer for Recorder<'_> {
             return;
         }
         self.saved = now;
+        self.follow(session);
         let save = |state: State| self.checkpoint(session, &state, None)?.publish();
         let error = session.state().and_then(save).err();
         let failed_before = std::mem::replace(&mut self.failed, error.is_some());

@@ -19,7 +19,8 @@ const RUNS: &str = "runs";
 
 /// Trains into `out`, or into a new folder under `runs/`.
 pub fn run(job: &Job, out: Option<&Path>, force: bool, control: Control) -> Result<Summary> {
-    let plan = Plan::new(&job.problem, &job.settings)?;
+    let mut plan = Plan::new(&job.problem, &job.settings)?;
+    plan.start.clone_from(&job.start);
     Folder::check(out.unwrap_or(Path::new(RUNS)), force || out.is_none())?;
     let mut reads = job.spec.files(&job.problem);
     reads.extend(job.config.clone());

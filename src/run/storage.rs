@@ -23,6 +23,7 @@ const OPTIMIZER: &str = "optimizer.";
 const INPUT: &str = "input.";
 const WINDOW: &str = "window";
 const NUDGED: &str = "nudged";
+const MODE: &str = "mode";
 const MIXING: &str = "mixing";
 const TREE: &str = "tree";
 const POLYNOMIALS: &str = "polynomials";
@@ -60,6 +61,9 @@ struct Description {
     /// Those of a fit's [`Band`].
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     nudged: Vec<WindowDescription>,
+    /// Those of an eigenvalue problem, after the first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    modes: Vec<WindowDescription>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     state: Option<StateDescription>,
 }
@@ -92,6 +96,11 @@ impl Stored {
     pub fn draft(&self, path: &Path, state: Option<(&State, Mark)>) -> Result<Draft> {
         let mut tensors = Vec::new();
         let windows = describe(&self.windows, WINDOW, &mut tensors)?;
+        let modes = describe(
+            self.assessment.as_ref().map_or(&[], |it| &it.modes),
+            MODE,
+            &mut tensors,
+        )?;
         let mut nudged = Vec::new();
         if let Some(band) = self.assessment.as_ref().and_then(|it| it.fit.band.as_ref()) {
             nudged = describe(&band.nudged, NUDGED, &mut tensors)?;
@@ -136,6 +145,7 @@ impl Stored {
             windows,
             assessment: self.assessment.clone(),
             nudged,
+            modes,
             state: state.map(|(state, mark)| StateDescription {
                 position: state.position,
                 recovery: state.recovery.tally,
@@ -161,18 +171,24 @@ impl Stored {
             windows,
             mut assessment,
             nudged,
+            modes,
             state,
         } = description;
         let numbers = tensors.values().map(Tensor::elem_count).sum();
-        if !spec
-            .peaks
-            .iter()
-            .all(|(name, &peak)| peak > 0.0 || name.starts_with(crate::problem::LAW))
-        {
+        if !spec.peaks.iter().all(|(name, &peak)| {
+            peak > 0.0
+                || [crate::problem::LAW, crate::problem::DRAWN_AT]
+                    .iter()
+                    .any(|it| name.starts_with(it))
+        }) {
             return Err(container::damaged(path, consistency::MISFIT));
         }
         consistency::check_sizes(
-            windows.iter().chain(&nudged).map(|window| &window.ansatz),
+            windows
+                .iter()
+                .chain(&nudged)
+                .chain(&modes)
+                .map(|window| &window.ansatz),
             numbers,
         )
         .and_then(|()| match &state {
@@ -206,6 +222,9 @@ impl Stored {
                 .ok_or_else(|| container::damaged(path, consistency::MISFIT))
         };
         let (windows, nudged) = (restored(windows, WINDOW)?, restored(nudged, NUDGED)?);
+        if let Some(assessment) = &mut assessment {
+            assessment.modes = restored(modes, MODE)?;
+        }
         if let Some(assessment) = assessment.as_mut().filter(|_| !nudged.is_empty()) {
             let rows = named
                 .get_unchecked(MIXING)
@@ -362,12 +381,13 @@ pub fn load_model(path: &Path) -> Result<Model> {
     let (stored, _) = Stored::read(&file)?;
     let problem = stored.spec.load(&[])?;
     consistency::check_windows(&file, &problem, &stored.windows)?;
-    for window in stored
-        .assessment
-        .iter()
-        .flat_map(|it| &it.fit.band)
-        .flat_map(|it| &it.nudged)
-    {
+    for window in stored.assessment.iter().flat_map(|it| {
+        it.fit
+            .band
+            .iter()
+            .flat_map(|it| &it.nudged)
+            .chain(&it.modes)
+    }) {
         consistency::check_windows(&file, &problem, std::slice::from_ref(window))?;
     }
     let kind = stored.settings.engine.unwrap_or(EngineKind::Fused);

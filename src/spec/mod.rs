@@ -51,6 +51,7 @@ pub fn job(
     };
     let job = Job {
         config: None,
+        start: None,
         spec,
         // The problem keeps them too, since some lints read them.
         settings: loaded.problem.settings.clone(),

@@ -40,7 +40,12 @@ impl Graph {
         self.add(derivative, mark)
     }
 
-    fn mark(&mut self, e: Expr, axis: usize) -> Expr {
+    /// The operand and the axis, if this is an ε.
+    pub fn marked(&self, e: Expr) -> Option<(Expr, usize)> {
+        self.marks.as_ref()?.get(&e).copied()
+    }
+
+    pub fn mark(&mut self, e: Expr, axis: usize) -> Expr {
         let mark = self.named(format!("∂{axis} {}", e.0), 0.0);
         if let Some(marks) = &mut self.marks {
             Arc::make_mut(marks).insert(mark, (e, axis));
@@ -59,10 +64,7 @@ impl Graph {
     /// They hold no joined leaf.
     pub fn mirrored(&mut self, roots: &[Expr], sum: f64) -> Vec<Expr> {
         self.substitute(roots, |graph, e| {
-            let mark = graph
-                .marks
-                .as_ref()
-                .and_then(|marks| marks.get(&e).copied());
+            let mark = graph.marked(e);
             let (own, turns) = match (graph.node(e), mark) {
                 (Node::Coordinate(0), _) => {
                     let sum = graph.number(sum);

@@ -51,6 +51,8 @@ pub(super) struct Joins {
     /// The number of the problem's own coordinates.
     pub axes: usize,
     pub variables: Vec<String>,
+    /// The first variable of each integral that is written in a domain's fixed coordinates.
+    mapped: Vec<Expr>,
 }
 
 #[derive(Clone, Debug)]
@@ -72,6 +74,48 @@ impl Graph {
     pub fn variable(&mut self, name: &str) -> Expr {
         self.joins_mut().variables.push(name.to_owned());
         self.coordinate(FIRST_VARIABLE + self.joins.variables.len() - 1)
+    }
+
+    pub fn set_mapped(&mut self, variable: Expr) {
+        let mapped = &mut self.joins_mut().mapped;
+        mapped.insert(mapped.partition_point(|&it| it < variable), variable);
+    }
+
+    pub fn is_mapped(&self, integral: &Integral) -> bool {
+        self.joins
+            .mapped
+            .binary_search(&integral.variables[0])
+            .is_ok()
+    }
+
+    /// The same read at another point.
+    pub fn read_at(
+        &mut self,
+        read: &Read,
+        point: impl IntoIterator<Item = Option<Expr>>,
+        span: Span,
+    ) -> Expr {
+        self.read(
+            Read {
+                point: point.into_iter().collect(),
+                ..read.clone()
+            },
+            span,
+        )
+    }
+
+    /// The roots with the integrals at the order that they have in a term. Refining them has no bounded cost.
+    pub fn with_fixed_nodes(&mut self, roots: &[Expr]) -> Vec<Expr> {
+        self.substitute_within(roots, &mut |graph, e| {
+            let Some(Joined::Integral(integral)) = graph.joined(e).cloned() else {
+                return None;
+            };
+            let usual = integral
+                .rule
+                .usual_order(graph.free_leaves(&[e]).is_empty());
+            let order = integral.order.or(Some(usual));
+            Some(graph.integral(Integral { order, ..integral }, graph.span_of(e)))
+        })
     }
 
     fn joins_mut(&mut self) -> &mut Joins {

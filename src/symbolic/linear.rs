@@ -124,6 +124,20 @@ impl Degrees {
         degrees
     }
 
+    /// The degrees in one node, which need not be a leaf.
+    pub fn in_node(graph: &Graph, nodes: &[Expr], variable: Expr) -> Self {
+        let mut degrees = Self(FxHashMap::default());
+        for &e in nodes {
+            let degree = if e == variable {
+                Some(1)
+            } else {
+                degrees.of_operation(graph.node(e))
+            };
+            degrees.0.insert(e, degree);
+        }
+        degrees
+    }
+
     pub fn of(&self, e: Expr) -> Option<u64> {
         self.0.get(&e).copied().unwrap_or(Some(0))
     }

@@ -21,6 +21,11 @@ pub trait Tabulated: Debug + Send + Sync {
         None
     }
 
+    /// Whether it stands for Dirac's delta.
+    fn is_delta(&self) -> bool {
+        false
+    }
+
     /// The message for a read at a point that is outside the data.
     fn outside(&self, point: &[f64]) -> String;
 

@@ -18,6 +18,7 @@ pub mod notation;
 mod print;
 mod quadrature;
 mod ranges;
+mod search;
 mod special;
 mod store;
 mod switches;

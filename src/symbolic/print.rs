@@ -123,7 +123,11 @@ impl Graph {
             }
             Some(Joined::Integral(integral)) => {
                 pieces.extend([
-                    text("integral("),
+                    text(if integral.rule.is_search() {
+                        "maximum("
+                    } else {
+                        "integral("
+                    }),
                     Operand(integral.body, Level::Or),
                     text(","),
                 ]);

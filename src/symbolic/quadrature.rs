@@ -1,5 +1,6 @@
 //! Rules of quadrature, their refinement, and the values of integrals that hold nothing trained.
 
+use super::search::Search;
 use std::convert::Infallible;
 use std::fmt;
 use std::hash::{Hash, Hasher};
@@ -27,7 +28,7 @@ pub struct Nodes {
 
 /// Nodes of any order over one set. Two rules are equal if their names are.
 #[derive(Clone)]
-pub struct Rule(Arc<Family>);
+pub struct Rule(Arc<Family>, pub(super) Option<Arc<Search>>);
 
 struct Family {
     name: String,
@@ -65,14 +66,17 @@ impl Rule {
         finest: usize,
         make: impl Fn(usize) -> Nodes + Send + Sync + 'static,
     ) -> Self {
-        Self(Arc::new(Family {
-            name,
-            dimension,
-            finest,
-            make: Box::new(make),
-            made: Mutex::default(),
-            doubt: AtomicU64::new(0),
-        }))
+        Self(
+            Arc::new(Family {
+                name,
+                dimension,
+                finest,
+                make: Box::new(make),
+                made: Mutex::default(),
+                doubt: AtomicU64::new(0),
+            }),
+            None,
+        )
     }
 
     /// The set, as a spec would write it.
@@ -191,6 +195,18 @@ impl KnownIntegral {
     }
 
     pub fn run(&self, count: usize, free: &[&[f64]]) -> Vec<f64> {
+        if self.rule.is_search() {
+            let Ok(values) = self.rule.highest(count, &mut |rows, variables| {
+                let of = |column: &&[f64]| {
+                    Vec::from_iter(
+                        rows.iter()
+                            .map(|&row| column.get(row).copied().unwrap_or(f64::NAN)),
+                    )
+                };
+                Ok::<_, Infallible>(self.body_at(&variables, &Vec::from_iter(free.iter().map(of))))
+            });
+            return values;
+        }
         let value = |row: usize| {
             let at = |order| Ok::<_, Infallible>(vec![self.sum(order, free, row)]);
             let Ok(sums) = match self.order {
@@ -207,13 +223,19 @@ impl KnownIntegral {
         let count = nodes.weights.len();
         let repeated = |column: &&[f64]| vec![column.get(row).copied().unwrap_or(f64::NAN); count];
         let free: Vec<Vec<f64>> = free.iter().map(repeated).collect();
-        let values = self.body.run_columns(count, &mut |leaf| {
-            let variables = self.variables.iter().zip(&nodes.columns);
-            let found = variables
-                .chain(self.free.iter().zip(&free))
+        Estimate::of(&nodes.weights, &self.body_at(&nodes.columns, &free))
+    }
+
+    fn body_at(&self, variables: &[Vec<f64>], free: &[Vec<f64>]) -> Vec<f64> {
+        let values = self.body.run_columns(variables[0].len(), &mut |leaf| {
+            let found = self
+                .variables
+                .iter()
+                .zip(variables)
+                .chain(self.free.iter().zip(free))
                 .find(|own| own.0 == leaf);
             found.map_or(&[], |own| own.1)
         });
-        Estimate::of(&nodes.weights, &values[0])
+        values.concat()
     }
 }

@@ -1,5 +1,5 @@
 //! A basis for smooth functions that are not known: waves on a box somewhat larger than theirs,
-//! so that they need meet no condition at its ends (Solin and Särkkä, 2020).
+//! so that they need meet no condition at its ends (Solin and Särkkä, 2020). Or polynomials.
 
 use std::f64::consts::PI;
 
@@ -48,6 +48,50 @@ impl Graph {
             }
         }
         all.into_iter().map(|it| it.1).collect()
+    }
+
+    /// Products of Legendre's polynomials whose degrees add up to at most this, from low to high. Each has a mean
+    /// square of 1, and its degree as its frequency.
+    pub fn polynomials(&mut self, spans: &[Span], degree: usize) -> Vec<Wave> {
+        let mut all = vec![Wave {
+            value: self.number(1.0),
+            frequency: 0.0,
+        }];
+        for span in spans {
+            let own = self.legendre(span.argument, span.range, degree);
+            for wave in std::mem::take(&mut all) {
+                for (number, &own) in own
+                    .iter()
+                    .enumerate()
+                    .take(degree + 1 - wave.frequency as usize)
+                {
+                    all.push(Wave {
+                        value: self.mul(wave.value, own),
+                        frequency: wave.frequency + number as f64,
+                    });
+                }
+            }
+        }
+        all.sort_by(|a, b| a.frequency.total_cmp(&b.frequency));
+        all
+    }
+
+    /// Legendre's polynomials on a range, each with a mean square of 1.
+    pub fn legendre(&mut self, argument: Expr, range: Interval, degree: usize) -> Vec<Expr> {
+        let middle = self.number(range.at(0.5));
+        let offset = self.sub(argument, middle);
+        let mut all = vec![self.number(1.0), self.scale(2.0 / range.length(), offset)];
+        for k in 1..degree {
+            let (product, n) = (self.mul(all[1], all[k]), k as f64);
+            let (ahead, back) = (
+                self.scale((2.0 * n + 1.0) / (n + 1.0), product),
+                self.scale(n / (n + 1.0), all[k - 1]),
+            );
+            all.push(self.sub(ahead, back));
+        }
+        (0..=degree)
+            .map(|k| self.scale((2.0 * k as f64 + 1.0).sqrt(), all[k]))
+            .collect()
     }
 
     fn wave(

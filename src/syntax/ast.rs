@@ -104,6 +104,12 @@ pub enum StatementKind {
     SpectralReference,
     /// `output vorticity = v_x - u_y`
     Output { name: Name, value: Expr },
+    /// `eigenvalue lambda`
+    Eigenvalue { name: Name },
+    /// `minimize cost` or `maximize gain`
+    Objective { value: Expr, is_maximum: bool },
+    /// `constraint hot: peak <= 350`
+    Constraint { label: Option<Name>, test: Expr },
     /// `network small: modified-mlp`; the kind may hold hyphens.
     Network { name: Option<Name>, kind: Name },
     /// `train scaled-muon`; the optimizer may hold hyphens.

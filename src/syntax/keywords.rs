@@ -11,7 +11,7 @@ pub const RESERVED: [&str; 11] = [
 ];
 
 /// One example of each statement; its first word is the keyword.
-const EXAMPLES: [&str; 24] = [
+const EXAMPLES: [&str; 28] = [
     "const nu = 0.01",
     "time t in [0, 1]",
     "space x, y in [0, 1]",
@@ -34,6 +34,10 @@ const EXAMPLES: [&str; 24] = [
     "exact u = sin(pi*x)",
     "reference from \"solution.csv\"",
     "output flux = -u_x",
+    "eigenvalue lambda { count = 4 }",
+    "minimize cost",
+    "maximize gain",
+    "constraint peak <= 350",
     "network mlp { width = 32 }",
     "train adam { steps = 2000 }",
 ];
@@ -154,7 +158,9 @@ pub fn salvage(line: &Line) -> Broken {
             outside_brackets(all).into_iter().skip(1).collect()
         }
         (None, [first, second, ..]) if second.kind == Kind::Equals => vec![first],
-        (None | Some("let" | "shape" | "output" | "network"), [_, second, ..]) => vec![second],
+        (None | Some("let" | "shape" | "output" | "network" | "eigenvalue"), [_, second, ..]) => {
+            vec![second]
+        }
         _ => Vec::new(),
     };
     let names = declared.into_iter().filter(|token| token.is_name());

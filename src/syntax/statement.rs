@@ -122,6 +122,17 @@ fn kind(rule: Rule, keyword: &str, body: &mut Children) -> Result<StatementKind>
             names: body.names(),
             file: file(body)?,
         },
+        Rule::eigenvalue => StatementKind::Eigenvalue {
+            name: body.required()?.name(),
+        },
+        Rule::objective => StatementKind::Objective {
+            value: body.expression()?,
+            is_maximum: keyword == "maximize",
+        },
+        Rule::constraint => StatementKind::Constraint {
+            label: label(body),
+            test: body.expression()?,
+        },
         Rule::spectral => StatementKind::SpectralReference,
         Rule::network => StatementKind::Network {
             name: label(body),

@@ -26,6 +26,10 @@ pub struct Findings {
     /// Whether that leaves the fields a digit, if not their variation.
     pub keeps_digit: bool,
     pub fit: Uncertainty,
+    /// As in [`Assessment`], but each eigenvalue with its error.
+    pub active: Vec<String>,
+    pub eigenvalues: Vec<(f64, f64)>,
+    pub modes: Vec<Window>,
 }
 
 /// A model's unknowns, and then its outputs that are numbers.
@@ -36,15 +40,17 @@ pub fn numbers(
 ) -> Result<Vec<f64>> {
     let last = &model[model.len() - 1];
     let weights = last.weights.to_dtype(candle_core::DType::F64)?.to_vec1()?;
-    let outputs = evaluation
-        .numbers(problem, model)?
+    let unknowns = last.ansatz.unknown_values(problem, &weights);
+    // Each solution of such a problem has shapes of its own.
+    let outputs = match problem.trial.is_shaped {
+        true => evaluation
+            .fresh()
+            .numbers(&problem.placed_at(&unknowns)?, model)?,
+        false => evaluation.numbers(problem, model)?,
+    };
+    Ok(unknowns
         .into_iter()
-        .map(|it| it.1);
-    Ok(last
-        .ansatz
-        .unknown_values(problem, &weights)
-        .into_iter()
-        .chain(outputs)
+        .chain(outputs.into_iter().map(|it| it.1))
         .collect())
 }
 
@@ -86,6 +92,11 @@ impl Findings {
                 None => estimated_errors.push((field.declared().to_owned(), error)),
             }
         }
+        let named = problem.spectrum.iter().flat_map(|own| {
+            (1..).map(|number| format!("{}[{number}]", problem.trial.unknowns[own.unknown].name))
+        });
+        let eigenvalues =
+            Vec::from_iter(named.zip(self.eigenvalues.iter().map(|it| it.1.min(f64::MAX))));
         let advice = match verdict {
             Verdict::Solved => self.cause.clone(),
             Verdict::Rough | Verdict::Failed if self.is_noise => self.cause.clone(),
@@ -109,9 +120,13 @@ impl Findings {
                         .is_none_or(|it| it.wave.is_none())
                 })
                 .map(|it| it.1)
+                .chain(eigenvalues)
                 .collect(),
             advice,
             fit: self.fit,
+            active_constraints: self.active,
+            eigenvalues: self.eigenvalues.iter().map(|it| it.0).collect(),
+            modes: self.modes,
         }
     }
 

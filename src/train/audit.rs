@@ -98,10 +98,10 @@ impl Audit {
             let read = &mut |field: usize, points: &Points| {
                 Ok(self.evaluations[0]
                     .evaluate(problem, model, &[self.samples[field].0], points)?
-                    .concat())
+                    .pop())
             };
             self.solver
-                .start_from(read, &weights[last.ansatz.first_unknown()..])?;
+                .start_from(read, &weights[last.ansatz.first_unknown()..], None)?;
         }
         let mut compared = None;
         let mut findings = Findings::default();

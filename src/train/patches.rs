@@ -13,6 +13,7 @@ use super::uncertainty::Fitted;
 use super::{Event, Observer, Outcome, Recovery, Session, State, describe};
 use crate::compile::Ansatz;
 use crate::diagnostic::{Diagnostic, Result};
+use crate::geometry::Points;
 use crate::model::{Assessment, Evaluation, NO_DIGIT, Window};
 use crate::optim::{self, Optimizer};
 use crate::patches::{End, Limits, PatchLoss, Posed, Solution, Solver};
@@ -61,6 +62,17 @@ impl PatchSession {
                 session.plan.taken_over(settings)?,
                 position,
             )?));
+        }
+        if let Some(start) = session.plan.start.clone() {
+            let (problem, patches) = (&session.plan.problem, start.patches());
+            let values = &mut |field: usize, points: &Points| start.values(problem, field, points);
+            if !session.solver.start_from(
+                values,
+                &start.unknowns(problem, &session.ansatz)?,
+                patches.as_deref(),
+            )? {
+                session.plan.problem.notes.push("`--from` has no effect: a march, a free field's optimum and eigenvalues need no start".to_owned());
+            }
         }
         session.begin_stage()?;
         Ok(Box::new(session))
@@ -136,7 +148,17 @@ impl PatchSession {
     fn step(&mut self, limits: &Limits) -> Result<Option<End>> {
         let (rate, tolerance) = (self.pace(), self.stage().tolerance);
         let Some((optimizer, loss, weights)) = &mut self.descent else {
-            return self.solver.step(limits);
+            let end = self.solver.step(limits)?;
+            if self.plan.problem.trial.is_shaped {
+                let Solution { patches, weights } = &self.solver.solution;
+                let bare = Ansatz {
+                    patches: None,
+                    ..self.ansatz.clone()
+                };
+                self.plan
+                    .place_at(&bare.unknown_values(&self.plan.problem, &weights[patches.size..]))?;
+            }
+            return Ok(end);
         };
         if !optimizer.step(loss, weights, rate)?.loss(loss)?.is_finite() {
             return Ok(Some(End::Diverged));
@@ -330,7 +352,18 @@ impl Session for PatchSession {
                 .map(|it| it.0)
                 .filter(|&it| it < problem.terms.len()),
             place: self.solver.fault().map(|it| it.1),
-            cause: blow_up(problem, &self.solver).filter(|_| outcome.stop == Stop::Stalled),
+            cause: blow_up(problem, &self.solver)
+                .filter(|_| outcome.stop == Stop::Stalled)
+                .or(report.cause.clone()),
+            active: report.active.clone(),
+            eigenvalues: report.eigenvalues.clone(),
+            modes: self
+                .solver
+                .modes()
+                .iter()
+                .skip(1)
+                .map(|it| it.window(&self.ansatz))
+                .collect(),
             ..Findings::default()
         };
         if let Some(error) = report.error() {
@@ -362,7 +395,7 @@ impl Session for PatchSession {
                 &limits,
                 self.position.now.steps as f64 * WORK_PER_STEP,
             )?;
-        } else {
+        } else if findings.cause.is_none() {
             findings.cause =
                 Some("there was time for one pass only, and the estimate needs two".to_owned());
         }

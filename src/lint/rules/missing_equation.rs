@@ -48,6 +48,7 @@ pub fn check(subject: &mut Subject) -> Vec<Diagnostic> {
     let fields = Vec::from_iter((0..problem.fields.len()).filter(is_whole));
     if residuals.len() >= fields.len()
         || problem.terms.iter().any(may_fill)
+        || problem.goal.is_some()
         || problem.trial.forms.iter().any(Option::is_some)
     {
         return Vec::new();

@@ -42,7 +42,9 @@ pub fn check(subject: &mut Subject) -> Vec<Diagnostic> {
     let Some(first) = equations.chain(terms).find(reads_field).cloned() else {
         return Vec::new();
     };
-    if trial.forms.iter().flatten().any(|form| form.positive)
+    if problem.spectrum.is_some()
+        || problem.goal.is_some()
+        || trial.forms.iter().flatten().any(|form| form.positive)
         || !terms.iter().all(|term| is_met_by_zero(graph, trial, term))
     {
         return Vec::new();
@@ -71,7 +73,7 @@ pub fn check(subject: &mut Subject) -> Vec<Diagnostic> {
         .all(|axis| axis.kind != Kind::Time);
     let help = match (problem.trial.unknowns.is_empty(), is_steady) {
         (false, true) => format!(
-            "normalise the mode, as in `condition integral({name}^2) = 1`, or add data with `observe`"
+            "for modes, declare an `eigenvalue`; or normalise, as in `condition integral({name}^2) = 1`, or add data with `observe`"
         ),
         _ => "add a source, or initial, boundary or observed values that are not 0".to_owned(),
     };

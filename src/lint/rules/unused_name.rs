@@ -200,7 +200,11 @@ fn unreached(subject: &Subject, all: &[(&Statement, NamesRead)]) -> Vec<Diagnost
     for (statement, reads) in all {
         let mut define = |name, is_exact| definitions.insert((name, is_exact), reads);
         match &statement.kind {
-            StatementKind::Condition(_) | StatementKind::Observe { .. } => {
+            StatementKind::Condition(_)
+            | StatementKind::Observe { .. }
+            | StatementKind::Domain(_)
+            | StatementKind::Objective { .. }
+            | StatementKind::Constraint { .. } => {
                 observes |= matches!(statement.kind, StatementKind::Observe { .. });
                 roots.extend(keys(reads));
             }
@@ -208,6 +212,7 @@ fn unreached(subject: &Subject, all: &[(&Statement, NamesRead)]) -> Vec<Diagnost
                 _ = define(name.text.as_str(), false)
             }
             StatementKind::Exact { name, .. } => _ = define(name.text.as_str(), true),
+            StatementKind::Field { shape: Some(_), .. } => roots.extend(keys(reads)),
             _ => defined(statement)
                 .iter()
                 .for_each(|name| _ = define(name.text.as_str(), false)),

@@ -13,11 +13,9 @@ use crate::engine::Engine;
 use crate::linalg::lanes::add_scaled;
 use crate::model::{Evaluation, NO_DIGIT};
 use crate::patches::march::March;
-use crate::patches::{
-    End, Limits, Method, Posed, Progress, Report, Setup, Solution, Solver, Workshop,
-};
+use crate::patches::{End, Limits, Method, Progress, Report, Setup, Solution, Solver, Workshop};
 use crate::plan::tuning::fit::*;
-use crate::problem::TermKind;
+use crate::problem::{Problem, TermKind};
 use crate::random::Random;
 use crate::settings::Precision;
 
@@ -47,26 +45,8 @@ struct Forward<'a> {
 
 impl Forward<'_> {
     /// The first solve estimates its error. Later marches repeat its last pass alone.
-    fn solve(&mut self, unknowns: &[f64]) -> Result<Option<Solution>> {
-        let (stated, values) = (
-            self.setup.posed(),
-            self.setup
-                .ansatz
-                .unknown_values(&self.setup.problem, unknowns),
-        );
-        let kept = stated
-            .problem
-            .terms
-            .iter()
-            .zip(&stated.weights)
-            .filter(|it| it.0.kind != TermKind::Observation);
-        let mut posed = Posed {
-            problem: stated.problem.with_values(&values),
-            weights: kept.map(|it| *it.1).collect(),
-            fit: None,
-            ..stated
-        };
-        posed.ansatz.unknowns.clear();
+    fn solve(&mut self, placed: &Problem, values: &[f64]) -> Result<Option<Solution>> {
+        let posed = self.setup.posed().with_values(placed, values);
         let Ok(mut solver) =
             Solver::new(&posed, (&Engine::on_cpu(), Precision::F64), Some(self.goal))
         else {
@@ -97,7 +77,7 @@ impl Forward<'_> {
             _ => None,
         };
         self.first.get_or_insert((solver.report, tolerance));
-        solver.solution.weights.extend(unknowns);
+
         Ok(Some(solver.solution))
     }
 
@@ -106,14 +86,21 @@ impl Forward<'_> {
         readings: &Readings,
         unknowns: Vec<f64>,
     ) -> Result<Option<Trial<Solution>>> {
-        let Some(found) = self.solve(&unknowns)? else {
+        let values = self
+            .setup
+            .ansatz
+            .unknown_values(&self.setup.problem, &unknowns);
+        let Ok(problem) = &self.setup.problem.placed_at(&values) else {
             return Ok(None);
         };
-        let (problem, model, mut misfits) = (
-            &self.setup.problem,
-            [found.window(&self.setup.ansatz)],
-            Misfits::new(),
-        );
+        let Some(mut found) = self.solve(problem, &values)? else {
+            return Ok(None);
+        };
+        found.weights.extend(&unknowns);
+        if problem.trial.is_shaped {
+            self.evaluation = Evaluation::new(&Engine::on_cpu());
+        }
+        let (model, mut misfits) = ([found.window(&self.setup.ansatz)], Misfits::new());
         for run in readings.0.chunk_by(|a, b| a.term == b.term) {
             let term = &problem.terms[run[0].term];
             misfits.extend(self.evaluation.evaluate(

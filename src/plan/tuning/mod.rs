@@ -1,6 +1,7 @@
 //! Every constant behind a choice that the settings leave open, with its reason.
 
 pub mod audit;
+pub mod design;
 pub mod fit;
 pub mod march;
 pub mod patches;

@@ -47,6 +47,9 @@ pub const PEAK_MARGIN: f64 = 2.0;
 /// Further below its top than this exponent, a bump's flank is left to the indicator.
 pub const PEAK_DEPTH: f64 = 4.0;
 
+/// A warm start takes the other run's mesh with degrees lower by this, since Newton's first steps need no more.
+pub const WARM_DEGREES: u8 = 2;
+
 // Geometry
 
 /// The share of the extent below which no box is split: positions then keep six digits within a box.

@@ -57,9 +57,8 @@ impl<'a> Lowering<'a> {
             (Function::Dot | Function::Cross, [a, b]) => self.pair(function, a, b),
             (Function::RandomFourier, _) => self.random_fourier(arguments, span),
             (Function::Sum | Function::Product, _) => self.series(function, arguments),
-            (Function::Integral | Function::Mean, _) => {
-                self.integral(name, arguments, function == Function::Mean, span)
-            }
+            (Function::Delta, [at]) => self.delta(at),
+            _ if function.ranges() => self.integral(name, arguments, function, span),
             (Function::Net, _) => self.net(arguments, span),
             (Function::Exact, _) => {
                 let (field, _) = exact_argument(arguments).ok_or(Fault::Known)?;
@@ -69,7 +68,7 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn apply(&mut self, id: Id, arguments: &[&'a ast::Expr], span: Span) -> Check<Value> {
+    pub fn apply(&mut self, id: Id, arguments: &[&'a ast::Expr], span: Span) -> Check<Value> {
         let definition = self.scope.symbols[id]
             .definition
             .as_deref()
@@ -249,6 +248,19 @@ impl<'a> Lowering<'a> {
                     own.name
                 );
                 return fail("arguments", span, message, "give it an interval with `in`");
+            }
+            if let Some(search) = self.graph.searches(&value.parts).into_iter().find(|&e| {
+                self.graph
+                    .free_leaves(&[e])
+                    .iter()
+                    .any(|&leaf| *self.graph.node(leaf) == Node::Coordinate(axis))
+            }) {
+                return fail(
+                    "arguments",
+                    self.graph.span_of(search).max(span),
+                    "a `maximum` or a `minimum` has no derivative",
+                    "take the `maximum` of a derivative instead",
+                );
             }
             value = value.map(|part| self.graph.written_diff(part, axis));
             self.check_size(0, span)?;

@@ -1,15 +1,18 @@
-//! `integral` and `mean`, over an interval or over a part of space.
+//! `integral`, `mean`, `maximum` and `minimum`, over an interval or over a part of space.
 
 use rustc_hash::FxHashMap;
 
+use super::algebra::real;
 use super::arguments::positional;
 use super::interval::Interval;
 use super::lowering::Lowering;
 use super::value::{Rank, Value};
 use crate::diagnostic::Span;
-use crate::geometry::{Points, Region};
+use crate::geometry::{Kind, Points, Region};
 use crate::problem::TermKind;
+use crate::problem::chart::BEYOND;
 use crate::problem::fault::{Check, Fault, fail};
+use crate::problem::names::builtins::Function;
 use crate::problem::names::scope::Kind as SymbolKind;
 use crate::problem::statements::regions::Placement;
 use crate::problem::statements::shapes::fields_in;
@@ -36,21 +39,68 @@ impl<'a> Lowering<'a> {
         &mut self,
         name: &Name,
         arguments: &'a [Argument],
-        mean: bool,
+        function: Function,
         span: Span,
     ) -> Check<Value> {
         let (body, over) = integral_arguments(arguments).ok_or(Fault::Known)?;
-        match over.map(|over| &over.kind) {
-            Some(ArgumentKind::Over { variable, interval }) => {
-                self.over_interval(body, variable, interval, mean, span)
+        let (mean, is_search) = (
+            function == Function::Mean,
+            matches!(function, Function::Maximum | Function::Minimum),
+        );
+        let sign = if function == Function::Minimum {
+            -1.0
+        } else {
+            1.0
+        };
+        let time = self
+            .scope
+            .coordinates
+            .first()
+            .filter(|axis| axis.kind == Kind::Time && self.scope.space == Some(1..1));
+        let (value, interval) = match (over.map(|over| &over.kind), time) {
+            (Some(ArgumentKind::Over { variable, interval }), _) => {
+                self.over_interval(body, variable, interval, function, span)?
+            }
+            (None, Some(time)) if is_search => {
+                let ends = [time.lo, time.hi].map(|end| self.graph.number(end));
+                let s = self.graph.coordinate(0);
+                (
+                    self.integrand(body)?,
+                    Interval::new(self.graph, &time.name, s, ends, span),
+                )
             }
             _ => {
-                let space = self.space(&name.text, name.span)?;
+                let space = Vec::from_iter(self.space(&name.text, name.span)?);
                 let value = self.integrand(body)?;
-                let (region, text) = self.region_of_integral(over, &value, span)?;
-                self.over_space(&value, space.collect(), (region, text), mean, span)
+                let region = self.region_of_integral(over, &value, span)?;
+                return match is_search {
+                    true => self.search_space(
+                        &real(&value, body.span, "what is searched")?,
+                        (space, region),
+                        sign,
+                        span,
+                    ),
+                    false => self.over_space(&value, space, region, mean, span),
+                };
             }
+        };
+        if is_search {
+            return Ok(real(&value, body.span, "what is searched")?
+                .map(|body| interval.highest(self.graph, body, sign)));
         }
+        if value
+            .parts
+            .iter()
+            .any(|&body| interval.diverges(self.graph, body))
+        {
+            return fail(
+                "diverges",
+                span,
+                "this integral diverges: its integrand grows like 1/distance, or faster, towards an end",
+                "check the exponent and the limits",
+            );
+        }
+        Ok(value.map(|body| interval.integral(self.graph, body, mean)))
     }
 
     fn integrand(&mut self, body: &'a ast::Expr) -> Check<Value> {
@@ -70,21 +120,32 @@ impl<'a> Lowering<'a> {
         Ok(value)
     }
 
+    /// The integrand and the interval, after any change of variable.
     fn over_interval(
         &mut self,
         body: &'a ast::Expr,
         variable: &'a Name,
         interval: &'a ast::Interval,
-        mean: bool,
+        function: Function,
         span: Span,
-    ) -> Check<Value> {
+    ) -> Check<(Value, Interval)> {
         const LIMIT: &str = "a limit of an integral";
-        let ends = [
-            self.scalar(&interval.lo, LIMIT)?,
-            self.scalar(&interval.hi, LIMIT)?,
-        ];
-        self.require_known(ends[0], interval.lo.span, LIMIT)?;
-        self.require_known(ends[1], interval.hi.span, LIMIT)?;
+        let mut ends = [Expr::ZERO; 2];
+        for (end, e) in ends.iter_mut().zip([&interval.lo, &interval.hi]) {
+            *end = match self.infinity(e) {
+                Some(_) if function == Function::Mean => {
+                    return fail(
+                        "value",
+                        e.span,
+                        "nothing has a mean up to `inf`",
+                        "write `integral`",
+                    );
+                }
+                Some(sign) => self.graph.number(sign * BEYOND),
+                None => self.scalar(e, LIMIT)?,
+            };
+            self.require_place(*end, e.span, LIMIT)?;
+        }
         // If the variable is one of the problem's coordinates, the fields are read at the variable.
         let id = self.scope.id(&variable.text);
         let s = match id.filter(|&id| self.scope.symbols[id].kind == SymbolKind::Coordinate) {
@@ -99,29 +160,11 @@ impl<'a> Lowering<'a> {
         self.locals.push((&variable.text, s.clone()));
         let value = self.integrand(body);
         self.locals.pop();
-        let interval = Interval {
-            s: s.parts[0],
-            shares: [
-                self.graph.variable(&variable.text),
-                self.graph.variable(&format!("(1 - {})", variable.text)),
-            ],
-            ends,
-            span,
-        };
-        let value = value?;
-        if value
-            .parts
-            .iter()
-            .any(|&body| interval.diverges(self.graph, body))
-        {
-            return fail(
-                "diverges",
-                span,
-                "this integral diverges: its integrand grows like 1/distance, or faster, towards an end",
-                "check the exponent and the limits",
-            );
-        }
-        Ok(value.map(|body| interval.integral(self.graph, body, mean)))
+        let (value, interval) = (
+            value?,
+            Interval::new(self.graph, &variable.text, s.parts[0], ends, span),
+        );
+        Ok(self.change_variable(value, interval, function))
     }
 
     /// The region is cut to where the integrand's fields all live, if there is such a place.
@@ -164,16 +207,12 @@ impl<'a> Lowering<'a> {
         Ok((region?, text.to_owned()))
     }
 
-    fn over_space(
+    /// A variable for each space coordinate and, on a boundary, each normal; and which stands for which.
+    pub fn variables_of(
         &mut self,
-        value: &Value,
-        space: Vec<usize>,
-        (region, text): (Region, String),
-        mean: bool,
-        span: Span,
-    ) -> Check<Value> {
-        let (trial, _) = region.quadrature(2).map_err(|error| error.at(span))?;
-        let on_boundary = !trial.normals.is_empty();
+        space: &[usize],
+        on_boundary: bool,
+    ) -> (FxHashMap<Expr, Expr>, Vec<Expr>) {
         let (mut to, mut variables) = (FxHashMap::default(), Vec::new());
         let normals = space
             .iter()
@@ -188,13 +227,35 @@ impl<'a> Lowering<'a> {
             variables.push(self.graph.variable(&name));
             to.insert(leaf, variables[variables.len() - 1]);
         }
+        self.graph.set_mapped(variables[0]);
+        (to, variables)
+    }
+
+    fn over_space(
+        &mut self,
+        value: &Value,
+        space: Vec<usize>,
+        (region, text): (Region, String),
+        mean: bool,
+        span: Span,
+    ) -> Check<Value> {
+        let (trial, _) = region.quadrature(2).map_err(|error| error.at(span))?;
+        let on_boundary = !trial.normals.is_empty();
+        let (to, variables) = self.variables_of(&space, on_boundary);
         let dimension = space.len() - usize::from(on_boundary);
         let rule = rule_of(text, region, space, dimension, on_boundary);
         let one = self.graph.number(1.0);
         let frame = self.scope.frame.as_ref();
         let density = frame.map_or(one, |frame| frame.measure(self.graph, on_boundary));
         let integrate = |graph: &mut Graph, body: Expr| {
-            let body = graph.mul(density, body);
+            let mut body = graph.mul(density, body);
+            if let Some(chart) = &self.scope.chart {
+                let (mapped, measure) = (
+                    chart.map(graph, &[body])[0],
+                    chart.measure(graph, on_boundary),
+                );
+                body = graph.mul(measure, mapped);
+            }
             let integral = Integral {
                 body: graph.moved(&[body], &to, span)[0],
                 variables: variables.as_slice().into(),

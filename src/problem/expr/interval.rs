@@ -82,6 +82,18 @@ pub struct Interval {
 }
 
 impl Interval {
+    pub fn new(graph: &mut Graph, name: &str, s: Expr, ends: [Expr; 2], span: Span) -> Self {
+        Self {
+            s,
+            shares: [
+                graph.variable(name),
+                graph.variable(&format!("(1 - {name})")),
+            ],
+            ends,
+            span,
+        }
+    }
+
     pub fn integral(&self, graph: &mut Graph, body: Expr, mean: bool) -> Expr {
         let ([lo, hi], breaks) = (self.ends, self.breaks(graph, body));
         let (singular, length) = (
@@ -248,7 +260,7 @@ impl Interval {
             })
     }
 
-    fn at(&self, graph: &mut Graph, e: Expr, s: Expr) -> Expr {
+    pub fn at(&self, graph: &mut Graph, e: Expr, s: Expr) -> Expr {
         graph.moved(&[e], &FxHashMap::from_iter([(self.s, s)]), self.span)[0]
     }
 

@@ -6,10 +6,11 @@ use super::algebra::{HOOP, real};
 use super::size_limit::MAX_NODES;
 use super::value::{Rank, Value};
 use crate::diagnostic::Span;
+use crate::problem::chart::Drawn;
 use crate::problem::fault::{Check, Fault, fail};
 use crate::problem::names::builtins::Builtin;
 use crate::problem::names::mentions::Mentions;
-use crate::problem::names::scope::{Id, Meaning, Reads, Scope};
+use crate::problem::names::scope::{Id, Kind, Meaning, Reads, Scope};
 use crate::symbolic::{Binary, Expr, Graph, Unary};
 use crate::syntax::ast::{self, AddOp, CompareOp, ExprKind, MulOp};
 
@@ -28,6 +29,8 @@ pub struct Lowering<'a> {
     pub in_series: bool,
     /// The expression is not in the spec's text, so an error in a function is shown at the call.
     pub outside_spec: bool,
+    /// The simple shapes that it has met.
+    pub drawn: Vec<Drawn>,
 }
 
 /// A value and the syntax that it came from.
@@ -48,6 +51,7 @@ impl<'a> Lowering<'a> {
             terms: 0,
             in_series: false,
             outside_spec: false,
+            drawn: Vec::new(),
         })
     }
 
@@ -69,6 +73,19 @@ impl<'a> Lowering<'a> {
         self.graph
             .value(scalar)
             .map_or_else(|| not_constant(e.span, what), Ok)
+    }
+
+    /// The sign of `inf` or `-inf`.
+    pub fn infinity(&self, e: &ast::Expr) -> Option<f64> {
+        match &e.kind {
+            ExprKind::Negate(inner) => self.infinity(inner).map(|sign| -sign),
+            ExprKind::Name(name) if self.locals.iter().all(|local| local.0 != name) => matches!(
+                self.scope.meaning(name)?,
+                Meaning::Builtin(Builtin::Infinity)
+            )
+            .then_some(1.0),
+            _ => None,
+        }
     }
 
     pub fn whole(&mut self, e: &'a ast::Expr, what: &str) -> Check<i64> {
@@ -155,7 +172,19 @@ impl<'a> Lowering<'a> {
             return Ok(value.clone());
         }
         match self.scope.meaning(name) {
-            Some(Meaning::Symbol(id)) => self.scope.value(id),
+            Some(Meaning::Symbol(id)) => match &self.scope.symbols[id] {
+                // Shapes come before the `let`s, of which some read shapes.
+                own if own.kind == Kind::Let && own.sound && own.value.is_none() => {
+                    self.apply(id, &[], span)
+                }
+                _ => self.scope.value(id),
+            },
+            Some(Meaning::Builtin(Builtin::Infinity)) => fail(
+                "value",
+                span,
+                "`inf` is no number",
+                "it can be an end of `space`, a side after `on`, a place, or a limit of an integral",
+            ),
             Some(Meaning::Derivative(base, axes)) => self.suffix_derivative(base, &axes, span),
             Some(Meaning::Builtin(Builtin::Pi)) => {
                 Ok(Value::scalar(self.graph.named("pi", std::f64::consts::PI)))

@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 use super::lowering::Lowering;
 use super::value::{Rank, Value};
 use crate::diagnostic::{Diagnostic, Span};
+use crate::problem::chart::BEYOND;
 use crate::problem::fault::{Check, Fault, fail, list};
 use crate::problem::names::scope::Kind;
 use crate::symbolic::{Binary, Expr};
@@ -33,7 +34,13 @@ impl<'a> Lowering<'a> {
                 value = self.at_value(&value, (name, &axes), position)?;
                 continue;
             }
-            let positions = self.numeric(position)?;
+            let positions = match self.infinity(position) {
+                Some(sign) => {
+                    self.far_end(self.axis(&axes), sign, position.span)?;
+                    Value::scalar(self.graph.number(sign * BEYOND))
+                }
+                None => self.numeric(position)?,
+            };
             let Some(positions) = positions.narrowed() else {
                 return fail(
                     "type",
@@ -52,7 +59,7 @@ impl<'a> Lowering<'a> {
                 return fail("rank", position.span, message, help);
             }
             for (&axis, &at) in axes.parts.iter().zip(positions.parts.iter().cycle()) {
-                self.require_known(at, position.span, "the place of a value")?;
+                self.require_place(at, position.span, "the place of a value")?;
                 let own = self
                     .axis(&Value::scalar(axis))
                     .and_then(|axis| self.scope.coordinates.get(axis));
@@ -105,16 +112,27 @@ impl<'a> Lowering<'a> {
         Ok(Value::new(value.rank, parts))
     }
 
-    pub fn require_known(&self, e: Expr, span: Span, what: &str) -> Check<()> {
-        if !self.graph.holds_field(e) {
+    /// A place may read unknowns, and fields that are the same all over space.
+    pub fn require_place(&self, e: Expr, span: Span, what: &str) -> Check<()> {
+        let mut reads = self
+            .graph
+            .reachable_within(&[e], |e| self.graph.holds_field(e))
+            .into_iter()
+            .filter_map(|e| self.graph.field_read(e));
+        if reads.all(|(field, _)| {
+            self.scope
+                .space
+                .clone()
+                .unwrap_or_default()
+                .all(|axis| self.graph.lacks(field, axis))
+        }) {
             return Ok(());
         }
-        let message = format!("{what} must be known, but this depends on a field or an `unknown`");
         fail(
             "not-known",
             span,
-            message,
-            "use coordinates, parameters and constants here",
+            format!("{what} cannot depend on a field that varies in space"),
+            "use coordinates, parameters, unknowns and fields of time alone here",
         )
     }
 

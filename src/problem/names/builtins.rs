@@ -7,6 +7,7 @@ pub enum Builtin {
     Pi,
     /// The imaginary unit.
     Im,
+    Infinity,
     Normal,
     Identity,
     Function(Function),
@@ -28,6 +29,9 @@ pub enum Function {
     Product,
     Integral,
     Mean,
+    Maximum,
+    Minimum,
+    Delta,
     Exact,
     Net,
 }
@@ -76,6 +80,7 @@ const NAMED: &[(&str, Builtin)] = &[
     ("if", Builtin::Function(Function::If)),
     ("diff", Builtin::Function(Function::Diff)),
     ("im", Builtin::Im),
+    ("inf", Builtin::Infinity),
     ("identity", Builtin::Identity),
     ("gamma", Builtin::Function(Function::Unary(Unary::Gamma))),
     ("besselj", bessel(Binary::BesselJ)),
@@ -100,6 +105,9 @@ const NAMED: &[(&str, Builtin)] = &[
     ("sum", Builtin::Function(Function::Sum)),
     ("integral", Builtin::Function(Function::Integral)),
     ("mean", Builtin::Function(Function::Mean)),
+    ("maximum", Builtin::Function(Function::Maximum)),
+    ("minimum", Builtin::Function(Function::Minimum)),
+    ("delta", Builtin::Function(Function::Delta)),
     ("product", Builtin::Function(Function::Product)),
     ("net", Builtin::Function(Function::Net)),
     ("exact", Builtin::Function(Function::Exact)),
@@ -148,6 +156,7 @@ impl Builtin {
         let function = match self {
             Self::Pi => return "The number π.",
             Self::Im => return "The imaginary unit.",
+            Self::Infinity => return "Infinity, as an end of space.",
             Self::Normal => return "The outward unit normal, in a `boundary` or an `interface`.",
             Self::Identity => return "The identity matrix, with a row for each space coordinate.",
             Self::Function(function) => function,
@@ -201,6 +210,9 @@ impl Builtin {
             F::Product => "A product over whole numbers. Both ends count.",
             F::Integral => "An integral, by default over the domain.",
             F::Mean => "An integral divided by its measure, by default over the domain.",
+            F::Maximum => "The highest value, by default in the domain.",
+            F::Minimum => "The lowest value, by default in the domain.",
+            F::Delta => "Dirac's delta: a unit source where its argument is 0.",
             F::Exact => "The expression that `exact` states for a field.",
             F::Net => "In an `ansatz`, the output of a field's network.",
         }
@@ -208,16 +220,26 @@ impl Builtin {
 }
 
 impl Function {
+    /// Whether it ranges over a part of space or an interval.
+    pub fn ranges(self) -> bool {
+        matches!(
+            self,
+            Self::Integral | Self::Mean | Self::Maximum | Self::Minimum
+        )
+    }
+
     /// The least and the most arguments.
     pub fn arity(self) -> (usize, usize) {
         match self {
-            Self::Unary(_) | Self::Operator(_) | Self::Algebra(_) | Self::Exact => (1, 1),
+            Self::Unary(_) | Self::Operator(_) | Self::Algebra(_) | Self::Delta | Self::Exact => {
+                (1, 1)
+            }
             Self::Bessel(_) | Self::Cross => (2, 2),
             Self::RandomFourier => (0, 2),
             Self::Binary(Binary::Min | Binary::Max) | Self::Diff => (2, usize::MAX),
             Self::Binary(_) | Self::Dot | Self::Sum | Self::Product => (2, 2),
             Self::If => (3, 3),
-            Self::Integral | Self::Mean => (1, 2),
+            Self::Integral | Self::Mean | Self::Maximum | Self::Minimum => (1, 2),
             Self::Net => (1, 1),
         }
     }
@@ -231,6 +253,10 @@ impl Function {
             Self::Binary(Binary::Atan2) => "y, x",
             Self::Binary(_) | Self::Dot | Self::Cross => "a, b",
             Self::Net => "u",
+            Self::Delta => "x - 0.5",
+            Self::Maximum | Self::Minimum => {
+                "u)`, or add `in SHAPE`, `on PART` or `t in [a, b]`, as in `maximum(u, on x = 0"
+            }
             Self::If => "x < 1, a, b",
             Self::Integral | Self::Mean => {
                 "u)`, or add `in SHAPE`, `on PART` or `s in [a, b]`, as in `integral(s^2, s in [0, 1]"

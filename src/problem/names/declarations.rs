@@ -226,7 +226,7 @@ fn declared<'a>(
         StatementKind::Output { name, value } => {
             vec![(name, Kind::Let, Some(definition(&[], value)))]
         }
-        StatementKind::Unknown { name, .. } => {
+        StatementKind::Unknown { name, .. } | StatementKind::Eigenvalue { name } => {
             vec![(name, Kind::Unknown, None)]
         }
         _ => Vec::new(),
@@ -241,6 +241,9 @@ fn check_options(statement: &Statement) -> Check<()> {
         | StatementKind::Shape { .. }
         | StatementKind::Domain(_)
         | StatementKind::Output { .. }
+        | StatementKind::Objective { .. }
+        | StatementKind::Constraint { .. }
+        | StatementKind::Eigenvalue { .. }
         | StatementKind::Time(_)
         | StatementKind::Space(_)
         | StatementKind::Parameter(_) => check_keys(statement),

@@ -163,7 +163,7 @@ impl<'a> Scan<'a> {
             None => return Err(self.scope.unknown(name, span, false, &self.locals).into()),
             Some(Meaning::Symbol(id)) => (id, Vec::new()),
             Some(Meaning::Derivative(id, axes)) => (id, axes),
-            Some(Meaning::Builtin(Builtin::Pi | Builtin::Im)) => return Ok(()),
+            Some(Meaning::Builtin(Builtin::Pi | Builtin::Im | Builtin::Infinity)) => return Ok(()),
             Some(Meaning::Builtin(Builtin::Identity)) => {
                 self.mention_space(name, span, false);
                 return Ok(());
@@ -227,7 +227,7 @@ impl<'a> Scan<'a> {
             return self.elsewhere(arguments);
         }
         match self.callee(function, arguments, span)? {
-            Some(Function::Integral | Function::Mean) => self.integral(function, arguments),
+            Some(own) if own.ranges() => self.integral(function, arguments),
             Some(Function::Sum | Function::Product) => {
                 let (variable, range, body) = series(arguments).ok_or(Fault::Known)?;
                 self.all([&range.lo, &range.hi])?;
@@ -326,7 +326,9 @@ impl<'a> Scan<'a> {
         }
         let id = match self.scope.meaning(name) {
             None => return Err(self.scope.unknown(name, function.span, true, &[]).into()),
-            Some(Meaning::Builtin(Builtin::Pi | Builtin::Im | Builtin::Identity)) => {
+            Some(Meaning::Builtin(
+                Builtin::Pi | Builtin::Im | Builtin::Infinity | Builtin::Identity,
+            )) => {
                 return not_a_function("a constant");
             }
             Some(Meaning::Builtin(Builtin::Normal)) => return not_a_function("the normal"),
@@ -334,11 +336,10 @@ impl<'a> Scan<'a> {
                 match builtin {
                     Function::RandomFourier => self.mention_space(name, function.span, false),
                     Function::Sum | Function::Product if series(arguments).is_some() => {}
-                    Function::Integral | Function::Mean
-                        if integral_arguments(arguments).is_some() => {}
-                    Function::Integral | Function::Mean => {
+                    _ if builtin.ranges() && integral_arguments(arguments).is_some() => {}
+                    _ if builtin.ranges() => {
                         let message =
-                            format!("`{name}` takes an integrand, and may then say where");
+                            format!("`{name}` takes an expression, and may then say where");
                         return fail("arguments", span, message, builtin.usage(name));
                     }
                     Function::Sum | Function::Product => {

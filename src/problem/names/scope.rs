@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::builtins::{self, Builtin};
 use crate::diagnostic::{Diagnostic, Span, nearest};
+use crate::problem::chart::{Chart, Far};
 use crate::problem::expr::algebra::conform;
 use crate::problem::expr::frame::Frame;
 use crate::problem::expr::value::Value;
@@ -34,6 +35,10 @@ pub struct Scope {
     /// Cartesian coordinates have none.
     pub frame: Option<Frame>,
     pub shapes: Shapes,
+    /// The ends of space that lie at infinity.
+    pub fars: Vec<Far>,
+    /// None where the domain is bounded and stays as it is.
+    pub chart: Option<Arc<Chart>>,
     /// The coordinates whose declarations have no error.
     pub coordinates: Vec<crate::geometry::Coordinate>,
     /// Whether some `exact` statement did not parse.

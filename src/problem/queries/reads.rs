@@ -58,9 +58,12 @@ impl<'a> Reader<'a> {
             | Ansatz { value, .. }
             | Guess { value, .. }
             | Exact { value, .. }
+            | Objective { value, .. }
+            | Constraint { test: value, .. }
             | Output { value, .. } => self.expression(value),
             Time(own) | Space(own) | Parameter(own) => {
                 self.interval(&own.interval);
+                self.all(&own.values);
                 self.all(own.names.iter().flat_map(|name| &name.size));
             }
             Field { fields, shape } => {
@@ -72,8 +75,13 @@ impl<'a> Reader<'a> {
                 self.all(sizes.flatten());
                 self.names(tables.iter().flat_map(|it| it.arguments.iter().flatten()));
             }
-            Unknown { guess, bounds, .. } => {
-                self.expression(guess);
+            Unknown {
+                size,
+                guess,
+                bounds,
+                ..
+            } => {
+                self.all(size.iter().chain([guess]));
                 bounds.iter().for_each(|bounds| self.interval(bounds));
             }
             Condition(own) => {
@@ -91,7 +99,11 @@ impl<'a> Reader<'a> {
                 self.all(filter.iter().map(|filter| &filter.value));
             }
             Reference { names, .. } => self.names(names),
-            Coordinates { .. } | SpectralReference | Network { .. } | Train { .. } => {}
+            Coordinates { .. }
+            | Eigenvalue { .. }
+            | SpectralReference
+            | Network { .. }
+            | Train { .. } => {}
         }
     }
 

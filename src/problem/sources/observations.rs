@@ -177,6 +177,26 @@ impl Checker<'_> {
         })?;
         self.notes.append(&mut read.notes);
         let mut points = Points::new(std::mem::take(&mut read.coordinates));
+        if let Some(chart) = &self.scope.chart {
+            for (axis, &inverse) in chart.inverse.iter().enumerate() {
+                if !read.absent.contains(&axis) && self.graph.holds_field(inverse) {
+                    let message = format!(
+                        "`{file}`: where a front moves, only what is the same all over space can be observed"
+                    );
+                    return Err(Diagnostic::error("data", message).help(
+                        "observe the front, or an `output` such as the flux through a side",
+                    ));
+                }
+            }
+            let fixed = points.evaluate(&Evaluator::new(&self.graph, &chart.inverse));
+            for (axis, column) in fixed
+                .into_iter()
+                .enumerate()
+                .filter(|it| !read.absent.contains(&it.0))
+            {
+                points.coordinates[axis] = column;
+            }
+        }
         let passes = filter.map_or(vec![1.0; read.count], |filter| {
             points.evaluate(filter).concat()
         });

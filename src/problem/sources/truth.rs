@@ -25,6 +25,16 @@ impl Checker<'_> {
                     continue;
                 }
                 StatementKind::Exact { name, .. } => self.exact(statement, name, coordinates),
+                StatementKind::Reference { .. } | StatementKind::SpectralReference
+                    if self.scope.chart.is_some() =>
+                {
+                    fail(
+                        "reference",
+                        statement.span,
+                        "a `reference` needs a bounded domain that stays as it is",
+                        "compare with `pdec eval --at`, or state an `exact` solution",
+                    )
+                }
                 StatementKind::Reference { names, file } => self
                     .table(statement, names, file, coordinates)
                     .map(|table| vec![Truth::Table(table)]),

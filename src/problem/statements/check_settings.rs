@@ -4,7 +4,7 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::geometry::Kind;
 use crate::geometry::implicit::AXES;
 use crate::problem::{Problem, TermKind};
-use crate::settings::{NetworkKind, Optimizer, Settings, Stage};
+use crate::settings::{NetworkKind, NetworkSettings, Optimizer, Precision, Settings, Stage};
 use crate::syntax::ast::Spec;
 
 /// The option's key, what is wrong with it, and the help.
@@ -19,6 +19,7 @@ impl Problem {
         let is_patched = settings.network.kind == Some(NetworkKind::Patches);
         let misfit = (self.misfit_sines(settings))
             .or_else(|| self.misfit_named(settings))
+            .or_else(|| self.misfit_needed(settings))
             .or_else(|| self.misfit_patches(settings).filter(|_| is_patched))
             .or_else(|| self.misfit_windows(windows))
             .or_else(|| {
@@ -66,6 +67,36 @@ impl Problem {
         let message =
             format!("`patches` serve every field, so the network `{name}` cannot be of that kind");
         Some(("kind", message, "write `network patches`, without a name"))
+    }
+
+    fn misfit_needed(&self, settings: &Settings) -> Option<Misfit> {
+        let reason = self.needs_patches()?;
+        if !self.fits_patches() {
+            return Some((
+                "kind",
+                format!(
+                    "{reason} needs patches, which take up to {AXES} coordinates and no intricate mesh"
+                ),
+                "make a parameter a `const`, and vary it with `--set`",
+            ));
+        }
+        let is_stated = settings.network != NetworkSettings::default()
+            && settings.network.kind != Some(NetworkKind::Patches);
+        let is_other = |stage: &Stage| {
+            ![Optimizer::Auto, Optimizer::Lm].contains(&stage.optimizer)
+                || stage.grow == Some(false)
+                || stage.lr.is_some()
+                || stage.schedule.is_some()
+                || stage.precision == Some(Precision::F32)
+        };
+        let message = format!("{reason} needs patches and their own solver");
+        (is_stated || settings.stages.iter().any(is_other))
+            .then_some((
+                "kind",
+                message,
+                "leave the network and the optimizer to `auto`",
+            ))
+            .or_else(|| self.misfit_patches(settings))
     }
 
     /// Why patches cannot serve this problem with these settings.

@@ -305,7 +305,17 @@ pub fn filter<'a>(mut lowering: Lowering<'a>, e: &'a ast::Expr, kind: TermKind) 
         );
     }
     refuse_normal(reads.normal, kind)?;
-    lowering.condition(e)
+    let test = lowering.condition(e)?;
+    let test = lowering.mapped(&[test])[0];
+    match lowering.graph.holds_field(test) {
+        false => Ok(test),
+        true => fail(
+            "not-known",
+            e.span,
+            "`where` needs known quantities, but this coordinate moves with a field",
+            "use `if` in the condition",
+        ),
+    }
 }
 
 fn refuse_normal(read: Option<ast::Name>, kind: TermKind) -> Check<()> {

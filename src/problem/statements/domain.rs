@@ -2,6 +2,7 @@
 
 use super::options::{check_keys, expression_of, flag};
 use crate::geometry::{Coordinate, Kind};
+use crate::problem::chart::Far;
 use crate::problem::expr::lowering::whole;
 use crate::problem::expr::value::{Rank, Value};
 use crate::problem::fault::{Check, Fault, fail};
@@ -53,9 +54,11 @@ impl Checker<'_> {
 
     /// Says whether the statement was sound. A wrong interval still leaves its names usable.
     fn add_axes(&mut self, axes: &ast::Coordinates, kind: Kind, all: &mut Vec<Coordinate>) -> bool {
+        let (first, mut fars) = (all.len(), Vec::new());
         let values = self.listed_values(axes);
         let values = self.faults.keep(values);
         let interval = match values.as_deref() {
+            Some([]) if kind == Kind::Space => self.space_interval(axes, &mut fars),
             Some([]) => self.interval(&axes.interval),
             Some(all) => Ok((all[0], all[all.len() - 1])),
             None => Err(Fault::Known),
@@ -77,6 +80,9 @@ impl Checker<'_> {
             .names
             .iter()
             .try_for_each(|axis| self.add_axis(axis, &model, all));
+        self.scope.fars.extend(
+            (first..all.len()).flat_map(|axis| fars.iter().map(move |&far| Far { axis, ..far })),
+        );
         self.faults.keep(added).is_some() && interval.is_some()
     }
 

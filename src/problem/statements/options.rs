@@ -104,6 +104,7 @@ pub fn keys(keyword: &str) -> &'static [&'static str] {
         "parameter" => &["log"],
         "field" => &["offset", "scale", "complex", "positive", "network", "range"],
         "unknown" => &["scale", "log", "prior"],
+        "eigenvalue" => &["count", "near"],
         "table" => &["columns", "axes", "interpolation"],
         "equation" | "initial" | "boundary" | "interface" | "condition" => &["hard"],
         "observe" => &["columns", "at", "axes", "sigma"],

@@ -201,9 +201,30 @@ impl<'a> Lowering<'a> {
                 help,
             );
         };
+        if let Some(sign) = self.infinity(value) {
+            return Ok(BoundaryPiece::Plane {
+                coordinate: axis,
+                value: self.far_end(Some(axis), sign, value.span)?,
+            });
+        }
+        self.reads(value)?;
+        let place = self.scalar(value, "the position of a side")?;
+        let (place, at) = self.at_rest(place, value.span)?;
+        let is_followed = match &self.scope.chart {
+            Some(chart) => chart.keeps_plane(self.graph, axis, (place, at)),
+            None => self.graph.value(place).is_some(),
+        };
+        if !is_followed {
+            return fail(
+                "region",
+                value.span,
+                "no side of the domain stays at this place",
+                "write it as the shape does, as in `domain interval(0, s)` and `on x = s`",
+            );
+        }
         Ok(BoundaryPiece::Plane {
             coordinate: axis,
-            value: self.constant(value, "the position of a side")?,
+            value: at,
         })
     }
 }

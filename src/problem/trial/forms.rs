@@ -127,7 +127,8 @@ impl Checker<'_> {
                 "take `real(...)`, or declare the field `complex`",
             );
         };
-        let pairs = field.parts.iter().zip(value.parts.iter());
+        let values = self.lowering()?.mapped(&value.parts);
+        let pairs = field.parts.iter().zip(&values);
         let index = |(&leaf, &value): (&Expr, &Expr)| match *self.graph.node(leaf) {
             Node::Field(index, _) => Ok((index, value)),
             _ => Err(Fault::Known),
@@ -177,6 +178,11 @@ impl Checker<'_> {
     ) -> Check<()> {
         for (field, value) in self.assigned(statement, name, e)? {
             let value = trial.at_guesses(&mut self.graph, &[value])[0];
+            let value = self
+                .scope
+                .shapes
+                .rest
+                .without_fronts(&mut self.graph, value);
             if self.graph.holds_field(value) {
                 let message = "a guess must be known, but this depends on a field";
                 let help = "write it in the coordinates alone";

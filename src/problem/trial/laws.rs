@@ -157,7 +157,8 @@ impl Checker<'_> {
             range: range.unwrap_or(Interval::UNIT),
             margin: Some(MARGIN),
         };
-        let mut value = Unknown::series(unknowns, graph, name, (&[span], WAVES[0]));
+        let waves = graph.waves(&[span], WAVES[0]);
+        let mut value = Unknown::series(unknowns, graph, name, (waves, 1));
         if let [.., Some(size), Some(start)] = measured {
             value = if is_positive {
                 let exponent = graph.scale(scale.zip(offset).map_or(1.0, |it| it.0 / it.1), value);

@@ -22,7 +22,7 @@ pub use laws::{LAW, Law};
 pub use unknowns::{Unknown, WAVES};
 
 /// While a spec is read, `net(u)` is the field `NET + u`.
-const NET: usize = usize::MAX / 2;
+pub(super) const NET: usize = usize::MAX / 2;
 
 #[derive(Clone, Default)]
 pub struct Trial {
@@ -36,9 +36,12 @@ pub struct Trial {
     pub hard: Vec<usize>,
     pub peaks: Peaks,
     pub laws: Vec<Law>,
+    /// Whether a shape or a place reads an unknown. The problem then holds for one value of it: see [`Problem::placed_at`].
+    pub is_shaped: bool,
 }
 
-/// The sampled maxima that scale the envelopes of hard conditions, and the ranges and sizes of laws, by name. The weights mean
+/// The sampled maxima that scale the envelopes of hard conditions, the ranges and sizes of laws, the
+/// lengths of unbounded coordinates and the unknowns that shapes are drawn with, by name. The weights mean
 /// nothing without them, so a model file holds them.
 pub type Peaks = BTreeMap<String, f64>;
 

@@ -6,7 +6,7 @@ use crate::problem::expr::value::{Rank, Value};
 use crate::problem::fault::{Check, Fault, fail};
 use crate::problem::names::scope::{Kind, Symbol, exact_key};
 use crate::problem::statements::options::{check_keys, expression_of, flag, wrong_value};
-use crate::symbolic::{Expr, Graph, Node, Wave, WaveSpan};
+use crate::symbolic::{Expr, Graph, Node, Wave};
 use crate::syntax::ast::{self, Statement, StatementKind};
 
 /// The waves along each argument of an unknown function, by their number. Stored models rest on the first.
@@ -45,10 +45,10 @@ impl Unknown {
         all: &mut Vec<Self>,
         graph: &mut Graph,
         name: &str,
-        (spans, count): (&[WaveSpan], usize),
+        (waves, arguments): (Vec<Wave>, usize),
     ) -> Expr {
         let (first, mut terms) = (all.len(), Vec::new());
-        for Wave { value, frequency } in graph.waves(spans, count) {
+        for Wave { value, frequency } in waves {
             let unknown = graph.unknown(all.len());
             terms.push(graph.mul(unknown, value));
             all.push(Self {
@@ -57,7 +57,7 @@ impl Unknown {
                 wave: Some(Coefficient {
                     first,
                     frequency,
-                    arguments: spans.len(),
+                    arguments,
                 }),
                 ..Self::default()
             });
@@ -70,6 +70,28 @@ impl Checker<'_> {
     pub(super) fn unknowns(&mut self) -> Vec<Unknown> {
         let mut all = Vec::new();
         for statement in &self.spec.statements {
+            if let StatementKind::Eigenvalue { name } = &statement.kind
+                && let Some(id) = self.scope.declared_by(name)
+            {
+                self.scope.symbols[id].value = Some(Value::scalar(self.graph.unknown(all.len())));
+                let guess = self
+                    .number_option(statement, "near")
+                    .ok()
+                    .flatten()
+                    .unwrap_or(0.0);
+                let exact = self
+                    .true_values(&name.text)
+                    .ok()
+                    .flatten()
+                    .map(|values| values[0]);
+                all.push(Unknown {
+                    name: name.text.clone(),
+                    guess,
+                    exact,
+                    scale: Some(guess.abs().max(1.0)),
+                    ..Unknown::default()
+                });
+            }
             if let StatementKind::Unknown {
                 name,
                 size,
@@ -186,6 +208,20 @@ impl Checker<'_> {
                 "[1, 0.2]",
             ),
         }
+    }
+
+    pub(in crate::problem) fn number_option(
+        &mut self,
+        statement: &Statement,
+        key: &str,
+    ) -> Check<Option<f64>> {
+        let entry = statement.options.iter().find(|entry| entry.key.text == key);
+        entry
+            .map(|entry| {
+                self.lowering()?
+                    .constant(expression_of(entry, "a number", "4")?, &format!("`{key}`"))
+            })
+            .transpose()
     }
 
     /// The two numbers of an option such as `[0, 1]`, if it has that form.

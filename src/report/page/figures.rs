@@ -13,7 +13,7 @@ use crate::problem::{Problem, TermKind};
 use crate::reference::Samples;
 use crate::report::comparison::Comparison;
 use crate::report::{Quantity, quantities};
-use crate::symbolic::{Expr, Graph, Integral, Joined, Node};
+use crate::symbolic::Expr;
 
 /// In each of the two sections.
 const MAX_FIGURES: usize = 24;
@@ -96,6 +96,38 @@ pub fn sample(run: &Run, model: &mut Model) -> [Value; 2] {
     [0, 1].map(|at| json!({ "figures": sections[at], "remark": left_out(counts[at], MAX_FIGURES) }))
 }
 
+/// The fields of a later mode of an eigenvalue problem.
+pub fn mode(run: &Run, number: usize, model: &mut Model) -> Vec<Value> {
+    let (mut problem, count) = (run.problem.clone(), run.problem.fields.len());
+    let shown =
+        quantities(&problem, run.reference)
+            .into_iter()
+            .take(if number * count > MAX_FIGURES {
+                0
+            } else {
+                count
+            });
+    let figures = |quantity: Quantity| {
+        let (name, region) = (
+            format!("{}, mode {number}", quantity.name),
+            problem.home(&[quantity.expr]),
+        );
+        let sheet = Sheet::new(
+            &mut problem,
+            vec![Quantity {
+                name,
+                target: None,
+                ..quantity
+            }],
+            region,
+        );
+        sheet
+            .figures(&problem, POINTS[0] as usize, None, model)
+            .unwrap_or_default()
+    };
+    shown.flat_map(figures).collect()
+}
+
 /// Puts `abs(psi)` after the parts of each complex field.
 fn add_moduli(problem: &mut Problem, shown: &mut Vec<Quantity>) {
     let fields = problem.fields.iter().enumerate().take(MAX_FIGURES);
@@ -111,33 +143,14 @@ fn add_moduli(problem: &mut Problem, shown: &mut Vec<Quantity>) {
     }
 }
 
-/// Gives each integral the nodes that it has in a term. Refining it would have no bounded cost.
-fn with_fixed_nodes(graph: &mut Graph, e: Expr) -> Expr {
-    graph.substitute_within(&[e], &mut |graph, e| {
-        let Some(Joined::Integral(integral)) = graph.joined(e).cloned() else {
-            return None;
-        };
-        let usual = integral
-            .rule
-            .usual_order(graph.free_leaves(&[e]).is_empty());
-        let order = integral.order.or(Some(usual));
-        Some(graph.integral(Integral { order, ..integral }, graph.span_of(e)))
-    })[0]
-}
-
 impl<'a> Sheet<'a> {
     fn new(problem: &mut Problem, mut quantities: Vec<Quantity<'a>>, region: Region) -> Self {
-        let graph = &mut problem.graph;
         for quantity in &mut quantities {
-            quantity.expr = with_fixed_nodes(graph, quantity.expr);
+            quantity.expr = problem.graph.with_fixed_nodes(&[quantity.expr])[0];
         }
-        let leaves = graph.free_leaves(&expressions(&quantities));
-        let varying = leaves.into_iter().filter_map(|e| match *graph.node(e) {
-            Node::Coordinate(c) if c < problem.coordinates.len() => Some(c),
-            _ => None,
-        });
-        let mut varying: Vec<usize> = varying.collect();
+        let mut varying = Vec::from_iter(quantities.iter().flat_map(|it| problem.axes_of(it.expr)));
         varying.sort_unstable();
+        varying.dedup();
         if varying.is_empty() {
             varying.push(0);
         }
@@ -191,7 +204,7 @@ impl<'a> Sheet<'a> {
         if count <= MIN_POINTS {
             return Err(Diagnostic::error("limit", "it costs too much to evaluate"));
         }
-        let mut hull = self.region.hull();
+        let mut hull = problem.view_of(&self.region);
         if let Some(until) = until.filter(|&until| until > hull[0].lo) {
             hull[0].hi = hull[0].hi.min(until);
         }
@@ -201,7 +214,12 @@ impl<'a> Sheet<'a> {
         }
         let table = self.table();
         let selection = table.map(|table| Selection::new(&mut lattice, &table.points));
-        let (mut points, mut nodes) = (lattice.points(), Vec::new());
+        let mut fixed = |lattice: &Lattice| {
+            problem.fixed_points(&lattice.points(), &mut |expressions, points| {
+                model(problem, expressions, points)
+            })
+        };
+        let (mut points, mut nodes) = (fixed(&lattice)?, Vec::new());
         // Something that lacks a space coordinate has no place in the region.
         if self.lacks_space(problem) {
             nodes.extend(0..points.count);
@@ -210,11 +228,12 @@ impl<'a> Sheet<'a> {
         }
         if nodes.is_empty() {
             lattice.move_into(&self.region)?;
-            points = lattice.points();
+            points = fixed(&lattice)?;
             nodes = self.region.rows_on(&points);
         }
         let is_cut = nodes.len() < points.count;
-        let outline = is_cut.then(|| lattice.outline(&self.region, &hull));
+        let outline =
+            (is_cut && !problem.has_chart()).then(|| lattice.outline(&self.region, &hull));
         if is_cut {
             points = points.select(&nodes);
         }

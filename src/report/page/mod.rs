@@ -26,6 +26,7 @@ use crate::reference::Reference;
 use crate::symbolic::Expr;
 use crate::train::steps;
 
+pub use figures::mode;
 pub use fit::fit;
 
 const MAX_TABLE_ROWS: usize = 100;
@@ -55,9 +56,12 @@ pub struct Run<'a> {
 }
 
 /// The page. What cannot be evaluated gets a remark in place of its plot.
-pub fn html(run: &Run, fit: Vec<Value>, model: &mut Model) -> String {
+pub fn html(run: &Run, [fit, modes]: [Vec<Value>; 2], model: &mut Model) -> String {
     let has_fit = !fit.is_empty();
-    let [solution, residuals] = figures::sample(run, model);
+    let [mut solution, residuals] = figures::sample(run, model);
+    if let Some(figures) = solution["figures"].as_array_mut() {
+        figures.extend(modes);
+    }
     let data = json!({
         "colours": { "sequential": VIRIDIS, "diverging": BLUE_TO_RED },
         "solution": solution,
@@ -157,7 +161,8 @@ fn headline(summary: &Summary) -> String {
         let cells = [it.rel_l2, it.rel_l2_centred, it.max].map(small);
         (name, cells.to_vec())
     });
-    let unknowns = summary.unknowns.0.iter().map(|(name, value)| {
+    let found = summary.found();
+    let unknowns = found.iter().map(|(name, value)| {
         (
             name,
             [
@@ -178,7 +183,9 @@ fn headline(summary: &Summary) -> String {
          <span class=\"remark\">{} · {:.1} s on {} · {} weights · loss {}</span></p>\n\
          <div class=\"tables\">{}{}{}{}</div>",
         escaped(&summary.headline()),
-        escaped(summary.advice.as_deref().unwrap_or_default()),
+        escaped(
+            &Vec::from_iter(summary.advice.clone().into_iter().chain(summary.binding())).join("; ")
+        ),
         steps(summary.steps),
         summary.seconds,
         summary.device,

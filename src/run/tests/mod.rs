@@ -63,6 +63,7 @@ fn job(text: &str, yaml: &str) -> Job {
     overrides.apply(&mut settings).unwrap();
     Job {
         config: None,
+        start: None,
         spec,
         problem,
         settings,

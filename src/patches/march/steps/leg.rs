@@ -147,7 +147,7 @@ impl<'a> Leg<'a> {
                 return Ok(Attempt::Stopped);
             }
             let (order, length) = (self.history.order, self.history.length);
-            let weights = match self.solve(shop)? {
+            let mut weights = match self.solve(shop)? {
                 Solve::Found(weights) => weights,
                 Solve::Stopped => return Ok(Attempt::Stopped),
                 Solve::Diverged
@@ -165,6 +165,8 @@ impl<'a> Leg<'a> {
                     continue;
                 }
             };
+            // Nothing holds a pressure's level, so each prediction would carry it further.
+            self.system.space.level(setup, &mut weights);
             if self.taken == 0 && self.steps.tries < MOST_LEG_TRIES {
                 let changes = self.first_changes(shop, &weights)?;
                 if !changes.is_empty() {

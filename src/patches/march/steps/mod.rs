@@ -59,6 +59,7 @@ impl Setup {
             .filter(|term| term.kind == TermKind::Initial);
         self.varying > 2
             && problem.marches()
+            && !problem.has_impulse()
             && self.orders[0] == 1
             && self.forms.iter().all(|form| form.kernel.joins.is_empty())
             && (0..self.fields()).all(|field| {

@@ -2,11 +2,13 @@
 
 use crate::diagnostic::{Diagnostic, Result, Span};
 use crate::geometry::{Domain, Shape};
+use crate::problem::chart::Drawn;
 use crate::problem::expr::arguments::positional;
 use crate::problem::expr::lowering::Lowering;
 use crate::problem::expr::value::Rank;
 use crate::problem::fault::{Check, Fault, fail, list};
 use crate::problem::names::scope::Kind;
+use crate::symbolic::Expr;
 use crate::syntax::ast::{self, AddOp, Argument, ArgumentKind, ExprKind, Name, Text};
 
 /// Each simple shape's name, model arguments, and the space dimensions that it may have.
@@ -66,7 +68,7 @@ impl<'a> Lowering<'a> {
             ExprKind::Call {
                 function,
                 arguments,
-            } => placed(self.solid(function, arguments, e)?),
+            } => self.solid(function, arguments, e),
             ExprKind::Sum(first, rest) => {
                 rest.iter()
                     .try_fold(self.shape(first)?, |so_far, (op, next)| {
@@ -126,15 +128,9 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    /// The inner error says that the arguments' values make no valid shape.
-    fn solid(
-        &mut self,
-        function: &Name,
-        arguments: &'a [Argument],
-        e: &ast::Expr,
-    ) -> Check<Result<Shape>> {
+    fn solid(&mut self, function: &Name, arguments: &'a [Argument], e: &ast::Expr) -> Check<Shape> {
         let name = function.text.as_str();
-        let Some(&(_, model, dimensions)) = SOLIDS.iter().find(|solid| solid.0 == name) else {
+        let Some(&(name, model, dimensions)) = SOLIDS.iter().find(|solid| solid.0 == name) else {
             let error =
                 Diagnostic::error("shape", format!("`{name}` makes no shape")).at(function.span);
             let names = SOLIDS.map(|solid| solid.0);
@@ -157,66 +153,69 @@ impl<'a> Lowering<'a> {
         }
         let usage = format!("write `{name}({model})`");
         let given: Option<Vec<_>> = arguments.iter().map(positional).collect();
-        let mut numbers = |e, rank| self.numbers(e, rank, &usage);
-        let (point, number) = (Rank::Vector(d), Rank::Scalar);
-        Ok(
-            match (name, given.unwrap_or_default().as_slice(), stl_file(e)) {
-                ("interval", [lo, hi], _) => {
-                    Shape::cuboid(&numbers(lo, number)?, &numbers(hi, number)?)
-                }
-                ("rectangle" | "cuboid", [lo, hi], _) => {
-                    Shape::cuboid(&numbers(lo, point)?, &numbers(hi, point)?)
-                }
-                ("disk" | "ball", [centre, radius], _) => {
-                    Shape::ellipsoid(numbers(centre, point)?, numbers(radius, number)?.repeat(d))
-                }
-                ("ellipse", [centre, radii], _) => {
-                    Shape::ellipsoid(numbers(centre, point)?, numbers(radii, point)?)
-                }
-                ("cylinder", [base, top, radius], _) => {
-                    let [base, top] = [numbers(base, point)?, numbers(top, point)?]
-                        .map(|end| [end[0], end[1], end[2]]);
-                    Shape::cylinder(base, top, numbers(radius, number)?[0])
-                }
-                ("polygon", [vertices], _) => Shape::polygon(
-                    numbers(vertices, Rank::Matrix(0, 2))?
-                        .as_chunks()
-                        .0
-                        .to_vec(),
-                ),
-                (.., Some(file)) => match self.scope.shapes.meshes.get(&file.text) {
-                    Some(mesh) => Ok(mesh.clone().ok_or(Fault::Known)?),
-                    None => {
-                        let help = format!(
-                            "write `shape part = stl(\"{}\")`, and use that name here",
-                            file.text
-                        );
-                        return fail("shape", e.span, "an expression cannot read a file", help);
-                    }
-                },
-                _ => {
-                    return fail(
-                        "arguments",
-                        e.span,
-                        format!("these are not the arguments of `{name}`"),
-                        usage,
+        let (point, number, given) = (Rank::Vector(d), Rank::Scalar, given.unwrap_or_default());
+        let ranks: &[Rank] = match name {
+            "interval" => &[number; 2],
+            "disk" | "ball" => &[point, number],
+            "cylinder" => &[point, point, number],
+            "polygon" => &[Rank::Matrix(0, 2)],
+            "stl" => &[],
+            _ => &[point; 2],
+        };
+        let mut sizes = Vec::new();
+        let shape = match stl_file(e) {
+            Some(file) => match self.scope.shapes.meshes.get(&file.text) {
+                Some(mesh) => mesh.clone().ok_or(Fault::Known)?,
+                None => {
+                    let help = format!(
+                        "write `shape part = stl(\"{}\")`, and use that name here",
+                        file.text
                     );
+                    return fail("shape", e.span, "an expression cannot read a file", help);
                 }
             },
-        )
+            None if given.len() == ranks.len() && !ranks.is_empty() => {
+                let mut numbers = Vec::new();
+                for (e, &rank) in given.into_iter().zip(ranks) {
+                    let own = self.sizes(e, rank, &usage)?;
+                    let (parts, values): (Vec<Expr>, Vec<f64>) = own
+                        .iter()
+                        .map(|&part| self.at_rest(part, e.span))
+                        .collect::<Check<_>>()?;
+                    sizes.push(parts);
+                    numbers.push(values);
+                }
+                solid_of(name, &numbers).map_err(|error| error.at(e.span))?
+            }
+            None => {
+                return fail(
+                    "arguments",
+                    e.span,
+                    format!("these are not the arguments of `{name}`"),
+                    usage,
+                );
+            }
+        };
+        let drawn = Drawn {
+            name,
+            sizes,
+            shape: shape.clone(),
+            span: e.span,
+        };
+        match self.scope.shapes.is_settled {
+            true => self.require_followed(&drawn)?,
+            false => self.drawn.push(drawn),
+        }
+        Ok(shape)
     }
 
-    /// A constant of some rank. A matrix may have any number of rows, and a written `0` is the origin.
-    fn numbers(&mut self, e: &'a ast::Expr, rank: Rank, usage: &str) -> Check<Vec<f64>> {
-        const HELP: &str = "use only numbers and `const`s here";
-        if let Some(name) = self.reads(e)?.variable {
-            let message = format!("a shape must be constant, but `{}` varies", name.text);
-            return fail("not-constant", name.span, message, HELP);
-        }
+    /// A real value of some rank. A matrix may have any number of rows, and a written `0` is the origin.
+    fn sizes(&mut self, e: &'a ast::Expr, rank: Rank, usage: &str) -> Check<Vec<Expr>> {
+        self.reads(e)?;
         let value = self.numeric(e)?;
         let wanted = match (value.rank, rank) {
             (_, Rank::Vector(length)) if e.kind == ExprKind::Number(0.0) => {
-                return Ok(vec![0.0; length]);
+                return Ok(vec![Expr::ZERO; length]);
             }
             (Rank::Matrix(rows, _), Rank::Matrix(_, columns)) => Rank::Matrix(rows, columns),
             (_, Rank::Matrix(..)) => {
@@ -232,15 +231,30 @@ impl<'a> Lowering<'a> {
                 usage,
             );
         }
-        match value
-            .parts
-            .iter()
-            .map(|&part| self.graph.value(part))
-            .collect::<Option<Vec<f64>>>()
-        {
-            Some(numbers) if numbers.len() == wanted.size() => Ok(numbers),
-            _ => fail("not-constant", e.span, "a shape needs real constants", HELP),
+        match value.is_complex() {
+            false => Ok(value.parts.to_vec()),
+            true => fail(
+                "not-constant",
+                e.span,
+                "a shape needs real numbers",
+                "take the `real` part",
+            ),
         }
+    }
+}
+
+/// The simple shape with this name and these arguments.
+pub fn solid_of(name: &str, numbers: &[Vec<f64>]) -> Result<Shape> {
+    let first = &numbers[0];
+    match name {
+        "disk" | "ball" => Shape::ellipsoid(first.clone(), numbers[1].repeat(first.len())),
+        "ellipse" => Shape::ellipsoid(first.clone(), numbers[1].clone()),
+        "cylinder" => {
+            let [base, top] = [first, &numbers[1]].map(|end| [end[0], end[1], end[2]]);
+            Shape::cylinder(base, top, numbers[2][0])
+        }
+        "polygon" => Shape::polygon(first.as_chunks().0.to_vec()),
+        _ => Shape::cuboid(first, &numbers[1]),
     }
 }
 

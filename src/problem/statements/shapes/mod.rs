@@ -8,13 +8,14 @@ use rustc_hash::FxHashMap;
 
 use crate::diagnostic::{Diagnostic, Result};
 use crate::geometry::{Coordinate, Domain, Points, Region, Shape};
+use crate::problem::chart::{Drawn, Rest};
 use crate::problem::fault::{Check, Fault, fail};
 use crate::problem::names::scope::{Id, Kind, Scope};
-use crate::problem::{Checker, Problem};
+use crate::problem::{Checker, Field, Problem};
 use crate::symbolic::{Expr, Graph, Node};
 use crate::syntax::ast::{self, ExprKind, Name, StatementKind};
 use lowering::stl_file;
-pub use lowering::{is_shape_name, solids};
+pub use lowering::{is_shape_name, solid_of, solids};
 
 /// What a spec's shapes stand for.
 #[derive(Clone, Default)]
@@ -28,6 +29,12 @@ pub struct Shapes {
     meshes: FxHashMap<String, Option<Shape>>,
     /// For each field component that lives on a shape.
     homes: FxHashMap<usize, Shape>,
+    /// The values at which shapes are drawn.
+    pub rest: Rest,
+    /// The simple shapes in the domain, the named shapes and the fields' own.
+    pub drawn: Vec<Drawn>,
+    /// Whether those are all known. Any later one must keep its place under their chart.
+    is_settled: bool,
 }
 
 /// The operands of a shape's `+`, `-` and `&`.
@@ -100,7 +107,7 @@ pub fn fields_in(graph: &Graph, roots: &[Expr]) -> Vec<usize> {
 
 impl Checker<'_> {
     /// Gives each shape its value, in an `order` in which it follows those that it reads.
-    pub fn shapes(&mut self, order: &[Id], coordinates: Option<&[Coordinate]>) {
+    pub fn shapes(&mut self, order: &[Id], coordinates: Option<&[Coordinate]>, fields: &[Field]) {
         self.scope.shapes.enclosure = coordinates.map(Domain::new);
         for &id in order {
             let symbol = &self.scope.symbols[id];
@@ -132,6 +139,12 @@ impl Checker<'_> {
                 }
             }
         }
+        let chart = self.chart(fields);
+        self.scope.chart = self.faults.keep(chart).unwrap_or_else(|| {
+            self.scope.shapes.domain = None;
+            None
+        });
+        self.scope.shapes.is_settled = true;
     }
 
     fn domain(&mut self) -> Check<Domain> {
@@ -217,7 +230,10 @@ impl Checker<'_> {
 
     pub fn shape(&mut self, e: &ast::Expr) -> Check<Shape> {
         self.read_meshes(e);
-        self.lowering()?.shape(e)
+        let mut lowering = self.lowering()?;
+        let (shape, drawn) = (lowering.shape(e), lowering.drawn);
+        self.scope.shapes.drawn.extend(drawn);
+        shape
     }
 }
 
