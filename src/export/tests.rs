@@ -98,7 +98,7 @@ fn bisection_counts_the_entries_that_pass() {
 #[test]
 fn a_stored_model_keeps_its_names_and_its_spec() {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format2.safetensors");
-    let model = crate::run::load_model(&path).unwrap();
+    let mut model = crate::run::load_model(&path).unwrap();
     let bytes = onnx(&mut model, Precision::F64).unwrap().bytes;
     let file = proto::ModelProto::decode(&bytes[..]).unwrap();
     let (inputs, outputs) = (file.graph.input.iter(), file.graph.output.iter());

@@ -227,7 +227,7 @@ impl Batch {
             known_rows,
             runs,
             joins,
-            data: (patches.is_stepped && kernel.reads_time).then(|| data.clone()),
+            data: (patches.stepped.is_some() && kernel.reads_time).then(|| data.clone()),
             rate: None,
         })
     }

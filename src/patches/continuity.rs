@@ -60,6 +60,34 @@ pub fn conditions(problem: &Problem, graph: &mut Graph, residuals: &[Vec<Expr>])
             }
         }
     }
+    // A field of fewer coordinates may have its rate in a condition alone, as a front has.
+    for leaf in graph.field_leaves(&Vec::from_iter(
+        problem.terms.iter().flat_map(|term| term.residuals.clone()),
+    )) {
+        let Some((field, axes)) = graph
+            .field_read(leaf)
+            .map(|it| (it.0, it.1.axes().to_vec()))
+        else {
+            continue;
+        };
+        let mut equations = problem
+            .terms
+            .iter()
+            .zip(residuals)
+            .filter(|it| it.0.kind == TermKind::Equation)
+            .flat_map(|it| it.1.clone());
+        if problem.arguments_of(field).len() < problem.coordinates.len()
+            && (problem.has_chart() || equations.all(|e| !graph.field_leaves(&[e]).contains(&leaf)))
+        {
+            for (order, &axis) in axes.iter().enumerate() {
+                require(
+                    graph.field(field, Derivative::from_axes(&axes[..order])),
+                    axis,
+                    None,
+                );
+            }
+        }
+    }
     // A field that lacks a coordinate has a copy in each patch along it.
     for field in 0..problem.fields.len() {
         for axis in 0..problem.coordinates.len() {

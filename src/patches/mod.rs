@@ -8,6 +8,7 @@ mod batch;
 mod coarsen;
 mod continuity;
 mod estimate;
+mod family;
 mod features;
 mod fit;
 mod kernel;
@@ -50,6 +51,7 @@ use crate::plan::tuning::patches::*;
 
 use crate::settings::Precision;
 
+use family::Family;
 use fit::Shooting;
 pub use fit::Statistics;
 use march::March;
@@ -148,6 +150,7 @@ enum Method {
     Shooting(Shooting),
     Optimum(Box<Optimum>),
     Modes(Box<Modes>),
+    Family(Family),
 }
 
 pub struct Solver {
@@ -175,7 +178,11 @@ impl Solver {
                 problem,
                 ..posed.clone()
             });
-        let (setup, passes) = Setup::new(mirrored.as_ref().unwrap_or(posed), 0.0)?;
+        let (mut setup, mut passes) = Setup::new(mirrored.as_ref().unwrap_or(posed), 0.0)?;
+        let swept = tolerance.and_then(|_| setup.sweepable());
+        if let Some(axis) = swept {
+            (setup, passes) = Setup::new(&posed.swept(axis), 0.0)?;
+        }
         let noise = if precision == Precision::F32 {
             NOISE_IN_F32
         } else {
@@ -194,6 +201,7 @@ impl Solver {
         };
         let setup = &*shop.setup.clone();
         let method = match tolerance {
+            Some(_) if swept.is_some() => Method::Family(Family::new(&shop)),
             Some(_) if setup.problem.goal.is_some() => Method::Optimum(Optimum::new().into()),
             Some(_) if setup.problem.spectrum.is_some() => Method::Modes(Modes::new(setup).into()),
             Some(_) if setup.problem.marches() => Method::March(March::new(&shop).into()),
@@ -339,6 +347,7 @@ impl Solver {
             Method::Shooting(shooting) => shooting.round(shop, report, limits)?,
             Method::Optimum(optimum) => optimum.round(shop, solution, report, limits)?,
             Method::Modes(modes) => modes.round(shop, report, limits)?,
+            Method::Family(family) => family.round(shop, report, limits)?,
         };
         next.into_iter().for_each(|it| self.take(it));
         Ok(end)
@@ -433,6 +442,7 @@ impl Method {
         match self {
             Self::Steady(steady) => steady.mesh.clone(),
             Self::Modes(modes) => modes.mesh.clone(),
+            Self::Family(family) => family.mesh.clone(),
             Self::March(_) | Self::Shooting(_) | Self::Optimum(_) => {
                 let degrees = with_degree(
                     setup.first_degrees(),
@@ -451,6 +461,7 @@ impl Method {
             Self::Shooting(shooting) => shooting.is_sound(setup),
             Self::Optimum(optimum) => optimum.is_sound(setup),
             Self::Modes(modes) => modes.is_sound(setup),
+            Self::Family(family) => family.is_sound(setup),
         }
     }
 }

@@ -231,7 +231,7 @@ impl Space {
                 .map(|it| it.formula.clone())
                 .collect(),
             fields: setup.fields(),
-            is_stepped: leaves[0].degrees[0] == 0,
+            stepped: (leaves[0].degrees[0] == 0).then_some(0),
             tree,
             polynomials,
             size,

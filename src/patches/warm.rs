@@ -15,8 +15,8 @@ impl Setup {
         let mut mesh = Mesh::new(self.extent, self.first_degrees());
         (patches.extent == self.extent
             && patches.dimension == self.dimension
-            && !patches.is_stepped)
-            .then_some(())?;
+            && patches.stepped.is_none())
+        .then_some(())?;
         let mut open: Vec<(usize, Leaf)> = vec![(0, mesh.leaves()[0])];
         while let Some((mut branch, leaf)) = open.pop() {
             if let Branch::Plane { axis, at, children } = patches.tree[branch] {
@@ -108,7 +108,7 @@ impl Solver {
                 Ok(true)
             }
             Method::Optimum(_) => Ok(setup.problem.trial.named_unknowns().next().is_some()),
-            Method::March(_) | Method::Modes(_) => Ok(false),
+            Method::March(_) | Method::Modes(_) | Method::Family(_) => Ok(false),
         }
     }
 }

@@ -100,6 +100,12 @@ impl Findings {
         let advice = match verdict {
             Verdict::Solved => self.cause.clone(),
             Verdict::Rough | Verdict::Failed if self.is_noise => self.cause.clone(),
+            Verdict::Failed
+                if self.cause.is_some()
+                    && (problem.goal.is_some() || problem.spectrum.is_some()) =>
+            {
+                self.cause.clone()
+            }
             Verdict::Undetermined => Some(format!(
                 "the conditions leave {names} free; add an equation, a condition or data that fix the missing part"
             )),

@@ -71,7 +71,7 @@ impl PatchSession {
                 &start.unknowns(problem, &session.ansatz)?,
                 patches.as_deref(),
             )? {
-                session.plan.problem.notes.push("`--from` has no effect: a march, a free field's optimum and eigenvalues need no start".to_owned());
+                session.plan.problem.notes.push("`--from` has no effect: marches, families of shapes, eigenvalues and an optimum's free fields have starts of their own".to_owned());
             }
         }
         session.begin_stage()?;

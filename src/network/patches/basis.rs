@@ -24,7 +24,7 @@ pub fn shares(mode: Degrees, degrees: Degrees) -> [f64; AXES] {
 
 /// The modes of a polynomial with these degrees, from the constant outward.
 pub fn modes(degrees: Degrees) -> Arc<[Degrees]> {
-    remembered((degrees, false), || {
+    remembered((degrees, None), || {
         let mut all = vec![[0; AXES]];
         for axis in 0..AXES {
             let raised = |mode: &Degrees| {
@@ -39,16 +39,17 @@ pub fn modes(degrees: Degrees) -> Arc<[Degrees]> {
     })
 }
 
-/// For each degree in time in turn, all the modes in space.
-fn stepped_modes(degrees: Degrees) -> Arc<[Degrees]> {
-    remembered((degrees, true), || {
-        let in_space = &modes(with_degree(degrees, 0, 0));
-        let at = |degree| {
-            in_space
-                .iter()
-                .map(move |&mode| with_degree(mode, 0, degree))
-        };
-        (0..=degrees[0]).flat_map(at).collect()
+/// For each degree along an axis in turn, all the modes across it.
+fn stepped_modes(degrees: Degrees, axis: usize) -> Arc<[Degrees]> {
+    remembered((degrees, Some(axis)), || {
+        let across = &modes(with_degree(degrees, axis, 0));
+        (0..=degrees[axis])
+            .flat_map(|degree| {
+                across
+                    .iter()
+                    .map(move |&mode| with_degree(mode, axis, degree))
+            })
+            .collect()
     })
 }
 
@@ -57,8 +58,8 @@ pub fn with_degree(mut degrees: Degrees, axis: usize, degree: u8) -> Degrees {
     degrees
 }
 
-fn remembered(key: (Degrees, bool), make: impl Fn() -> Vec<Degrees>) -> Arc<[Degrees]> {
-    type Known = FxHashMap<(Degrees, bool), Arc<[Degrees]>>;
+fn remembered(key: (Degrees, Option<usize>), make: impl Fn() -> Vec<Degrees>) -> Arc<[Degrees]> {
+    type Known = FxHashMap<(Degrees, Option<usize>), Arc<[Degrees]>>;
     static KNOWN: LazyLock<RwLock<Known>> = LazyLock::new(Default::default);
     if let Some(modes) = KNOWN
         .read()
@@ -91,12 +92,12 @@ impl Polynomial {
         }
     }
 
-    /// One that has every mode in space at each degree in time.
-    pub fn stepped(bounds: Cell, degrees: Degrees, offset: usize) -> Self {
+    /// One that has every mode across an axis at each degree along it.
+    pub fn stepped(bounds: Cell, (degrees, axis): (Degrees, usize), offset: usize) -> Self {
         Self {
             bounds,
             degrees,
-            modes: stepped_modes(degrees),
+            modes: stepped_modes(degrees, axis),
             offset,
         }
     }

@@ -42,8 +42,8 @@ pub struct Patches {
     /// The curved surfaces across which a coefficient or a source jumps.
     pub switches: Vec<Formula>,
     pub fields: usize,
-    /// Whether its polynomials are [`Polynomial::stepped`].
-    pub is_stepped: bool,
+    /// The axis along which its polynomials are [`Polynomial::stepped`], if they are.
+    pub stepped: Option<usize>,
     /// By patch, then field, with their weights in that order. A field may miss a patch.
     pub polynomials: Vec<Option<Polynomial>>,
     /// The number of weights.

@@ -11,7 +11,7 @@ pub struct Outline {
     /// Each coordinate's two ends, and whether it is periodic.
     axes: Vec<(f64, f64, bool)>,
     fields: usize,
-    is_stepped: bool,
+    stepped: Option<usize>,
     switches: Vec<Formula>,
 }
 
@@ -36,7 +36,7 @@ impl Patches {
         let outline = Outline {
             axes: (0..self.dimension).map(axis).collect(),
             fields: self.fields,
-            is_stepped: self.is_stepped,
+            stepped: self.stepped,
             switches: self.switches.clone(),
         };
         let branch = |branch: &Branch| match *branch {
@@ -77,12 +77,13 @@ impl Patches {
         let Outline {
             axes,
             fields,
-            is_stepped,
+            stepped,
             switches,
         } = outline;
         let (dimension, count) = (axes.len(), polynomials.len().checked_div(fields)?);
         let is_sound = (1..=AXES).contains(&dimension)
             && count * fields == polynomials.len()
+            && stepped.is_none_or(|axis| axis < dimension)
             && !tree.is_empty();
         (is_sound && switches.iter().all(|it| it.is_sound(dimension))).then_some(())?;
         let below = |value: f64, end: usize| {
@@ -120,12 +121,10 @@ impl Patches {
                 bounds[axis] = Interval::new(own[0], own[1]);
                 degrees[axis] = below(own[2], usize::from(MOST_DEGREE) + 1)? as u8;
             }
-            let new = if is_stepped {
-                Polynomial::stepped
-            } else {
-                Polynomial::new
+            let polynomial = match stepped {
+                Some(axis) => Polynomial::stepped(bounds, (degrees, axis), size),
+                None => Polynomial::new(bounds, degrees, size),
             };
-            let polynomial = new(bounds, degrees, size);
             size = polynomial.range().end;
             Some(Some(polynomial))
         };
@@ -142,7 +141,7 @@ impl Patches {
             tree,
             switches,
             fields,
-            is_stepped,
+            stepped,
             polynomials,
             size,
         })

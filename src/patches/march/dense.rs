@@ -60,7 +60,7 @@ impl Projection<'_> {
             bounds[0] = time;
             let own = Polynomial::stepped(
                 bounds,
-                with_degree(polynomial.degrees, 0, degree as u8),
+                (with_degree(polynomial.degrees, 0, degree as u8), 0),
                 weights.len(),
             );
             patches.polynomials[patch * patches.fields + field] = Some(own);

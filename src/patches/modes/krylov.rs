@@ -151,7 +151,7 @@ pub fn nearest(
     pencil: &mut Pencil,
     guesses: &[Vec<f64>],
     count: usize,
-    (tolerance, limits): (f64, &Limits),
+    (tolerance, most_restarts, limits): (f64, usize, &Limits),
 ) -> Result<Option<Vec<Pair>>> {
     let (mut basis, mut random, most) = (
         Basis::default(),
@@ -183,6 +183,8 @@ pub fn nearest(
                 Vector::sum(&basis.vectors, own),
                 Vector::sum(&basis.images, own),
             );
+            // The image has less of the stiff modes, whose residuals are large.
+            let weights = residual.weights.clone();
             residual.add(-re, &vector);
             if *im != 0.0 {
                 residual.add(*im, &Vector::sum(&basis.vectors, other));
@@ -203,13 +205,13 @@ pub fn nearest(
             pairs.extend((index < count && square.is_normal()).then(|| Pair {
                 value: pencil.shift + re / square,
                 imaginary: -im / square,
-                weights: vector.weights,
+                weights,
                 residual: share,
             }));
         }
         sweeps += 1;
         let is_full = basis.vectors.len() + next.len() > most;
-        if next.is_empty() || basis.vectors.len() == size || is_full && restarts == RESTARTS {
+        if next.is_empty() || basis.vectors.len() == size || is_full && restarts == most_restarts {
             return Ok(Some(pairs));
         }
         if is_full {

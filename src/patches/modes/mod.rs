@@ -148,18 +148,27 @@ impl Modes {
             (None, Some(near)) if near != 0.0 => {
                 spectrum.linear(near) * (1.0 - CLUSTER * PLACES_IN_GAP[0])
             }
-            (None, near) => -pencil.stiffest()? * if near.is_some() { DEPENDENT } else { 1.0 },
+            (None, near) => {
+                pencil.far_below()? * if near.is_some() { ITERATION_SHARE } else { 1.0 }
+            }
         };
         for attempt in 1.. {
             let (is_first, is_last) = (self.shift.is_none(), attempt == MOST_SHIFTS);
             let tolerance = if is_first {
-                CLUSTER * ITERATION_SHARE
+                ITERATION_SHARE
             } else {
                 (ITERATION_SHARE * self.indicated.min(1.0)).max(ROUNDING)
             };
             let Some(mut pairs) = pencil
                 .factor(shift, limits)?
-                .then(|| krylov::nearest(&mut pencil, &starts, count, (tolerance, limits)))
+                .then(|| {
+                    krylov::nearest(
+                        &mut pencil,
+                        &starts,
+                        count,
+                        (tolerance, if is_first { 0 } else { RESTARTS }, limits),
+                    )
+                })
                 .transpose()?
                 .flatten()
             else {

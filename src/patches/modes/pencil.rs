@@ -117,19 +117,37 @@ impl<'a> Pencil<'a> {
         weights
     }
 
-    /// About the largest eigenvalue of the mesh, which is taken to be larger in size than the lowest.
-    pub fn stiffest(&mut self) -> Result<f64> {
-        let (rest, loaded, unit) = self.states(&self.noise(&mut Random::new(0)))?;
-        let ratios = self.system.blocks.iter().map(|block| {
-            let [own, mut change] =
-                [&rest, &loaded].map(|state| self.system.at_nodes(block, state, None).concat());
-            add_scaled(&mut change, -1.0, &own);
-            unit * (inner(&own, &own) / inner(&change, &change)).sqrt()
-        });
-        Ok(ratios
-            .filter(|it| it.is_normal())
-            .reduce(f64::max)
-            .unwrap_or(1.0))
+    /// A value below the lowest eigenvalue: the lowest potential, which is `A 1/B 1`, less a typical `A/B` for noise.
+    pub fn far_below(&mut self) -> Result<f64> {
+        let (setup, system, mut ratios) = (
+            &*self.shop.setup.clone(),
+            self.system,
+            [Vec::new(), Vec::new()],
+        );
+        for (weights, ratios) in [
+            system.space.fit(setup, |_, points| vec![1.0; points.len()]),
+            self.noise(&mut Random::new(0)),
+        ]
+        .iter()
+        .zip(&mut ratios)
+        {
+            let (rest, loaded, unit) = self.states(weights)?;
+            for block in &system.blocks {
+                let [own, other] =
+                    [&rest, &loaded].map(|state| system.at_nodes(block, state, None).concat());
+                ratios.extend(
+                    own.iter()
+                        .zip(other)
+                        .filter(|it| (it.0 - it.1).abs() > DEPENDENT * it.0.abs())
+                        .map(|(own, other)| unit * own / (own - other))
+                        .filter(|it| it.is_normal()),
+                );
+            }
+        }
+        let [potentials, mut sizes] = ratios;
+        sizes.sort_by(|a, b| a.abs().total_cmp(&b.abs()));
+        Ok(potentials.into_iter().fold(0.0, f64::min)
+            - sizes.get(sizes.len() / 2).map_or(1.0, |it| it.abs()))
     }
 
     /// Says whether it was not stopped.

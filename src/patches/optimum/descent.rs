@@ -441,6 +441,9 @@ impl<'a> Descent<'a> {
                 );
                 self.place.clone_from(&now.place);
             }
+            if now.place.iter().any(|at| at.abs() > FARTHEST) {
+                break;
+            }
             if is_stuck && !is_fresh {
                 self.known = 0;
                 continue;

@@ -201,17 +201,20 @@ impl Optimum {
         let moved = change(setup, &before, &after);
         let Trial { solution: next, .. } = last;
         let mut own = trials.report.clone();
-        let share = if setup.has_waves() {
-            1.0
-        } else {
+        // A series converges about as fast as it has done.
+        let share = if !setup.has_waves() {
             SHARE_OF_CHANGE
+        } else if self.round > 1 {
+            (moved / self.change).clamp(SHARE_OF_CHANGE.powi(2), 1.0)
+        } else {
+            1.0
         };
         let solves = own.error().unwrap_or(1.0);
         own.errors
             .iter_mut()
             .for_each(|error| *error = error.max(misses).max(share * moved));
         (own.share_of_change, own.active) = (share, descent.active(&trials));
-        let is_infeasible = ending == Ending::Infeasible;
+
         own.cause = match ending {
             Ending::Infeasible => {
                 Some("no choice within reach meets all the constraints and conditions".to_owned())
@@ -246,8 +249,11 @@ impl Optimum {
             Some(error) if error <= tolerance => Some(End::Converged),
             _ => (is_last
                 || !own.free.is_empty()
-                || self.round > 1 && !is_infeasible && ending != Ending::Settled)
-                .then_some(End::Stalled),
+                || ending == Ending::Unsettled
+                    && (self.round > 1
+                        || moved.is_nan()
+                        || after.iter().any(|it| it.abs() > FARTHEST)))
+            .then_some(End::Stalled),
         };
         *self = Self {
             round: self.round + 1,

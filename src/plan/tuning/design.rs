@@ -1,4 +1,12 @@
-//! The constants of optima and eigenvalues. Arrays are by the number of coordinates, from one.
+//! The constants of families, optima and eigenvalues. Arrays are by the number of coordinates, from one.
+
+// Families of shapes
+
+/// The first degree along the parameter. It is doubled while its error is over this share of the mesh's.
+pub const FAMILY_DEGREE: usize = 2;
+pub const FAMILY_SHARE: f64 = 0.5;
+/// The time of a solve goes with this power of its weights.
+pub const COST_POWER: f64 = 1.3;
 
 // Optima
 
@@ -24,6 +32,8 @@ pub const HALVINGS: usize = 12;
 pub const KEPT_CURVATURE: f64 = 0.2;
 /// The steps of one round. A cost that still falls after them has no least value in reach.
 pub const MOST_STEPS: usize = 150;
+/// Nor has one that takes an unknown this many times its scale away.
+pub const FARTHEST: f64 = 1e15;
 /// A point without slope is left by this step along any unknown in which the cost curves down.
 pub const OFF_SADDLE: f64 = 0.1;
 /// A constraint that varies with the coordinates is held at so many points, and checked at four times as many.
@@ -45,7 +55,7 @@ pub const LEAST_BASIS: usize = 80;
 pub const BASIS_PER_MODE: usize = 6;
 pub const RESTARTS: usize = 6;
 /// A mode is iterated until its residual is this share of the last error of the mesh.
-pub const ITERATION_SHARE: f64 = 1e-3;
+pub const ITERATION_SHARE: f64 = 1e-4;
 /// The shift comes up from far below by this factor on its distance, at most so often.
 pub const APPROACH: f64 = 0.1;
 pub const MOST_SHIFTS: usize = 40;

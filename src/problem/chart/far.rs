@@ -51,8 +51,9 @@ impl Far {
     /// The true place of a fixed coordinate, which before the fold is `near`.
     pub fn apply(self, graph: &mut Graph, fixed: Expr, near: Expr) -> Expr {
         let ((share, is_near), end) = (self.share(graph, fixed), graph.number(1.0 + NEARLY));
-        let left = graph.sub(end, share);
-        let lengths = graph.div(share, left);
+        // Written as a sum, the divisor would look like that of a narrow peak.
+        let (back, left) = (graph.neg(share), graph.sub(share, end));
+        let lengths = graph.div(back, left);
         let far = self.place(graph, lengths);
         graph.select(is_near, near, far)
     }

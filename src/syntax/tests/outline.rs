@@ -146,6 +146,9 @@ pub fn statement(statement: &Statement) -> String {
         Kind::Guess { name, value } => defines("Guess", name, value),
         Kind::Exact { name, value } => defines("Exact", name, value),
         Kind::Output { name, value } => defines("Output", name, value),
+        Kind::Eigenvalue { .. } | Kind::Objective { .. } | Kind::Constraint { .. } => {
+            statement.keyword.text.clone()
+        }
         Kind::Time(coordinates) => axes("Time", coordinates),
         Kind::Space(coordinates) => axes("Space", coordinates),
         Kind::Parameter(coordinates) => axes("Parameter", coordinates),
