@@ -294,7 +294,7 @@ fn check_places_each_error_of_each_file() {
 fn every_shipped_spec_passes_check() {
     let folder = Folder::new();
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let files = ["specs", "examples"]
+    let files = ["specs", "examples", "examples/design"]
         .iter()
         .flat_map(|name| root.join(name).read_dir().unwrap());
     let paths = files.map(|file| file.unwrap().path());

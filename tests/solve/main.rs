@@ -1,5 +1,6 @@
 //! What `auto` delivers with no settings: right answers, honest verdicts, and fits with standard errors.
 
+mod design;
 mod fits;
 mod run;
 
