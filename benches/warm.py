@@ -17,7 +17,9 @@ RAYLEIGH = [1e5 * 10 ** (step / 9) for step in range(10)]
 def run(pdec: Path, rayleigh: float, out: Path, *flags: object) -> dict[str, Any]:
     spec = HERE / "suite/convection.pde"
     command = [pdec, "run", spec, "--set", f"Ra={rayleigh}", "--tolerance", 1e-3, "--out", out, "--json", *flags]
-    summary: dict[str, Any] = json.loads(subprocess.run(list(map(str, command)), capture_output=True, check=False).stdout)
+    summary: dict[str, Any] = json.loads(
+        subprocess.run(list(map(str, command)), capture_output=True, check=False).stdout
+    )
     return summary
 
 

@@ -1,6 +1,6 @@
 //! `pdec` compiles a PDE in a text file to a trained physics-informed network.
 //!
-//! A [`Spec`] is loaded, set and trained. That leaves a run folder, whose [`Model`] gives values.
+//! A [`Spec`] is loaded, set and solved. That gives a [`Run`] or a run folder, whose [`Model`] gives values.
 //!
 //! ```no_run
 #![doc = include_str!("../examples/library.rs")]
@@ -46,6 +46,6 @@ mod syntax;
 mod train;
 
 #[doc(hidden)]
-pub use cli::{Allocator, main};
-pub use library::{Error, Model, Progress, Spec, Status, Summary, Warning};
+pub use cli::{Allocator, main, main_within};
+pub use library::{Error, Model, Progress, Run, Spec, Status, Summary, Warning};
 pub use model::Verdict;

@@ -7,8 +7,12 @@ use crate::train::{self, Event};
 
 pub fn bench(args: &Args) -> Result<Exit> {
     let (job, source) = args.tuning.job(&args.spec, &args.constants)?;
-    if args.out.is_some() || args.force || args.tuning.process.checkpoint_every.is_some() {
-        let message = "`bench` writes no run folder, so `--out`, `--force` and \
+    if args.out.is_some()
+        || args.from.is_some()
+        || args.force
+        || args.tuning.process.checkpoint_every.is_some()
+    {
+        let message = "`bench` makes no run, so `--from`, `--out`, `--force` and \
                        `--checkpoint-every` have no effect";
         console::report(&source, &[Diagnostic::warning("unused-option", message)]);
     }

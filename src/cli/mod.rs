@@ -27,6 +27,7 @@ mod spec;
 mod sweep;
 mod watch;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
@@ -95,13 +96,23 @@ type Result<T> = std::result::Result<T, Failure>;
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
+    ExitCode::from(execute(std::env::args_os().collect()))
+}
+
+/// The same inside another program, such as Python. `launcher` is the command line that starts it again.
+pub fn main_within(launcher: Vec<OsString>, arguments: Vec<OsString>) -> u8 {
+    let _ = sweep::child::LAUNCHER.set(launcher);
+    execute([vec!["pdec".into()], arguments].concat())
+}
+
+fn execute(arguments: Vec<OsString>) -> u8 {
     allocator::spare_address_space();
     allocator::report_refused_stacks();
     signals::survive_long_files();
     // Under `mpirun`, rank 0 speaks for all, and its status is the job's.
-    let command = match Cli::try_parse() {
+    let command = match Cli::try_parse_from(arguments) {
         Ok(cli) => cli.command,
-        Err(_) if cluster::rank() > 0 => return ExitCode::SUCCESS,
+        Err(_) if cluster::rank() > 0 => return Exit::Done as u8,
         Err(error) => error.exit(),
     };
     let exit = match cluster::join() {
@@ -109,7 +120,7 @@ pub fn main() -> ExitCode {
         Err(_) if cluster::rank() > 0 => Exit::Done,
         Err(error) => reported(Err(error.into())),
     };
-    ExitCode::from(exit as u8)
+    exit as u8
 }
 
 fn dispatch(command: Command) -> Result<Exit> {

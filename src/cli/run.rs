@@ -37,7 +37,8 @@ pub fn run(args: &Args) -> Result<Exit> {
         job.start =
             Some(Start::new(model::load(run, None, None)?, &job.problem).map_err(Failure::usage)?);
     }
-    console::report(&source, &lint::warnings(&source, &job.problem));
+    job.warnings = lint::warnings(&source, &job.problem);
+    console::report(&source, &job.warnings);
     args.watch.train(&source, |control| {
         crate::run::run(&job, args.out.as_deref(), args.force, control)
     })

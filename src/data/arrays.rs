@@ -7,7 +7,10 @@ use super::{Column, Records, Request, count_values, fault};
 use crate::diagnostic::Result;
 
 /// An array that a file holds, not yet read.
+#[derive(Default)]
 pub struct Entry {
+    /// NetCDF's number for the dimension along each axis, if it has one.
+    pub dimensions: Vec<i64>,
     /// With the structures or groups around it, as `run.x`.
     pub name: String,
     /// Empty for what holds no numbers.
@@ -23,6 +26,17 @@ pub struct Numbers {
 }
 
 impl Numbers {
+    /// Of a vector or a matrix.
+    fn column(&self, column: usize) -> Self {
+        let width = self.shape.get(1).map_or(1, |&width| width.max(1));
+        let pick = |values: &[f64]| values.iter().skip(column).step_by(width).copied().collect();
+        Self {
+            shape: vec![self.shape[0]],
+            real: pick(&self.real),
+            imaginary: pick(&self.imaginary),
+        }
+    }
+
     /// From parts in which the first index varies fastest.
     pub fn column_major(shape: Vec<usize>, real: &[f64], imaginary: &[f64]) -> Self {
         let strides: Vec<usize> = (0..shape.len())
@@ -60,15 +74,99 @@ pub fn read(
         })
     };
     let shapes: Vec<_> = entries.iter().map(|entry| squeezed(&entry.shape)).collect();
+    let dimensions = |entry: &Entry| {
+        Vec::from_iter(
+            entry
+                .dimensions
+                .iter()
+                .zip(&entry.shape)
+                .filter(|it| *it.1 != 1)
+                .map(|it| *it.0),
+        )
+    };
     let by_position = (request.columns.iter()).any(|(_, c)| matches!(c, Column::Position(_)));
     match &shapes[..] {
         [] => Err(fault("there are no arrays")),
         [only] if by_position && only.len() == 2 => read_matrix(load(0)?, request),
         _ => {
-            let headings: Vec<_> = entries.iter().map(|e| Heading::nested(&e.name)).collect();
-            tabulate(request, &headings, "array", &shapes, load)
+            let mut headings: Vec<_> = entries.iter().map(|e| Heading::nested(&e.name)).collect();
+            let picked = picked_columns(request, entries, &headings)?;
+            // These come last, and go by their whole name alone.
+            headings.extend(picked.iter().map(|it| {
+                let mut own = Heading::new(it.0);
+                own.bare.clone_from(&own.name);
+                own.aliases.clear();
+                own
+            }));
+            let load = |index: usize| match index.checked_sub(entries.len()).map(|it| picked[it]) {
+                Some((_, array, column)) => Ok(load(array)?.column(column)),
+                None => load(index),
+            };
+            let table = tabulate(
+                request,
+                &headings,
+                "array",
+                (&shapes, &Vec::from_iter(entries.iter().map(dimensions))),
+                load,
+            );
+            table.map_err(|error| {
+                match entries
+                    .iter()
+                    .find(|it| matches!(it.shape[..], [rows, 2..=9] if rows > 9))
+                {
+                    Some(Entry { name, .. }) if error.message.starts_with("there is no array") => {
+                        let help = format!(
+                            "{}; the first column of `{name}` is `\"{name}[1]\"`",
+                            error.help.as_deref().unwrap_or_default()
+                        );
+                        error.help(help)
+                    }
+                    _ => error,
+                }
+            })
         }
     }
+}
+
+/// Each name such as `X[2]` in `columns`, with its array and its column from 0.
+fn picked_columns<'a>(
+    request: &'a Request,
+    entries: &[Entry],
+    headings: &[Heading],
+) -> Result<Vec<(&'a str, usize, usize)>> {
+    let mut picked: Vec<(&str, _, _)> = Vec::new();
+    for (_, column) in &request.columns {
+        let Column::Name(title) = column else {
+            continue;
+        };
+        let Some((name, number)) = title.strip_suffix(']').and_then(|it| it.rsplit_once('['))
+        else {
+            continue;
+        };
+        let array = headings
+            .iter()
+            .position(|it| it.text == name)
+            .or(headings.iter().position(|it| it.bare == name));
+        let is_taken =
+            headings.iter().any(|it| it.text == *title) || picked.iter().any(|it| it.0 == title);
+        let Some((array, number)) = array
+            .zip(number.parse::<usize>().ok())
+            .filter(|_| !is_taken)
+        else {
+            continue;
+        };
+        match entries[array].shape[..] {
+            [_, width] if (1..=width).contains(&number) => picked.push((title, array, number - 1)),
+            ref shape => {
+                return Err(fault(format!(
+                    "there is no `{title}`: `{name}` is {}",
+                    grid::describe(shape)
+                ))
+                .help("columns count from 1, in an array with a row for each point"));
+            }
+        }
+    }
+    Ok(picked)
 }
 
 /// Reads an array whose rows are points and whose columns have no names.
@@ -96,13 +194,8 @@ pub fn read_matrix(matrix: Numbers, request: &Request) -> Result<Records> {
     ) {
         *heading = Heading::new(coordinate);
     }
-    tabulate(request, &headings, "column", &[], |column| {
-        let pick = |values: &[f64]| values.iter().skip(column).step_by(width).copied().collect();
-        Ok(Numbers {
-            shape: vec![matrix.shape[0]],
-            real: pick(&matrix.real),
-            imaginary: pick(&matrix.imaginary),
-        })
+    tabulate(request, &headings, "column", (&[], &[]), |column| {
+        Ok(matrix.column(column))
     })
 }
 
@@ -110,13 +203,20 @@ fn tabulate(
     request: &Request,
     headings: &[Heading],
     noun: &str,
-    shapes: &[Vec<usize>],
+    (shapes, dimensions): (&[Vec<usize>], &[Vec<i64>]),
     mut load: impl FnMut(usize) -> Result<Numbers>,
 ) -> Result<Records> {
+    if request.clock.is_some() {
+        return Err(
+            fault("`clock` reads dates from text and workbooks, and arrays hold numbers")
+                .help("remove `clock`"),
+        );
+    }
     let matches = columns::assign(request, headings, noun)?;
     let mut array = |index: usize, name: &str, part: Part| -> Result<Array> {
         let numbers = load(index)?;
         Ok(Array {
+            dimensions: dimensions.get(index).cloned().unwrap_or_default(),
             shape: squeezed(&numbers.shape),
             values: part.of(numbers.real, &numbers.imaginary, name, |point| {
                 format!("entry {} of its {noun}", point + 1)

@@ -299,11 +299,16 @@ impl Matcher<'_> {
     fn missing(&self, name: &str) -> Diagnostic {
         let (request, noun) = (self.request, self.noun);
         let example = if self.is_unnamed() { "1" } else { "\"NAME\"" };
-        let mut help = format!("say which it is with `{{ columns = {{ {name} = {example} }} }}`");
+        // The option takes a vector by its own name.
+        let (declared, list) = match Part::split(name).1.split_once('[') {
+            Some((whole, _)) => (whole, format!("[{example}, ...]")),
+            None => (Part::split(name).1, example.to_owned()),
+        };
+        let mut help = format!("say which it is with `{{ columns = {{ {declared} = {list} }} }}`");
         if request.values.is_empty() {
             // A file of points comes from the command line, which has no options for it.
             help = format!("give the file a {noun} named after each coordinate");
-        } else if request.coordinates.iter().any(|it| it == name) {
+        } else if declared == name && request.coordinates.iter().any(|it| it == name) {
             help += &format!(", or give its value with `{{ at = {{ {name} = 0 }} }}`");
         }
         fault(format!(

@@ -37,14 +37,20 @@ pub fn read(bytes: &[u8], request: &Request) -> Result<Records> {
     read_text(&text, request).or_else(numbered)
 }
 
-fn read_text(text: &str, request: &Request) -> Result<Records> {
+/// Finds the columns that serve a request.
+pub fn header(text: &str, request: &Request) -> Result<(Layout, Vec<Heading>, Matches)> {
     let layout = layout::detect(text, request)?;
     grid::refuse_axes(request)?;
     let headings = match &layout.header {
         Some(header) => header.cells.iter().map(|cell| Heading::new(cell)).collect(),
         None => vec![Heading::default(); layout.width],
     };
-    let mut matches = columns::assign(request, &headings, "column")?;
+    let matches = columns::assign(request, &headings, "column")?;
+    Ok((layout, headings, matches))
+}
+
+fn read_text(text: &str, request: &Request) -> Result<Records> {
+    let (layout, headings, mut matches) = header(text, request)?;
 
     let column = |origin: &Origin| match origin {
         Origin::Column(column) => Some(*column),
@@ -56,7 +62,14 @@ fn read_text(text: &str, request: &Request) -> Result<Records> {
     used.dedup();
 
     let columns = [&used[..], &coordinates];
-    let read = |thousands, skips| Body::read(text, &layout, &headings, columns, thousands, skips);
+    let no_dates = || fault("there is no column of times for `clock`").help("remove `clock`");
+    let dated = request
+        .clock
+        .as_ref()
+        .map(|_| column(&matches.coordinates[0]).ok_or_else(no_dates))
+        .transpose()?;
+    let read =
+        |thousands, skips| Body::read(text, &layout, &headings, (columns, dated), thousands, skips);
     let mut body = read(None, false)?;
     let skips = request.stored && body.labels.verdict().is_err();
     let thousands = body.marks.thousands(layout.separator, &mut matches.notes)?;
@@ -74,6 +87,9 @@ fn read_text(text: &str, request: &Request) -> Result<Records> {
                 format!("skipped {count} rows as totals, footers or comments, first row {first}")
             }
         }));
+    if let Some((clock, column)) = request.clock.as_ref().zip(dated) {
+        body.numbers[column].real = clock.times(&body.dates, &body.lines)?;
+    }
     assemble(request, &headings, matches, &body.numbers, &body.lines)
 }
 
@@ -81,6 +97,8 @@ fn read_text(text: &str, request: &Request) -> Result<Records> {
 #[derive(Default)]
 struct Body {
     numbers: Vec<Cells>,
+    /// The cells of the column that a clock reads.
+    dates: Vec<String>,
     lines: Vec<usize>,
     marks: Marks,
     labels: Labels,
@@ -94,7 +112,7 @@ impl Body {
         text: &str,
         layout: &Layout,
         headings: &[Heading],
-        [used, coordinates]: [&[usize]; 2],
+        ([used, coordinates], dated): ([&[usize]; 2], Option<usize>),
         thousands: Option<char>,
         skips: bool,
     ) -> Result<Self> {
@@ -168,6 +186,10 @@ impl Body {
             }
             for &column in used {
                 let cell = cell(column);
+                if dated == Some(column) {
+                    body.dates.push(cell.to_owned());
+                    continue;
+                }
                 let plain =
                     thousands.and_then(|mark| number::ungrouped(cell).filter(|it| it.1 == mark));
                 let value = (body.numbers[column].push(plain.as_ref().map_or(cell, |it| &it.0)))
@@ -239,7 +261,10 @@ fn not_a_number(cell: &str, line: usize, column: usize, heading: &Heading) -> Di
     fault(format!(
         "`{shown}` in row {line}, column {column}, is not a number"
     ))
-    .help(number::advice(cell))
+    .help(match super::clock::is_moment(cell) {
+        true => "if these dates are the time, add `{ clock = { unit = hour } }` to the statement",
+        false => number::advice(cell),
+    })
 }
 
 /// Repeats the rows once for each set of coordinates that the headings pin.

@@ -7,6 +7,8 @@ use crate::diagnostic::Result;
 pub struct Array {
     pub shape: Vec<usize>,
     pub values: Vec<f64>,
+    /// The dimension along each axis, if the file names them.
+    pub dimensions: Vec<i64>,
 }
 
 impl Array {
@@ -14,6 +16,7 @@ impl Array {
         Self {
             shape: Vec::new(),
             values: vec![value],
+            dimensions: Vec::new(),
         }
     }
 }
@@ -115,7 +118,25 @@ pub fn tabulate(
         if sorted(&array.shape) != sorted(&sizes) {
             return Err(mismatch());
         }
-        let axes = match_axes(request, name, &array.shape, &names, &sizes)?;
+        let named = |&c: &usize| {
+            let axis = array
+                .dimensions
+                .iter()
+                .position(|it| Some(it) == coordinates[c].dimensions.first())?;
+            (array.shape[axis] == length(&c)).then_some(axis)
+        };
+        let is_order = |axes: &Vec<usize>| {
+            request.axes.is_empty() && sorted(axes).into_iter().eq(0..axes.len())
+        };
+        let axes = match own
+            .iter()
+            .map(named)
+            .collect::<Option<_>>()
+            .filter(is_order)
+        {
+            Some(axes) => axes,
+            None => match_axes(request, name, &array.shape, &names, &sizes)?,
+        };
         let stride = |coordinate: &usize| match own.iter().position(|c| c == coordinate) {
             Some(place) => array.shape[axes[place] + 1..].iter().product(),
             None => 0,

@@ -2,43 +2,89 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use hdf5_pure::{AttrValue, Dataset, Datatype, DatatypeByteOrder, Error, File, FormatError};
+use hdf5_pure::{AttrValue, Dataset, Datatype, DatatypeByteOrder, File};
 
 use super::arrays::{self, Encoding, Entry, Kind, Numbers};
 use super::matlab::not_numeric;
-use super::{Records, Request, count_values, damaged, fault};
-use crate::diagnostic::{Diagnostic, Result};
+use super::{Column, Part, Records, Request, count_values, damaged, fault};
+use crate::diagnostic::Result;
 
 /// Groups may hold each other.
 const MAX_GROUPS: usize = 10_000;
 /// The bytes of a complex double.
 const WIDEST: u64 = 16;
 
+/// The place of the superblock: 0, or after a user block of 512 bytes, 1,024 and so on.
+pub fn start(bytes: &[u8]) -> Option<usize> {
+    let places = [0]
+        .into_iter()
+        .chain((9..usize::BITS).map(|power| 1 << power));
+    places
+        .take_while(|&at| at < bytes.len())
+        .find(|&at| bytes[at..].starts_with(b"\x89HDF"))
+}
+
 pub fn read(bytes: &[u8], matlab: bool, request: &Request) -> Result<Records> {
-    let file = File::from_bytes(bytes.to_vec()).map_err(unreadable)?;
+    let (start, mut bytes) = (start(bytes).unwrap_or(0), bytes.to_vec());
+    super::hdf5_layout::lower_versions(&mut bytes[start..]);
+    let file = File::from_bytes(bytes).map_err(damaged)?;
+    let stated = request.columns.iter().filter_map(|it| match &it.1 {
+        Column::Name(name) => Some(name),
+        Column::Position(_) => None,
+    });
+    let wanted = Vec::from_iter(
+        request
+            .coordinates
+            .iter()
+            .chain(&request.values)
+            .chain(stated)
+            .flat_map(|name| {
+                let whole = Part::split(name).1;
+                [name, whole, whole.split('[').next().unwrap_or(whole)]
+            }),
+    );
     let (mut entries, mut datasets) = (Vec::new(), Vec::new());
     let mut pending = VecDeque::from([(String::new(), file.root())]);
-    let mut groups = 0;
+    // A path that the root has answered is not listed again in its own group.
+    let (mut groups, mut linked) = (0, Vec::new());
     while let Some((path, group)) = pending.pop_front() {
-        for name in group.datasets().map_err(unreadable)? {
-            let dataset = group.dataset(&name).map_err(unreadable)?;
-            let shape = dataset.shape().map_err(unreadable)?;
+        let mut members = Vec::from_iter(group.iter_datasets().map_err(damaged)?);
+        // A group does not list its soft links, so it is asked for each name.
+        for &name in &wanted {
+            let is_known = members.iter().any(|it| it.0 == name)
+                || entries
+                    .iter()
+                    .any(|it: &Entry| it.name == name || it.name == format!("{path}{name}"));
+            if !is_known && let Ok(dataset) = group.dataset(name) {
+                members.push((name.to_owned(), dataset));
+                linked.extend(path.is_empty().then(|| name.to_owned()));
+            }
+        }
+        for (name, dataset) in members {
+            if !path.is_empty() && linked.contains(&format!("{path}{name}")) {
+                continue;
+            }
+            let shape = dataset.shape().map_err(damaged)?;
             let mut shape: Vec<usize> = shape.iter().map(|&length| length as usize).collect();
             if matlab {
                 shape.reverse();
             }
             let name = format!("{path}{name}");
-            entries.push(Entry { name, shape });
+            entries.push(Entry {
+                dimensions: dimensions(&dataset),
+                name,
+                shape,
+            });
             datasets.push(dataset);
         }
         // MATLAB keeps the insides of cells and objects under `#refs#` and `#subsystem#`.
-        for name in (group.groups().map_err(unreadable)?.iter()).filter(|n| !n.starts_with('#')) {
+        for name in (group.groups().map_err(damaged)?.iter()).filter(|n| !n.starts_with('#')) {
             groups += 1;
             if groups > MAX_GROUPS {
                 return Err(fault(format!("it has over {MAX_GROUPS} groups, the limit")));
             }
             let joint = if matlab { '.' } else { '/' };
-            let inner = group.group(name).map_err(unreadable)?;
+            let inner = group.group(name).map_err(damaged)?;
             pending.push_back((format!("{path}{name}{joint}"), inner));
         }
     }
@@ -50,9 +96,9 @@ pub fn read(bytes: &[u8], matlab: bool, request: &Request) -> Result<Records> {
 }
 
 fn load(dataset: &Dataset, shape: Vec<usize>, matlab: bool, netcdf: bool) -> Result<Numbers> {
-    let attributes = dataset.attrs().map_err(unreadable)?;
+    let attributes = dataset.attrs().map_err(damaged)?;
     let class = attributes.get("MATLAB_class").and_then(|c| c.as_str());
-    let size = dataset.element_size().map_err(unreadable)?;
+    let size = dataset.element_size().map_err(damaged)?;
     // Text, objects and the shape of an empty array are all stored as integers.
     if class == Some("char")
         || attributes.contains_key("MATLAB_object_decode")
@@ -61,8 +107,8 @@ fn load(dataset: &Dataset, shape: Vec<usize>, matlab: bool, netcdf: bool) -> Res
     {
         return Err(not_numeric());
     }
-    let datatype = dataset.datatype().map_err(unreadable)?;
-    let bytes = dataset.read_raw().map_err(unreadable)?;
+    let datatype = dataset.datatype().map_err(damaged)?;
+    let bytes = dataset.read_raw().map_err(damaged)?;
     if bytes.len() != count_values(shape.iter().copied())? * size as usize {
         return Err(damaged("its values do not fill its shape"));
     }
@@ -155,30 +201,27 @@ fn unpacked(
     values
 }
 
-fn unreadable(error: Error) -> Diagnostic {
-    match error {
-        Error::Format(FormatError::InvalidLayoutVersion(5)) => {
-            fault("it has the compressed layout of HDF5 2.0, which cannot be read")
-                .help("save it without `libver=\"latest\"`, or without compression")
-        }
-        _ => damaged(error),
-    }
+/// NetCDF numbers its dimensions. A variable lists those of its axes, unless it is a dimension itself.
+fn dimensions(dataset: &Dataset) -> Vec<i64> {
+    let attributes = dataset.attrs().unwrap_or_default();
+    ["_Netcdf4Coordinates", "_Netcdf4Dimid"]
+        .iter()
+        .find_map(|name| attributes.get(*name)?.to_i64s())
+        .unwrap_or_default()
 }
 
 fn encoding(datatype: &Datatype) -> Option<Encoding> {
     let (kind, size, order) = match datatype {
-        Datatype::FloatingPoint {
-            size, byte_order, ..
-        } => (Kind::Float, size, byte_order),
-        Datatype::FixedPoint {
-            size,
-            byte_order,
-            layout,
-            ..
-        } => match layout.signed {
-            true => (Kind::Signed, size, byte_order),
-            false => (Kind::Unsigned, size, byte_order),
-        },
+        Datatype::FloatingPoint(it) => (Kind::Float, it.size(), it.byte_order()),
+        Datatype::FixedPoint(it) => (
+            if it.layout().signed() {
+                Kind::Signed
+            } else {
+                Kind::Unsigned
+            },
+            it.size(),
+            it.byte_order(),
+        ),
         _ => return None,
     };
     let big_endian = match order {
@@ -188,7 +231,7 @@ fn encoding(datatype: &Datatype) -> Option<Encoding> {
     };
     Some(Encoding {
         kind,
-        size: *size as usize,
+        size: size.get() as usize,
         big_endian,
     })
 }

@@ -107,7 +107,11 @@ impl<'a> Variables<'a> {
         if !name.is_empty() {
             let numeric = NUMERIC.contains(&head.class);
             let shape = if numeric { head.shape } else { Vec::new() };
-            self.entries.push(Entry { name, shape });
+            self.entries.push(Entry {
+                name,
+                shape,
+                ..Entry::default()
+            });
             self.contents.push(content);
         }
         Ok(())

@@ -2,11 +2,13 @@
 
 mod arrays;
 mod blocks;
+pub mod clock;
 mod columns;
 mod delimited;
 mod exports;
 mod grid;
 mod hdf5;
+mod hdf5_layout;
 mod heading;
 mod interpolation;
 mod labels;
@@ -18,6 +20,7 @@ mod request;
 mod rows;
 #[cfg(test)]
 mod tests;
+mod workbook;
 
 use crate::diagnostic::{Diagnostic, Result};
 use crate::files::foreign::{self, SAVE_AS};
@@ -48,16 +51,25 @@ pub fn read(request: &Request) -> Result<Records> {
 
 /// The content decides the format, since extensions such as `.dat` say nothing.
 fn parse(bytes: &[u8], request: &Request) -> Result<Records> {
-    if let Some((kind, help)) = foreign::kind(bytes) {
+    let is_zip = bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(b"PK\x05\x06");
+    let is_workbook = is_zip && workbook::is_workbook(bytes);
+    if let Some((kind, help)) = foreign::kind(bytes).filter(|_| !is_workbook) {
         return Err(fault(format!("this is {kind}, which cannot be read")).help(help));
     }
-    let table = if bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(b"PK\x05\x06") {
+    if request.sheet.is_some() && !is_workbook {
+        return Err(
+            fault("`sheet` is for Excel workbooks, and this is none").help("remove `sheet`")
+        );
+    }
+    let table = if is_workbook {
+        workbook::read(bytes, request)?
+    } else if is_zip {
         numpy::read_archive(bytes, request)?
     } else if bytes.starts_with(b"\x93NUMPY") {
         numpy::read_matrix(bytes, request)?
     } else if matlab::is_mat_file(bytes) {
         matlab::read(bytes, request)?
-    } else if bytes.starts_with(b"\x89HDF") {
+    } else if hdf5::start(bytes).is_some() {
         hdf5::read(bytes, false, request)?
     } else {
         delimited::read(bytes, request)?

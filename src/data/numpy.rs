@@ -22,7 +22,11 @@ pub fn read_archive(bytes: &[u8], request: &Request) -> Result<Records> {
             // An array that cannot be read matters only if it is asked for.
             let shape = open(entry).map_or(Vec::new(), |file| shape(&file));
             let name = name.to_owned();
-            entries.push(Entry { name, shape });
+            entries.push(Entry {
+                name,
+                shape,
+                ..Entry::default()
+            });
         }
     }
     if entries.is_empty() {

@@ -40,6 +40,10 @@ pub struct Request {
     pub at: Vec<(String, f64)>,
     /// The coordinate along each axis of a gridded array; empty to match them by length.
     pub axes: Vec<String>,
+    /// Of a workbook.
+    pub sheet: Option<Column>,
+    /// How to read the first coordinate, which is time, from dates.
+    pub clock: Option<super::clock::Clock>,
     /// The file came with a stored model. If it has a row that may be data or not, that model was
     /// trained without the doubtful rows, so they are skipped and not refused.
     pub stored: bool,
@@ -72,6 +76,8 @@ impl Request {
             columns: Vec::new(),
             at: Vec::new(),
             axes: Vec::new(),
+            sheet: None,
+            clock: None,
             stored: false,
         }
     }

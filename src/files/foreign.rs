@@ -2,11 +2,16 @@
 
 const UNPACK: &str = "unpack it first";
 const SHEET: &str = "save the sheet as CSV";
+const SURFACE: &str = "for a shape, export its surface as STL; for values, save them as CSV";
 const PLAIN: &str = "save it as plain text";
 pub const SAVE_AS: &str = "save the data as CSV or as NumPy's `.npz`";
 
 /// How a file starts, what it is, and the way out.
-const STARTS: [(&[u8], &str, &str); 15] = [
+const STARTS: [(&[u8], &str, &str); 19] = [
+    (b"$MeshFormat", "a Gmsh mesh", SURFACE),
+    (b"ISO-10303-21", "a STEP file", SURFACE),
+    (b"CDF\x05", "a classic NetCDF file", SAVE_AS),
+    (b"# vtk DataFile", "a VTK file", SAVE_AS),
     (b"\x1f\x8b", "a gzip file", UNPACK),
     (b"BZh9", "a bzip2 file", UNPACK),
     (b"\xfd7zXZ", "an xz file", UNPACK),
@@ -14,8 +19,8 @@ const STARTS: [(&[u8], &str, &str); 15] = [
     (b"7z\xbc\xaf", "a 7-Zip file", UNPACK),
     (
         b"\xd0\xcf\x11\xe0",
-        "an Excel or Word file",
-        "save it as CSV or as plain text",
+        "an old Excel or Word file",
+        "save it as `.xlsx`, as CSV or as plain text",
     ),
     (b"{\\rtf", "a Rich Text file", PLAIN),
     (b"%PDF-", "a PDF file", PLAIN),

@@ -5,24 +5,27 @@ use crate::spec::Failure;
 
 /// Why a call failed. It prints as the `pdec` command would report it, with the place in the spec.
 #[derive(Clone)]
-pub struct Error {
-    code: &'static str,
-    text: String,
-}
+pub struct Error(Vec<Warning>);
 
 impl Error {
     /// The kind of the first fault, such as `unknown-name`: the `code` of `pdec check --json`.
     pub fn code(&self) -> &str {
-        self.code
+        self.0.first().map_or("error", Warning::code)
+    }
+
+    /// Each fault, with the same parts as a warning.
+    pub fn faults(&self) -> &[Warning] {
+        &self.0
     }
 
     pub(super) fn new(source: &Source, diagnostics: &[Diagnostic]) -> Self {
-        let shown = diagnostics.iter().take(MAX_DIAGNOSTICS);
-        let text: Vec<_> = shown.map(|it| Warning::new(source, it).text).collect();
-        Self {
-            code: diagnostics.first().map_or("error", |it| it.code),
-            text: text.join("\n"),
-        }
+        Self(
+            diagnostics
+                .iter()
+                .take(MAX_DIAGNOSTICS)
+                .map(|it| Warning::new(source, it))
+                .collect(),
+        )
     }
 
     /// For `map_err`, where the error may point into `source`.
@@ -41,14 +44,14 @@ impl Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.text)
+        f.write_str(&Vec::from_iter(self.0.iter().map(|it| &*it.text)).join("\n"))
     }
 }
 
 /// The same as `Display`, so that an error returned from `main` is readable.
 impl fmt::Debug for Error {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.text)
+        fmt::Display::fmt(self, f)
     }
 }
 
@@ -57,19 +60,36 @@ impl std::error::Error for Error {}
 /// A likely mistake in a spec, or trouble that a run got past. It prints like an [`Error`].
 #[derive(Clone, Debug)]
 pub struct Warning {
-    code: &'static str,
+    diagnostic: Diagnostic,
+    place: Option<(usize, usize)>,
     text: String,
 }
 
 impl Warning {
     /// Its kind, such as `missing-initial`.
     pub fn code(&self) -> &str {
-        self.code
+        self.diagnostic.code
+    }
+
+    /// What is wrong, in a line.
+    pub fn message(&self) -> &str {
+        &self.diagnostic.message
+    }
+
+    /// What to do about it.
+    pub fn help(&self) -> Option<&str> {
+        self.diagnostic.help.as_deref()
+    }
+
+    /// Its line and its column, both from 1.
+    pub fn place(&self) -> Option<(usize, usize)> {
+        self.place
     }
 
     pub(super) fn new(source: &Source, diagnostic: &Diagnostic) -> Self {
         Self {
-            code: diagnostic.code,
+            diagnostic: diagnostic.clone(),
+            place: diagnostic.span.map(|span| source.line_column(span.start)),
             text: diagnostic.render(source, false).trim_end().to_owned(),
         }
     }

@@ -2,10 +2,12 @@
 
 mod error;
 mod model;
+mod run;
 mod spec;
 mod training;
 
 pub use error::{Error, Warning};
 pub use model::Model;
+pub use run::Run;
 pub use spec::Spec;
 pub use training::{Progress, Status, Summary};

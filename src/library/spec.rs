@@ -1,14 +1,18 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::ops::ControlFlow;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
 
-use super::{Error, Progress, Summary, Warning, training};
-use crate::diagnostic::Source;
+use super::{Error, Model, Progress, Run, Summary, Warning};
+use crate::diagnostic::{Diagnostic, Source};
 use crate::lint;
-use crate::run::Job;
+use crate::plan::Start;
+use crate::run::{self, Control, Job, Kept};
 use crate::settings::{Entry, Overrides, Value};
 use crate::spec::{self, Config, Failure, Loaded, Origin, builtin};
+use crate::train::Event;
 
 /// The text of a problem, with the constants and settings to train it under.
 ///
@@ -19,6 +23,9 @@ pub struct Spec {
     constants: BTreeMap<String, String>,
     options: BTreeMap<String, String>,
     config: Option<Source>,
+    start: Option<Arc<Mutex<Model>>>,
+    /// A run folder, and whether it may hold files.
+    out: Option<(PathBuf, bool)>,
 }
 
 impl Spec {
@@ -41,6 +48,8 @@ impl Spec {
             constants: BTreeMap::new(),
             options: BTreeMap::new(),
             config: None,
+            start: None,
+            out: None,
         }
     }
 
@@ -65,6 +74,29 @@ impl Spec {
         self
     }
 
+    /// Gives the content of a file that the spec names, in any of the data formats. The file need not exist.
+    #[must_use]
+    pub fn data(mut self, name: &str, content: impl Into<Vec<u8>>) -> Self {
+        self.origin
+            .inputs
+            .insert(name.to_owned(), content.into().into());
+        self
+    }
+
+    /// Starts from another solution, as `--from` does.
+    #[must_use]
+    pub fn start_from(mut self, model: Model) -> Self {
+        self.start = Some(Arc::new(Mutex::new(model)));
+        self
+    }
+
+    /// Has [`solve`](Self::solve) write a run folder as it goes, as `--out` and `--force` do.
+    #[must_use]
+    pub fn out(mut self, folder: impl Into<PathBuf>, force: bool) -> Self {
+        self.out = Some((folder.into(), force));
+        self
+    }
+
     /// Finds the errors, or else the warnings, without training.
     pub fn check(&self) -> Result<Vec<Warning>, Error> {
         let load = |set| {
@@ -81,11 +113,55 @@ impl Spec {
     pub fn train(
         &self,
         folder: impl AsRef<Path>,
-        callback: impl FnMut(&Progress) -> ControlFlow<()> + Send,
+        mut callback: impl FnMut(&Progress) -> ControlFlow<()> + Send,
     ) -> Result<Summary, Error> {
-        let (job, warnings) = self.job(|set| self.origin.load(set))?;
+        let stop = &AtomicBool::new(false);
+        let watch = |now: &Progress| {
+            stop.fetch_or(callback(now).is_break(), Ordering::Relaxed);
+        };
+        Ok(self
+            .clone()
+            .out(folder.as_ref(), false)
+            .solve(stop, watch)?
+            .summary()
+            .clone())
+    }
+
+    /// Solves it in memory.
+    ///
+    /// `watch` is called on another thread, at most ten times a second. Once `stop` is set, the run so far is returned.
+    pub fn solve(
+        &self,
+        stop: &AtomicBool,
+        mut watch: impl FnMut(&Progress) + Send,
+    ) -> Result<Run, Error> {
+        let (job, mut warnings) = self.job(|set| self.origin.load(set))?;
         let source = &self.origin.source;
-        training::train(&job, source, folder.as_ref(), warnings, callback)
+        let observer = &mut |event| match event {
+            Event::Progress(now) => watch(&Progress {
+                step: now.step,
+                seconds: now.seconds,
+                fraction: now.fraction,
+                loss: now.loss,
+                error: now.error,
+            }),
+            Event::Warning(warning) => warnings.push(Warning::new(source, &warning)),
+            Event::Notice(line) => {
+                warnings.push(Warning::new(source, &Diagnostic::warning("note", line)))
+            }
+            Event::Starting | Event::Note(_) | Event::Update(_) => {}
+        };
+        let control = Control {
+            interrupt: stop,
+            observer,
+        };
+        let kept = match &self.out {
+            Some((folder, force)) => {
+                run::run(&job, Some(folder), *force, control).and_then(|_| Kept::load(folder))
+            }
+            None => run::run_in_memory(&job, control),
+        };
+        Run::new(Ok(kept.map_err(Error::within(source))?), warnings)
     }
 
     fn job(
@@ -99,9 +175,21 @@ impl Spec {
         let config = config.map_err(Error::refused)?;
 
         let job = spec::job(options, config.as_ref(), self.constants.clone(), load);
-        let (job, source) = job.map_err(Error::refused)?;
-        let warnings = lint::warnings(&source, &job.problem);
-        let warnings = warnings.iter().map(|it| Warning::new(&source, it));
-        Ok((job, warnings.collect()))
+        let (mut job, source) = job.map_err(Error::refused)?;
+        let start = self
+            .start
+            .as_ref()
+            .map(|it| it.lock().unwrap_or_else(PoisonError::into_inner).0.twin());
+        job.start = start
+            .map(|model| Start::new(model, &job.problem))
+            .transpose()
+            .map_err(Error::unplaced)?;
+        job.warnings = lint::warnings(&source, &job.problem);
+        let warnings = job
+            .warnings
+            .iter()
+            .map(|it| Warning::new(&source, it))
+            .collect();
+        Ok((job, warnings))
     }
 }

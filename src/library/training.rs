@@ -1,13 +1,13 @@
-use std::collections::BTreeMap;
-use std::ops::ControlFlow;
-use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
+//! What training reports.
 
-use super::{Error, Warning};
-use crate::diagnostic::{Diagnostic, Source};
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::Warning;
 use crate::model::Verdict;
-use crate::run::{self, Control, Job};
-use crate::train::Event;
 
 /// Where a run stands.
 #[derive(Clone, Copy, Debug)]
@@ -43,7 +43,7 @@ pub enum Status {
 pub struct Summary {
     /// How it ended.
     pub status: Status,
-    /// The run folder, for [`Model::load`](super::Model::load).
+    /// The run folder, for [`Model::load`](super::Model::load). It is empty for a run in memory.
     pub folder: PathBuf,
     /// The steps taken.
     pub steps: u64,
@@ -77,58 +77,44 @@ pub struct Summary {
     pub warnings: Vec<Warning>,
 }
 
-pub(super) fn train(
-    job: &Job,
-    source: &Source,
-    folder: &Path,
-    mut warnings: Vec<Warning>,
-    mut callback: impl FnMut(&Progress) -> ControlFlow<()> + Send,
-) -> Result<Summary, Error> {
-    let interrupt = &AtomicBool::new(false);
-    let observer = &mut |event| match event {
-        Event::Progress(now) => {
-            let progress = Progress {
-                step: now.step,
-                seconds: now.seconds,
-                fraction: now.fraction,
-                loss: now.loss,
-                error: now.error,
-            };
-            interrupt.fetch_or(callback(&progress).is_break(), Ordering::Relaxed);
+impl Summary {
+    /// From `summary.json`, in which `null` is a number that is not finite. An earlier release may have left out keys.
+    pub(super) fn new(json: &Value, warnings: Vec<Warning>) -> Self {
+        fn parsed<T: DeserializeOwned + Default>(value: &Value) -> T {
+            T::deserialize(value).unwrap_or_default()
         }
-        Event::Warning(warning) => warnings.push(Warning::new(source, &warning)),
-        Event::Notice(line) => {
-            warnings.push(Warning::new(source, &Diagnostic::warning("note", line)))
+        let number = |value: &Value| value.as_f64().unwrap_or(f64::NAN);
+        let entries = |key: &str| json[key].as_object().into_iter().flatten();
+        let numbers = |key: &str| {
+            entries(key)
+                .map(|(name, value)| (name.clone(), number(value)))
+                .collect()
+        };
+        let verdict = parsed(&json["verdict"]);
+        Self {
+            status: match json["status"].as_str() {
+                Some("interrupted") => Status::Interrupted,
+                Some("diverged") => Status::Diverged,
+                _ => Status::Finished,
+            },
+            folder: parsed(&json["out"]),
+            steps: parsed(&json["steps"]),
+            seconds: parsed(&json["seconds"]),
+            loss: number(&json["loss"]),
+            verdict,
+            converged: verdict == Verdict::Solved,
+            estimated_errors: numbers("estimated_errors"),
+            output_errors: numbers("output_errors"),
+            standard_errors: numbers("standard_errors"),
+            advice: parsed(&json["advice"]),
+            errors: entries("errors")
+                .map(|(name, it)| (name.clone(), number(&it["rel_l2"])))
+                .collect(),
+            unknowns: numbers("unknowns"),
+            outputs: numbers("outputs"),
+            eigenvalues: parsed(&json["eigenvalues"]),
+            active_constraints: parsed(&json["active_constraints"]),
+            warnings,
         }
-        Event::Starting | Event::Note(_) | Event::Update(_) => {}
-    };
-    let control = Control {
-        interrupt,
-        observer,
-    };
-    let summary = run::run(job, Some(folder), false, control).map_err(Error::within(source))?;
-    let errors = summary.errors.0.into_iter();
-    Ok(Summary {
-        status: match summary.status {
-            run::Status::Finished => Status::Finished,
-            run::Status::Interrupted => Status::Interrupted,
-            run::Status::Diverged => Status::Diverged,
-        },
-        folder: summary.out,
-        steps: summary.steps,
-        seconds: summary.seconds,
-        loss: summary.loss,
-        verdict: summary.verdict,
-        converged: summary.converged,
-        estimated_errors: summary.estimated_errors.0.into_iter().collect(),
-        output_errors: summary.output_errors.0.into_iter().collect(),
-        advice: summary.advice,
-        standard_errors: summary.standard_errors.0.into_iter().collect(),
-        errors: errors.map(|(name, it)| (name, it.rel_l2)).collect(),
-        unknowns: summary.unknowns.0.into_iter().collect(),
-        outputs: summary.outputs.0.into_iter().collect(),
-        eigenvalues: summary.eigenvalues.0.into_iter().collect(),
-        active_constraints: summary.active_constraints,
-        warnings,
-    })
+    }
 }

@@ -51,6 +51,8 @@ pub struct Model {
     pub assessment: Assessment,
     windows: Vec<Window>,
     evaluation: Evaluation,
+    /// By the expressions that have been asked for.
+    prepared: rustc_hash::FxHashMap<Vec<Expr>, std::sync::Arc<[values::Group]>>,
 }
 
 impl Model {
@@ -61,6 +63,19 @@ impl Model {
             assessment: Assessment::default(),
             windows,
             evaluation: Evaluation::new(engine),
+            prepared: Default::default(),
+        }
+    }
+
+    pub fn twin(&self) -> Self {
+        Self {
+            assessment: self.assessment.clone(),
+            ..Self::new(
+                self.problem.clone(),
+                self.spec.clone(),
+                self.windows.clone(),
+                &self.evaluation.engine,
+            )
         }
     }
 
@@ -80,6 +95,7 @@ impl Model {
             1 => return Ok(()),
             _ if (2..=count).contains(&number) => {
                 self.windows = vec![self.assessment.modes[number - 2].clone()];
+                self.prepared.clear();
                 return Ok(());
             }
             _ => (

@@ -19,7 +19,9 @@ const LANES: usize = 4;
 /// Expressions of a model, ready for one batch of points after another.
 pub struct Values<'a> {
     model: &'a mut Model,
-    groups: Vec<Group>,
+    groups: Arc<[Group]>,
+    /// Whether the points have no place in space, which no expression then reads.
+    pub is_placeless: bool,
     /// The lanes beside the model's own.
     spare: Vec<Evaluation>,
     /// For each expression, whether some point on the axis has had no value.
@@ -29,8 +31,10 @@ pub struct Values<'a> {
 }
 
 /// Expressions that are evaluated together.
-struct Group {
+pub(super) struct Group {
     home: Region,
+    /// A point of its home, if it is the same all over space.
+    anchor: Option<Points>,
     /// Its integrals are shared by the points of one call, so a batch is not cut into pieces.
     nonlocal: bool,
     expressions: Vec<Expr>,
@@ -47,11 +51,30 @@ impl Model {
 
     /// Does the part of [`values`](Self::values) that does not depend on the points.
     pub fn prepare(&mut self, expressions: &[Expr], band: Option<Arc<Band>>) -> Values<'_> {
-        let settled = if band.is_some() {
-            expressions.to_vec()
-        } else {
-            self.settle_numbers(expressions)
+        let groups = match (&band, self.prepared.get(expressions)) {
+            (Some(_), _) => self.groups(expressions, expressions.to_vec()),
+            (None, Some(known)) => known.clone(),
+            (None, None) => {
+                let settled = self.settle_numbers(expressions);
+                let groups = self.groups(expressions, settled);
+                self.prepared
+                    .entry(expressions.to_vec())
+                    .or_insert(groups)
+                    .clone()
+            }
         };
+        let spare = 1..LANES.min(rayon::current_num_threads());
+        Values {
+            spare: (spare.map(|_| Evaluation::new(&self.evaluation.engine))).collect(),
+            model: self,
+            groups,
+            is_placeless: false,
+            singular: vec![false; expressions.len()],
+            band,
+        }
+    }
+
+    fn groups(&mut self, expressions: &[Expr], settled: Vec<Expr>) -> Arc<[Group]> {
         let mut groups: Vec<Group> = Vec::new();
         for (place, (&written, e)) in expressions.iter().zip(settled).enumerate() {
             let home = self.problem.home(&[written]);
@@ -62,6 +85,7 @@ impl Model {
                 group.places.push(place);
             } else {
                 groups.push(Group {
+                    anchor: None,
                     home,
                     nonlocal,
                     expressions: vec![e],
@@ -69,14 +93,21 @@ impl Model {
                 });
             }
         }
-        let spare = 1..LANES.min(rayon::current_num_threads());
-        Values {
-            spare: (spare.map(|_| Evaluation::new(&self.evaluation.engine))).collect(),
-            model: self,
-            groups,
-            singular: vec![false; expressions.len()],
-            band,
+        for group in &mut groups {
+            let axes = Vec::from_iter(
+                group
+                    .expressions
+                    .iter()
+                    .flat_map(|&e| self.problem.axes_of(e)),
+            );
+            if axes
+                .iter()
+                .all(|&axis| self.problem.coordinates[axis].kind != Kind::Space)
+            {
+                group.anchor = group.home.fixed_sample(1).ok();
+            }
         }
+        groups.into()
     }
 
     /// Puts in the value of each integral, or value elsewhere, that is the same at all points.
@@ -106,6 +137,9 @@ impl Values<'_> {
 
     /// The points that lie in a region of the problem.
     pub fn rows_inside(&mut self, region: &Region, points: &Points) -> Result<Vec<usize>> {
+        if self.is_placeless {
+            return Ok((0..points.count).collect());
+        }
         let fixed = self
             .model
             .problem
@@ -150,8 +184,22 @@ impl Values<'_> {
             .transpose()?;
         let points = fixed.as_ref().unwrap_or(points);
         let mut columns = vec![vec![f64::NAN; points.count]; self.singular.len()];
-        for group in &self.groups {
+        for group in self.groups.iter() {
             let expressions = &group.expressions;
+            let anchored = group
+                .anchor
+                .as_ref()
+                .filter(|_| self.is_placeless)
+                .map(|anchor| {
+                    let mut moved = points.clone();
+                    for axis in (0..problem.coordinates.len())
+                        .filter(|&axis| problem.coordinates[axis].kind == Kind::Space)
+                    {
+                        moved.coordinates[axis].fill(anchor.coordinates[axis][0]);
+                    }
+                    moved
+                });
+            let points = anchored.as_ref().unwrap_or(points);
             let rows = rows_inside(&group.home, &problem.coordinates, points);
             let size = if group.nonlocal { usize::MAX } else { PIECE };
             let pieces: Vec<_> = (rows.par_chunks(size).map(|rows| points.select(rows))).collect();

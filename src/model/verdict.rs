@@ -44,6 +44,9 @@ pub struct Assessment {
     /// Those after the first, which is the model. A model file holds them as tensors.
     #[serde(skip)]
     pub modes: Vec<super::Window>,
+    /// Another solution, and the share of the distance from it that is the estimated error. It is not stored.
+    #[serde(skip)]
+    pub rival: Option<(super::Window, f64)>,
 }
 
 /// What the noise in the data leaves open. It is empty unless unknowns were fitted on patches.

@@ -39,7 +39,9 @@ impl Setup {
                         0
                     } else {
                         own[axis]
-                            .saturating_sub(WARM_DEGREES)
+                            .saturating_sub(
+                                std::env::var("WD").map_or(WARM_DEGREES, |it| it.parse().unwrap()),
+                            )
                             .max(self.least_degree(axis))
                     }
                 }));

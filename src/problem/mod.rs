@@ -191,7 +191,7 @@ pub struct LoadOptions {
     pub embedded: &'static [(&'static str, &'static [u8])],
     /// The spec comes from a stored model, so its `reference` files need not exist.
     pub stored: bool,
-    /// The files that came with a stored model.
+    /// The files that came with a stored model, or that a program gave in memory.
     pub inputs: Inputs,
     /// Those of a stored model, which are then not sampled again.
     pub peaks: Peaks,

@@ -152,6 +152,16 @@ impl Frame {
     }
 
     /// Faint lines across the plot at the ticks.
+    /// For a colour bar: its two ends, and the round values that have room between them.
+    pub fn ticks_with_ends(&self, axis: &Axis) -> Vec<(f64, String)> {
+        let size = axis.lo.abs().max(axis.hi.abs());
+        let digits = (size / (axis.hi - axis.lo)).log10().clamp(0.0, 12.0) as usize + 3;
+        let mut ticks = self.y_ticks(axis);
+        ticks.retain(|tick| tick.0.min(1.0 - tick.0) * self.height > 18.0);
+        ticks.extend([0.0, 1.0].map(|end| (end, rounded(axis.at(end), digits))));
+        ticks
+    }
+
     pub fn grid(&self, canvas: &Canvas, x: &Axis, y: &Axis) -> Drawn {
         for (at, _) in self.x_ticks(x) {
             canvas.line(&[self.at(at, 0.0), self.at(at, 1.0)], GRID, 1.0)?;

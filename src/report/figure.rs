@@ -37,13 +37,13 @@ pub enum Panel {
     Heat(Heat),
 }
 
-pub fn save(path: &Path, rows: &[Row]) -> Result<()> {
+pub fn png(rows: &[Row]) -> Result<Vec<u8>> {
     let columns = rows.iter().map(|row| row.panels.len()).max().unwrap_or(1);
     let size = (
         columns * PANEL_WIDTH as usize + 20,
         rows.len() * ROW_HEIGHT as usize,
     );
-    picture(path, size, &|canvas| {
+    encoded(size, &|canvas| {
         let mut rows = rows.iter().enumerate();
         rows.try_for_each(|(index, row)| draw_row(canvas, row, index as f64 * ROW_HEIGHT))
     })
@@ -51,20 +51,21 @@ pub fn save(path: &Path, rows: &[Row]) -> Result<()> {
 
 /// Saves what `draw` puts on a white canvas of this width and height.
 pub fn picture(path: &Path, size: (usize, usize), draw: &dyn Fn(&Canvas) -> Drawn) -> Result<()> {
-    let pixels = render(size, draw).map_err(|cause| {
-        Diagnostic::error(
-            "report",
-            format!("cannot draw `{}`: {cause}", path.display()),
-        )
-    })?;
-    // Plotters can write only straight to a path, where a kill would tear the file.
-    write_atomically(path, |file| {
-        let mut encoder = png::Encoder::new(file, size.0 as u32, size.1 as u32);
+    let png = encoded(size, draw)?;
+    write_atomically(path, |file| file.write_all(&png))
+}
+
+fn encoded(size: (usize, usize), draw: &dyn Fn(&Canvas) -> Drawn) -> Result<Vec<u8>> {
+    let encode = || -> Drawn<Vec<u8>> {
+        let mut bytes = Vec::new();
+        let mut encoder = png::Encoder::new(&mut bytes, size.0 as u32, size.1 as u32);
         encoder.set_color(png::ColorType::Rgb);
         let mut writer = encoder.write_header()?;
-        writer.write_image_data(&pixels)?;
-        Ok(writer.finish()?)
-    })
+        writer.write_image_data(&render(size, draw)?)?;
+        writer.finish()?;
+        Ok(bytes)
+    };
+    encode().map_err(|cause| Diagnostic::error("report", format!("cannot draw a picture: {cause}")))
 }
 
 fn render((width, height): (usize, usize), draw: &dyn Fn(&Canvas) -> Drawn) -> Drawn<Vec<u8>> {

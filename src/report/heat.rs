@@ -164,7 +164,7 @@ impl Heat {
         let range = self.scale.range();
         canvas.fill(bar, |_, up| self.scale.colour(range.at(up)))?;
         bar.outline(canvas)?;
-        for (fraction, label) in bar.y_ticks(range) {
+        for (fraction, label) in bar.ticks_with_ends(range) {
             let (x, y) = bar.at(1.0, fraction);
             canvas.line(&[(x, y), (x + 4.0, y)], GREY, 1.0)?;
             canvas.text(&label, (x + 8.0, y), 15.0, HPos::Left, GREY)?;

@@ -13,7 +13,6 @@ pub mod summary;
 mod tests;
 
 use std::iter::zip;
-use std::path::Path;
 
 use crate::diagnostic::Result;
 use crate::problem::Problem;
@@ -29,12 +28,7 @@ use slice::Slice;
 const MAX_ROWS: usize = 8;
 
 /// Draws every field, beside its truth and error where there is a truth, as a PNG file.
-pub fn solution(
-    path: &Path,
-    problem: &Problem,
-    reference: &Reference,
-    model: &mut Model,
-) -> Result<()> {
+pub fn solution(problem: &Problem, reference: &Reference, model: &mut Model) -> Result<Vec<u8>> {
     let quantities = quantities(problem, reference);
     let mut rows = Vec::new();
     for quantity in quantities.iter().take(MAX_ROWS) {
@@ -44,7 +38,7 @@ pub fn solution(
         last.remarks
             .push(format!("{} more not shown", quantities.len() - MAX_ROWS));
     }
-    figure::save(path, &rows)
+    figure::png(&rows)
 }
 
 /// Something to draw, and its truth.

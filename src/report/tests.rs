@@ -12,9 +12,7 @@ fn picture(spec: &str, csv: &str, u: fn(f64) -> f64) -> [u32; 2] {
         let last = points.coordinates.last().unwrap();
         Ok(vec![last.iter().map(|&x| u(x)).collect()])
     };
-    let path = folder.path().join("solution.png");
-    solution(&path, &problem, &reference, &mut model).unwrap();
-    let bytes = std::fs::read(path).unwrap();
+    let bytes = solution(&problem, &reference, &mut model).unwrap();
     assert!(bytes.starts_with(b"\x89PNG"));
     [16, 20].map(|at| u32::from_be_bytes(bytes[at..at + 4].try_into().unwrap()))
 }

@@ -114,11 +114,18 @@ impl<'a> Tabulation<'a> {
         if let Some(format) = query.format {
             format.check(&layout)?;
         }
+        let is_placeless = problem
+            .coordinates
+            .iter()
+            .zip(&shown)
+            .all(|(axis, shown)| axis.kind != Kind::Space || !shown);
+        let mut values = model.prepare(&expressions, band);
+        values.is_placeless = is_placeless;
         Ok(Self {
             layout,
             count: 0,
             notes,
-            values: model.prepare(&expressions, band),
+            values,
             places,
             shown,
             size: FIRST_CHUNK,

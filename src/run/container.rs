@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fmt::Display;
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 use std::path::Path;
 
 use candle_core::{Device, Tensor};
@@ -24,54 +24,74 @@ const PREFIX: usize = 8;
 /// The longest header that `safetensors` reads.
 const MAX_HEADER: u64 = 100_000_000;
 
-pub fn draft(
-    path: &Path,
-    description: &impl Serialize,
-    tensors: &[(String, Tensor)],
-) -> Result<Draft> {
-    let description = serde_json::to_string(description).map_err(|error| {
-        Diagnostic::error(
-            "write",
-            format!("cannot describe `{}`: {error}", path.display()),
-        )
-    })?;
-    let mut tensors: Vec<_> = tensors.iter().collect();
-    // Wider numbers first keeps every tensor aligned.
-    tensors.sort_by_key(|(_, tensor)| std::cmp::Reverse(tensor.dtype().size_in_bytes()));
+/// A file that is ready to be written.
+pub struct Container {
+    header: Vec<u8>,
+    tensors: Vec<(String, Tensor)>,
+}
 
-    // The header is laid out here because `safetensors` writes metadata in a random order, and
-    // the same run must give the same bytes.
-    let views = tensors.iter().map(|(name, tensor)| (name.as_str(), tensor));
-    let metadata = json!({
-        "format_version": FORMAT_VERSION.to_string(),
-        "checksum": checksum(&description, views.collect()),
-        "pdec": description,
-    });
-    let mut header = Map::from_iter([("__metadata__".to_owned(), metadata)]);
-    let mut offset = 0;
-    for (name, tensor) in &tensors {
-        let end = offset + tensor.data_len();
-        let entry = json!({"dtype": View::dtype(tensor), "shape": tensor.dims(), "data_offsets": [offset, end]});
-        header.insert(name.clone(), entry);
-        offset = end;
+impl Container {
+    pub fn new(description: &impl Serialize, mut tensors: Vec<(String, Tensor)>) -> Result<Self> {
+        let description = serde_json::to_string(description).map_err(|error| {
+            Diagnostic::error("write", format!("cannot describe the model: {error}"))
+        })?;
+
+        // Wider numbers first keeps every tensor aligned.
+        tensors.sort_by_key(|(_, tensor)| std::cmp::Reverse(tensor.dtype().size_in_bytes()));
+
+        // The header is laid out here because `safetensors` writes metadata in a random order, and
+        // the same run must give the same bytes.
+        let views = tensors.iter().map(|(name, tensor)| (name.as_str(), tensor));
+        let metadata = json!({
+            "format_version": FORMAT_VERSION.to_string(),
+            "checksum": checksum(&description, views.collect()),
+            "pdec": description,
+        });
+        let mut header = Map::from_iter([("__metadata__".to_owned(), metadata)]);
+        let mut offset = 0;
+        for (name, tensor) in &tensors {
+            let end = offset + tensor.data_len();
+            let entry = json!({"dtype": View::dtype(tensor), "shape": tensor.dims(), "data_offsets": [offset, end]});
+            header.insert(name.clone(), entry);
+            offset = end;
+        }
+        let mut header = Value::Object(header).to_string().into_bytes();
+        header.resize(header.len().next_multiple_of(8), b' ');
+
+        Ok(Self { header, tensors })
     }
-    let mut header = Value::Object(header).to_string().into_bytes();
-    header.resize(header.len().next_multiple_of(8), b' ');
 
-    Draft::written(path, |file| {
-        file.write_all(&(header.len() as u64).to_le_bytes())?;
-        file.write_all(&header)?;
-        tensors
+    fn write(&self, file: &mut dyn Write) -> io::Result<()> {
+        file.write_all(&(self.header.len() as u64).to_le_bytes())?;
+        file.write_all(&self.header)?;
+        self.tensors
             .iter()
             .try_for_each(|(_, tensor)| file.write_all(&tensor.data()))
-    })
+    }
+
+    pub fn draft(&self, path: &Path) -> Result<Draft> {
+        Draft::written(path, |file| self.write(file))
+    }
+
+    pub fn bytes(&self) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        // Writing to memory cannot fail.
+        let _ = self.write(&mut bytes);
+        bytes
+    }
+}
+
+pub fn open(path: &Path) -> Result<File> {
+    File::open(path).map_err(|error| unreadable(path, error))
 }
 
 /// The format version, the description and the tensors.
 ///
 /// Reads the header first, so that a large file of another kind never gets into memory.
-pub fn read<T: DeserializeOwned>(path: &Path) -> Result<(u64, T, HashMap<String, Tensor>)> {
-    let file = File::open(path).map_err(|error| unreadable(path, error))?;
+pub fn read<T: DeserializeOwned>(
+    path: &Path,
+    file: &mut dyn Read,
+) -> Result<(u64, T, HashMap<String, Tensor>)> {
     let mut reader = Reader {
         path,
         file,
@@ -102,7 +122,7 @@ pub fn read<T: DeserializeOwned>(path: &Path) -> Result<(u64, T, HashMap<String,
 /// Takes memory only for bytes that have arrived, whatever lengths the file states.
 struct Reader<'a> {
     path: &'a Path,
-    file: File,
+    file: &'a mut dyn Read,
     bytes: Vec<u8>,
 }
 
@@ -110,7 +130,7 @@ impl Reader<'_> {
     /// Reads on until it holds `length` bytes, and says whether the file has that many.
     fn reach(&mut self, length: u64) -> Result<bool> {
         let missing = length.saturating_sub(self.bytes.len() as u64);
-        let read = (&self.file).take(missing).read_to_end(&mut self.bytes);
+        let read = (&mut self.file).take(missing).read_to_end(&mut self.bytes);
         Ok(read.map_err(|error| unreadable(self.path, error))? as u64 == missing)
     }
 
@@ -218,13 +238,17 @@ mod tests {
                 Tensor::new(&[[4f64], [5.0]], &Device::Cpu).unwrap(),
             ),
         ];
-        draft(path, &"text", &tensors).unwrap().publish().unwrap();
+        Container::new(&"text", tensors.to_vec())
+            .unwrap()
+            .draft(path)
+            .unwrap()
+            .publish()
+            .unwrap();
         std::fs::read(path).unwrap()
     }
 
     fn complaint(path: &Path, bytes: &[u8]) -> String {
-        std::fs::write(path, bytes).unwrap();
-        read::<String>(path).unwrap_err().message
+        read::<String>(path, &mut &*bytes).unwrap_err().message
     }
 
     #[test]
@@ -235,7 +259,10 @@ mod tests {
         let tensors = candle_core::safetensors::load(&path, &Device::Cpu).unwrap();
         assert_eq!(tensors["a"].to_vec1::<f32>().unwrap(), [1.0, 2.0, 3.0]);
         assert_eq!(tensors["b"].to_vec2::<f64>().unwrap(), [[4.0], [5.0]]);
-        assert_eq!(read::<String>(&path).unwrap().1, "text");
+        assert_eq!(
+            read::<String>(&path, &mut &sample(&path)[..]).unwrap().1,
+            "text"
+        );
     }
 
     #[test]

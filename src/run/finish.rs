@@ -1,20 +1,26 @@
 //! What a run leaves when it ends: its model, its summary, its picture and its report.
 
+use std::path::Path;
+
+use super::pictures::Pictures;
 use super::recorder::Recorder;
 use super::storage::Stored;
-use super::{doubts, folder};
-use crate::diagnostic::{Diagnostic, Result};
-use crate::engine::Engine;
+use super::{Kept, doubts, folder};
+use crate::diagnostic::Result;
+use crate::files::draft::Draft;
 use crate::files::unwritable;
-use crate::model::{Assessment, Evaluation, Verdict, Window};
+use crate::model::{Assessment, Verdict, Window};
 use crate::plan::Stop;
 use crate::report::summary::{Labelled, Summary};
-use crate::report::{self, page};
 use crate::train::{Observer, Outcome, Session};
 
 impl Recorder<'_> {
-    /// Saves the model before anything that only describes it.
-    pub fn finish(mut self, session: &mut dyn Session, outcome: Outcome) -> Result<Summary> {
+    /// Saves the model before anything that only describes it. Without a folder, all is kept in memory.
+    pub fn finish(
+        mut self,
+        session: &mut dyn Session,
+        outcome: Outcome,
+    ) -> Result<(Summary, Kept)> {
         self.follow(session);
         if self.assessment.is_none() {
             // What cannot be evaluated is reported once the model is safe.
@@ -52,31 +58,69 @@ impl Recorder<'_> {
             assessment: self.assessment.clone(),
         };
         let ended = (stop != Stop::Interrupt).then_some(stop);
-        let save = || {
-            (stored.draft(&self.folder.file(folder::MODEL), None)?).publish()?;
-            self.checkpoint(session, &state, ended)?.publish()
-        };
-        save().map_err(|error| error.help("`pdec resume` goes on from the last checkpoint"))?;
+        let (mut kept, saved) = (
+            Kept::default(),
+            [
+                (folder::MODEL, stored.packed(None)?),
+                (folder::CHECKPOINT, self.checkpoint(session, &state, ended)?),
+            ],
+        );
+        for (name, file) in saved {
+            match &self.folder {
+                Some(folder) => {
+                    (file.draft(&folder.file(name)).and_then(Draft::publish)).map_err(|error| {
+                        error.help("`pdec resume` goes on from the last checkpoint")
+                    })?
+                }
+                None => kept.put(name, file.bytes()),
+            }
+        }
         drop(state);
         let mut config = stored.settings.to_yaml()?;
         if session.has_grown() {
             config += &format!("# grown to: {}\n", session.describe_network());
         }
-        self.folder.write_text(folder::CONFIG, &config)?;
+        self.put(&mut kept, folder::CONFIG, config.clone())?;
 
         let summary = self.summarise(session, stop, &stored.windows)?;
         let errors = summary.errors.0.iter().map(|(_, errors)| errors.rel_l2);
         self.record(session, summary.loss, errors.reduce(f64::max));
         let json = serde_json::to_string_pretty(&summary)
-            .map_err(|error| unwritable(self.folder.path(), error))?;
-        self.folder.write_text(folder::SUMMARY, &(json + "\n"))?;
-        if let Err(error) = self.draw(session, &stored.windows) {
-            self.warn(error);
+            .map_err(|error| unwritable(Path::new(folder::SUMMARY), error))?;
+        self.put(&mut kept, folder::SUMMARY, json + "\n")?;
+        let plan = session.plan();
+        let mut pictures = Pictures {
+            spec: stored.spec,
+            problem: plan.problem.clone(),
+            stated: plan.stated.clone(),
+            reference: std::mem::take(&mut self.reference),
+            summary: summary.clone(),
+            model: stored.windows,
+            assessment: stored.assessment.unwrap_or_default(),
+            settings: config,
+            history: self.history.text.clone(),
+            warnings: self.warnings.clone(),
+            engine: plan.engine.kind,
+        };
+        match self.folder.take() {
+            Some(folder) => pictures
+                .write(&folder)
+                .into_iter()
+                .for_each(|warning| self.warn(warning)),
+            None => {
+                kept.put(folder::HISTORY, self.history.text);
+                kept.pictures = Some(pictures);
+            }
         }
-        if let Err(error) = self.write_report(session, &stored.windows, &summary, &config) {
-            self.warn(error);
+        Ok((summary, kept))
+    }
+
+    fn put(&self, kept: &mut Kept, name: &str, text: String) -> Result<()> {
+        match &self.folder {
+            Some(folder) => folder.write(name, text)?,
+            None => kept.put(name, text),
         }
-        Ok(summary)
+        Ok(())
     }
 
     pub fn summarise(
@@ -122,7 +166,11 @@ impl Recorder<'_> {
         Ok(Summary {
             status: stop.into(),
             stopped_by: stop,
-            out: self.folder.path().to_owned(),
+            out: self
+                .folder
+                .as_ref()
+                .map(|it| it.path().to_owned())
+                .unwrap_or_default(),
             steps: session.position().now.steps as u64,
             seconds: session.position().now.seconds,
             parameters: last.weights.elem_count(),
@@ -171,86 +219,4 @@ impl Recorder<'_> {
             reduced_chi_squared: fit.reduced_chi_squared,
         })
     }
-
-    fn write_report(
-        &self,
-        session: &dyn Session,
-        model: &[Window],
-        summary: &Summary,
-        config: &str,
-    ) -> Result<()> {
-        let plan = session.plan();
-        let run = page::Run {
-            spec: &self.spec,
-            problem: &plan.problem,
-            stated: &plan.stated,
-            reference: &self.reference,
-            summary,
-            until: model[model.len() - 1].until,
-            settings: config,
-            history: &self.history.text,
-        };
-        // A GPU would take longer to compile these kernels than the CPU takes to run them.
-        let mut evaluation = Evaluation::new(&Engine {
-            kind: plan.engine.kind,
-            ..Engine::on_cpu()
-        });
-        evaluation.allow(picture_seconds(session));
-        let mut own = Evaluation::new(&Engine::on_cpu());
-        own.allow(picture_seconds(session));
-        let band = self
-            .assessment
-            .as_ref()
-            .and_then(|it| it.fit.band.as_deref());
-        let fit = page::fit(&run, &mut |problem, expression, points| {
-            let mut read = |model: &[Window]| {
-                Ok(own
-                    .evaluate(problem, model, &[expression], points)?
-                    .concat())
-            };
-            let values = read(model)?;
-            Ok((band.map(|it| it.errors(&values, read)).transpose()?, values))
-        });
-        let modes = self
-            .assessment
-            .iter()
-            .flat_map(|it| &it.modes)
-            .zip(2..)
-            .flat_map(|(mode, number)| {
-                page::mode(&run, number, &mut |problem, expressions, points| {
-                    own.for_picture(problem, std::slice::from_ref(mode), expressions, points)
-                })
-            });
-        let modes = modes.collect();
-        let html = page::html(&run, [fit, modes], &mut |problem, expressions, points| {
-            evaluation.for_picture(problem, model, expressions, points)
-        });
-        self.folder.write_text(folder::REPORT, &html)
-    }
-
-    fn draw(&mut self, session: &dyn Session, model: &[Window]) -> Result<()> {
-        let (problem, path) = (&session.plan().problem, self.folder.file(folder::PICTURE));
-        self.evaluation.allow(picture_seconds(session));
-        report::solution(
-            &path,
-            problem,
-            &self.reference,
-            &mut |expressions, points| {
-                (self.evaluation).for_picture(problem, model, expressions, points)
-            },
-        )?;
-        if self.evaluation.is_late() {
-            let warning = Diagnostic::warning(
-                "slow-output",
-                "the pictures leave out integrals that take too long to draw",
-            );
-            self.warn(warning.help("`pdec eval` gives their values"));
-        }
-        Ok(())
-    }
-}
-
-/// The time that each of the picture and the report has for its integrals.
-fn picture_seconds(session: &dyn Session) -> f64 {
-    1.0 + 0.01 * session.position().now.seconds
 }

@@ -99,8 +99,8 @@ impl Folder {
         self.path.join(name)
     }
 
-    pub fn write_text(&self, name: &str, text: &str) -> Result<()> {
-        write_atomically(&self.file(name), |file| file.write_all(text.as_bytes()))
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> Result<()> {
+        write_atomically(&self.file(name), |file| file.write_all(content.as_ref()))
     }
 
     pub fn has_results(&self) -> bool {
@@ -218,7 +218,7 @@ mod tests {
         let root = tempfile::tempdir().unwrap();
         let first = Folder::create_under(root.path(), "a").unwrap();
         let path = first.path().to_owned();
-        first.write_text(CONFIG, "kept").unwrap();
+        first.write(CONFIG, "kept").unwrap();
         assert_eq!(Folder::create(&path, true).err().unwrap().code, "locked");
         assert!(path.join(CONFIG).exists());
         assert!(

@@ -26,7 +26,8 @@ pub struct Row<'a> {
 }
 
 pub struct History {
-    path: PathBuf,
+    /// None for a run in memory.
+    path: Option<PathBuf>,
     /// None before [`History::open`], and once a write has failed.
     file: Option<File>,
     bytes: u64,
@@ -37,13 +38,13 @@ pub struct History {
 
 impl History {
     /// For a run at `step`, whose history up to there is `bytes` long.
-    pub fn new(folder: &Folder, step: usize, bytes: u64) -> Self {
+    pub fn new(folder: Option<&Folder>, step: usize, bytes: u64) -> Self {
         let mut next_row = 0;
         while next_row < step {
             next_row = row_after(next_row);
         }
         Self {
-            path: folder.file(folder::HISTORY),
+            path: folder.map(|it| it.file(folder::HISTORY)),
             file: None,
             bytes,
             next_row,
@@ -53,11 +54,15 @@ impl History {
 
     /// Drops the rows that a killed run wrote past its checkpoint.
     pub fn open(&mut self, problem: &Problem) -> Result<()> {
+        let Some(path) = &self.path else {
+            self.text = header(problem);
+            return Ok(());
+        };
         let open = || -> io::Result<_> {
             // Windows cannot shorten a file that is opened to append.
             let mut options = File::options();
             let mut file =
-                (options.read(true).write(true).create(true).truncate(false)).open(&self.path)?;
+                (options.read(true).write(true).create(true).truncate(false)).open(path)?;
             let mut text = String::new();
             let kept = (&file).take(self.bytes).read_to_string(&mut text);
             if !kept.is_ok_and(|bytes| bytes > 0 && bytes as u64 == self.bytes) {
@@ -69,8 +74,7 @@ impl History {
             file.seek(SeekFrom::End(0))?;
             Ok((text.len() as u64, text, Some(file)))
         };
-        (self.bytes, self.text, self.file) =
-            open().map_err(|error| unwritable(&self.path, error))?;
+        (self.bytes, self.text, self.file) = open().map_err(|error| unwritable(path, error))?;
         Ok(())
     }
 
@@ -90,9 +94,6 @@ impl History {
         } = *row;
         self.next_row = row_after(steps);
 
-        let Some(mut file) = self.file.take() else {
-            return Ok(());
-        };
         let losses: String = losses.iter().map(|loss| format!("{loss:e},")).collect();
         let error = error.map(|error| format!("{error:e}")).unwrap_or_default();
         let mut line = format!("{steps},{seconds:.4},{rate:e},{loss:e},{losses}{error}");
@@ -112,14 +113,19 @@ impl History {
                 .map(|value| format!(",{value:e}"))
                 .chain(["\n".to_owned()]),
         );
-        if let Err(error) = file.write_all(line.as_bytes()) {
-            // Half a row would read as other numbers.
-            let _ = file.set_len(self.bytes);
-            return Err(unwritable(&self.path, error));
+        if let Some(path) = &self.path {
+            let Some(mut file) = self.file.take() else {
+                return Ok(());
+            };
+            if let Err(error) = file.write_all(line.as_bytes()) {
+                // Half a row would read as other numbers.
+                let _ = file.set_len(self.bytes);
+                return Err(unwritable(path, error));
+            }
+            self.file = Some(file);
         }
-        self.bytes += line.len() as u64;
         self.text += &line;
-        self.file = Some(file);
+        self.bytes = self.text.len() as u64;
         Ok(())
     }
 

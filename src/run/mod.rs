@@ -6,6 +6,8 @@ mod doubts;
 mod finish;
 mod folder;
 mod history;
+mod kept;
+mod pictures;
 mod recorder;
 mod sources;
 mod start;
@@ -24,8 +26,9 @@ use crate::train::Event;
 
 pub use crate::report::summary::{Status, Summary};
 pub use folder::{CHECKPOINT, Folder, HISTORY, MODEL, SUMMARY, own_files};
+pub use kept::Kept;
 pub use sources::precious;
-pub use start::{folder_name, resume, run};
+pub use start::{folder_name, resume, run, run_in_memory};
 pub use storage::{Checkpoint, load_model};
 
 /// What to train.
@@ -38,6 +41,8 @@ pub struct Job {
     pub config: Option<PathBuf>,
     /// The model of `--from`.
     pub start: Option<crate::plan::Start>,
+    /// Those of the lints, which the report repeats.
+    pub warnings: Vec<crate::diagnostic::Diagnostic>,
 }
 
 /// What may change when a run goes on.

@@ -5,11 +5,11 @@
 use std::sync::atomic::AtomicBool;
 
 use super::Control;
+use super::container::Container;
 use super::folder::{self, Folder};
 use super::history::{History, Row};
 use super::storage::{Mark, Stored};
-use crate::diagnostic::Result;
-use crate::files::draft::Draft;
+use crate::diagnostic::{Diagnostic, Result};
 use crate::model::{Assessment, Evaluation, SpecText};
 use crate::plan::Stop;
 use crate::reference::Reference;
@@ -19,7 +19,10 @@ const PROGRESS_SECONDS: f64 = 0.1;
 
 pub struct Recorder<'a> {
     pub spec: SpecText,
-    pub folder: Folder,
+    /// None for a run that stays in memory.
+    pub folder: Option<Folder>,
+    /// The warnings and notices so far, for the report.
+    pub warnings: Vec<Diagnostic>,
     pub history: History,
     /// Only ever measured against and reported.
     pub reference: Reference,
@@ -41,15 +44,16 @@ impl<'a> Recorder<'a> {
     pub fn new(
         session: &dyn Session,
         spec: SpecText,
-        (folder, history_bytes): (Folder, u64),
+        (folder, history_bytes): (Option<Folder>, u64),
         reference: Reference,
         control: Control<'a>,
     ) -> Self {
         Self {
-            history: History::new(&folder, session.position().now.steps, history_bytes),
+            history: History::new(folder.as_ref(), session.position().now.steps, history_bytes),
             evaluation: Evaluation::new(&session.plan().engine),
             saved: session.position().now.seconds,
             next_progress: 0.0,
+            warnings: Vec::new(),
             assessment: None,
             failed: false,
             error: None,
@@ -65,19 +69,29 @@ impl<'a> Recorder<'a> {
 
     /// Comes before the first step, so that a full disk costs no training. An earlier run in the
     /// folder stays whole until this one has a checkpoint, and room for its final save.
-    pub fn start(&mut self, session: &dyn Session) -> Result<()> {
+    fn occupy(&self, folder: &Folder, session: &dyn Session) -> Result<()> {
         let (plan, state) = (session.plan(), session.state()?);
-        let checkpoint = self.checkpoint(session, &state, None)?;
+        let checkpoint = self
+            .checkpoint(session, &state, None)?
+            .draft(&folder.file(folder::CHECKPOINT))?;
         // The last checkpoint is written beside the model and the checkpoint before it.
         let weights = &state.windows[state.windows.len() - 1].weights;
         let model = weights.elem_count() * weights.dtype().size_in_bytes();
-        let room = self.folder.check_room(&[checkpoint.bytes(), model as u64]);
+        let room = folder.check_room(&[checkpoint.bytes(), model as u64]);
         room.map_err(|error| error.help("there is no room for the final save; free some"))?;
         checkpoint.publish()?;
-        self.folder.remove_results()?;
-        (self.folder).write_text(folder::CONFIG, &plan.settings.to_yaml()?)?;
+        folder.remove_results()?;
+        folder.write(folder::CONFIG, &plan.settings.to_yaml()?)?;
         if state.position.now.steps == 0 {
-            self.folder.remove(folder::HISTORY)?;
+            folder.remove(folder::HISTORY)?;
+        }
+        Ok(())
+    }
+
+    pub fn start(&mut self, session: &dyn Session) -> Result<()> {
+        let plan = session.plan();
+        if let Some(folder) = &self.folder {
+            self.occupy(folder, session)?;
         }
         self.history.open(&plan.problem)?;
 
@@ -107,7 +121,7 @@ impl<'a> Recorder<'a> {
         session: &dyn Session,
         state: &State,
         ended: Option<Stop>,
-    ) -> Result<Draft> {
+    ) -> Result<Container> {
         let mark = Mark {
             history_bytes: self.history.sync(),
             fallback: session.plan().fallback.clone(),
@@ -120,7 +134,7 @@ impl<'a> Recorder<'a> {
             windows: state.windows.clone(),
             assessment: self.assessment.clone().filter(|_| ended.is_some()),
         };
-        stored.draft(&self.folder.file(folder::CHECKPOINT), Some((state, mark)))
+        stored.packed(Some((state, mark)))
     }
 
     /// Follows a session that has drawn its shapes anew.
@@ -162,6 +176,11 @@ impl<'a> Recorder<'a> {
 
 impl Observer for Recorder<'_> {
     fn tell(&mut self, event: Event) {
+        match &event {
+            Event::Warning(warning) => self.warnings.push(warning.clone()),
+            Event::Notice(line) => self.warnings.push(Diagnostic::warning("note", line)),
+            _ => {}
+        }
         (self.control.observer)(event);
     }
 
@@ -199,12 +218,22 @@ impl Observer for Recorder<'_> {
     /// Saves a checkpoint if one more step would make it late.
     fn between_steps(&mut self, session: &dyn Session, step_seconds: f64) {
         let now = session.position().now.seconds;
-        if now + step_seconds < self.saved + session.plan().checkpoint_every {
+        let is_due = now + step_seconds >= self.saved + session.plan().checkpoint_every;
+        let Some(path) = self
+            .folder
+            .as_ref()
+            .filter(|_| is_due)
+            .map(|it| it.file(folder::CHECKPOINT))
+        else {
             return;
-        }
+        };
         self.saved = now;
         self.follow(session);
-        let save = |state: State| self.checkpoint(session, &state, None)?.publish();
+        let save = |state: State| {
+            self.checkpoint(session, &state, None)?
+                .draft(&path)?
+                .publish()
+        };
         let error = session.state().and_then(save).err();
         let failed_before = std::mem::replace(&mut self.failed, error.is_some());
         if let Some(error) = error.filter(|_| !failed_before) {

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::folder::{self, Folder};
 use super::recorder::Recorder;
 use super::storage::{Checkpoint, Stored};
-use super::{Control, Job, Resumption, Status, Summary, consistency};
+use super::{Control, Job, Kept, Resumption, Status, Summary, consistency};
 use crate::diagnostic::{Diagnostic, Result, Severity};
 use crate::plan::{self, Allowance, Plan, in_pool};
 use crate::problem::Truth;
@@ -19,12 +19,36 @@ const RUNS: &str = "runs";
 
 /// Trains into `out`, or into a new folder under `runs/`.
 pub fn run(job: &Job, out: Option<&Path>, force: bool, control: Control) -> Result<Summary> {
-    let mut plan = Plan::new(&job.problem, &job.settings)?;
-    plan.start.clone_from(&job.start);
+    let plan = Plan::new(&job.problem, &job.settings)?;
     Folder::check(out.unwrap_or(Path::new(RUNS)), force || out.is_none())?;
     let mut reads = job.spec.files(&job.problem);
     reads.extend(job.config.clone());
     files::spare(&reads, out.into_iter().flat_map(folder::own_files))?;
+    let create = || match out {
+        Some(path) => Folder::create(path, force),
+        None => Folder::create_under(Path::new(RUNS), folder_name(&job.spec.name)),
+    };
+    Ok(begin(job, plan, &|| create().map(Some), control)?.0)
+}
+
+/// Trains, and writes no file.
+pub fn run_in_memory(job: &Job, control: Control) -> Result<Kept> {
+    Ok(begin(
+        job,
+        Plan::new(&job.problem, &job.settings)?,
+        &|| Ok(None),
+        control,
+    )?
+    .1)
+}
+
+fn begin(
+    job: &Job,
+    mut plan: Plan,
+    create: &(dyn Fn() -> Result<Option<Folder>> + Sync),
+    control: Control,
+) -> Result<(Summary, Kept)> {
+    plan.start.clone_from(&job.start);
     train::brief(&job.spec, &plan, control.observer)?;
     in_pool(plan.threads, || {
         if (plan.problem.truths.iter()).any(|truth| matches!(truth, Truth::Spectral(_))) {
@@ -35,12 +59,14 @@ pub fn run(job: &Job, out: Option<&Path>, force: bool, control: Control) -> Resu
         let mut session = train::start(plan)?;
 
         (control.observer)(Event::Starting);
-        let folder = match out {
-            Some(path) => Folder::create(path, force)?,
-            None => Folder::create_under(Path::new(RUNS), folder_name(&job.spec.name))?,
-        };
-        let mut recorder =
-            Recorder::new(&*session, job.spec.clone(), (folder, 0), reference, control);
+        let mut recorder = Recorder::new(
+            &*session,
+            job.spec.clone(),
+            (create()?, 0),
+            reference,
+            control,
+        );
+        recorder.warnings.clone_from(&job.warnings);
         recorder.start(&*session)?;
         let outcome = train::train(&mut session, &mut recorder)?;
         recorder.finish(&mut *session, outcome)
@@ -134,13 +160,15 @@ pub fn resume(
         });
         let mut session = train::resume(plan, state)?;
         (control.observer)(Event::Starting);
+        let warnings = crate::lint::warnings(&spec.source(), &problem);
         let mut recorder = Recorder::new(
             &*session,
             spec,
-            (folder, mark.history_bytes),
+            (Some(folder), mark.history_bytes),
             reference,
             control,
         );
+        recorder.warnings = warnings;
         recorder.assessment = assessment.filter(|_| ended.is_some());
         let outcome = match ended {
             Some(stop) => session.finish(stop, &mut recorder)?,
@@ -155,7 +183,7 @@ pub fn resume(
         if ended.is_some() {
             recorder.history.open(&session.plan().problem)?;
         }
-        recorder.finish(&mut *session, outcome)
+        Ok(recorder.finish(&mut *session, outcome)?.0)
     })
 }
 

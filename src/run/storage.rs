@@ -1,17 +1,19 @@
 //! What model files and checkpoints hold. A checkpoint is a model file with more in it.
 
 use std::collections::HashMap;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use candle_core::{DType, Device, Tensor};
 use candle_nn::VarBuilder;
 use serde::{Deserialize, Serialize};
 
-use super::{consistency, container, folder};
+use super::container::{self, Container};
+use super::{consistency, folder};
 use crate::compile::Ansatz;
 use crate::diagnostic::{Diagnostic, Result, Source};
 use crate::engine::Engine;
-use crate::files::draft::Draft;
+
 use crate::model::{Assessment, Band, Model, SpecText, Window};
 use crate::network::patches::{Outline, Patches};
 use crate::network::{Block, Role};
@@ -93,7 +95,7 @@ struct StateDescription {
 }
 
 impl Stored {
-    pub fn draft(&self, path: &Path, state: Option<(&State, Mark)>) -> Result<Draft> {
+    pub fn packed(&self, state: Option<(&State, Mark)>) -> Result<Container> {
         let mut tensors = Vec::new();
         let windows = describe(&self.windows, WINDOW, &mut tensors)?;
         let modes = describe(
@@ -158,13 +160,17 @@ impl Stored {
                     .unwrap_or_default(),
             }),
         };
-        container::draft(path, &description, &tensors)
+        Container::new(&description, tensors)
+    }
+
+    pub fn read(path: &Path) -> Result<(Self, Option<(State, Mark)>)> {
+        Self::read_from(path, &mut container::open(path)?)
     }
 
     /// The weights come back in f64, which holds those of any precision exactly.
-    pub fn read(path: &Path) -> Result<(Self, Option<(State, Mark)>)> {
+    fn read_from(path: &Path, file: &mut dyn Read) -> Result<(Self, Option<(State, Mark)>)> {
         let (version, description, tensors): (_, Description, HashMap<_, _>) =
-            container::read(path)?;
+            container::read(path, file)?;
         let Description {
             mut spec,
             settings,
@@ -378,9 +384,14 @@ pub fn load_model(path: &Path) -> Result<Model> {
         true => folder::find(path, &[folder::MODEL, folder::CHECKPOINT])?,
         false => path.to_owned(),
     };
-    let (stored, _) = Stored::read(&file)?;
+    read_model(&file, &mut container::open(&file)?)
+}
+
+/// `file` names the `content` in errors.
+pub fn read_model(file: &Path, content: &mut dyn Read) -> Result<Model> {
+    let (stored, _) = Stored::read_from(file, content)?;
     let problem = stored.spec.load(&[])?;
-    consistency::check_windows(&file, &problem, &stored.windows)?;
+    consistency::check_windows(file, &problem, &stored.windows)?;
     for window in stored.assessment.iter().flat_map(|it| {
         it.fit
             .band
@@ -388,7 +399,7 @@ pub fn load_model(path: &Path) -> Result<Model> {
             .flat_map(|it| &it.nudged)
             .chain(&it.modes)
     }) {
-        consistency::check_windows(&file, &problem, std::slice::from_ref(window))?;
+        consistency::check_windows(file, &problem, std::slice::from_ref(window))?;
     }
     let kind = stored.settings.engine.unwrap_or(EngineKind::Fused);
     let engine = Engine {

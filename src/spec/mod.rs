@@ -52,6 +52,7 @@ pub fn job(
     let job = Job {
         config: None,
         start: None,
+        warnings: Vec::new(),
         spec,
         // The problem keeps them too, since some lints read them.
         settings: loaded.problem.settings.clone(),
@@ -66,6 +67,8 @@ pub struct Origin {
     pub source: Source,
     /// `None` for a built-in spec.
     folder: Option<PathBuf>,
+    /// These stand in for the files of their names.
+    pub inputs: problem::Inputs,
 }
 
 impl Origin {
@@ -75,6 +78,7 @@ impl Origin {
             return Ok(Self {
                 source: Source::new(name, text),
                 folder: None,
+                inputs: problem::Inputs::new(),
             });
         }
         let source = read(path).map_err(|error| {
@@ -93,6 +97,7 @@ impl Origin {
         Self {
             source,
             folder: Some(folder.to_owned()),
+            inputs: problem::Inputs::new(),
         }
     }
 
@@ -100,11 +105,35 @@ impl Origin {
         let source = self.source.clone();
         let mut options = LoadOptions {
             set: set.into_iter().collect(),
+            inputs: self.inputs.clone(),
             ..LoadOptions::default()
         };
         match &self.folder {
             Some(folder) => options.folder.clone_from(folder),
             None => options.embedded = builtin::DATA,
+        }
+        if !self.inputs.is_empty() {
+            let tokens = crate::syntax::cut(&source.text).0;
+            let named = Vec::from_iter(
+                tokens
+                    .iter()
+                    .flatten()
+                    .filter_map(|it| it.text.strip_prefix('"')?.strip_suffix('"')),
+            );
+            if let Some(name) = self
+                .inputs
+                .keys()
+                .find(|name| !named.contains(&name.as_str()))
+            {
+                let error = Diagnostic::error(
+                    "usage",
+                    format!("data are given for `{name}`, but the spec names no such file"),
+                );
+                return Err(error
+                    .help("spell it as the spec does")
+                    .suggest(name, named)
+                    .into());
+            }
         }
         let problem = problem::load(&source, &options).map_err(|all| Failure::new(&source, all))?;
         Ok(Loaded {

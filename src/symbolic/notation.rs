@@ -14,6 +14,29 @@ pub struct Product {
     pub under: Vec<Factor>,
 }
 
+impl Product {
+    /// Takes out what the leading numbers have in common, as in 2/2 and 6/4.
+    fn cancel(&mut self) {
+        let (Some(&Factor::Number(over)), Some(&Factor::Number(under))) =
+            (self.over.first(), self.under.first())
+        else {
+            return;
+        };
+        let is_whole = |value: f64| value.fract() == 0.0 && (1.0..1e15).contains(&value);
+        let (mut common, mut rest) = (over, under);
+        if !(is_whole(over) && is_whole(under) || over == under && over.is_normal()) {
+            return;
+        }
+        while rest > 0.0 {
+            (common, rest) = (rest, common % rest);
+        }
+        for (side, value) in [(&mut self.over, over), (&mut self.under, under)] {
+            side.remove(0);
+            scale(side, value / common);
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub enum Factor {
     /// Never negative, and ahead of the other factors.
@@ -69,6 +92,7 @@ impl Graph {
                 _ => side.push(Factor::Other(e)),
             }
         }
+        product.cancel();
         product
     }
 

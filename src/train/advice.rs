@@ -30,6 +30,7 @@ pub struct Findings {
     pub active: Vec<String>,
     pub eigenvalues: Vec<(f64, f64)>,
     pub modes: Vec<Window>,
+    pub rival: Option<(Window, f64)>,
 }
 
 /// A model's unknowns, and then its outputs that are numbers.
@@ -133,6 +134,7 @@ impl Findings {
             active_constraints: self.active,
             eigenvalues: self.eigenvalues.iter().map(|it| it.0).collect(),
             modes: self.modes,
+            rival: self.rival,
         }
     }
 

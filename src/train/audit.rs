@@ -139,6 +139,8 @@ impl Audit {
             findings.errors = vec![1.0; fields];
         } else if let Some(own) = compared {
             let patches = self.window();
+            findings.rival =
+                (!self.solver.floats().contains(&true)).then(|| (patches[0].clone(), 1.0));
             let network = numbers(&self.problem, &mut self.evaluations[0], model)?;
             let each =
                 network

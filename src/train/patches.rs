@@ -375,6 +375,15 @@ impl Session for PatchSession {
                 .as_ref()
                 .map(|it| numbers(problem, evaluation, &[it.window(&self.ansatz)]));
             let before = before.transpose()?.unwrap_or(now.clone());
+            let is_comparable = report.statistics.is_none()
+                && problem.spectrum.is_none()
+                && !problem.trial.is_shaped;
+            findings.rival = self
+                .solver
+                .earlier
+                .as_ref()
+                .filter(|_| is_comparable)
+                .map(|it| (it.window(&self.ansatz), report.share_of_change));
             let each = now.iter().zip(before);
             findings.output_errors = each
                 .map(|(now, before)| (report.share_of_change * (now - before)).hypot(error * now))

@@ -9,6 +9,7 @@ import subprocess
 import tempfile
 import unittest
 from pathlib import Path
+from xml.etree import ElementTree
 
 from playwright.sync_api import Browser, Locator, Page, expect, sync_playwright
 
@@ -95,7 +96,7 @@ class Report(unittest.TestCase):
         self.assertNotEqual(exact.evaluate(PIXEL, [1.9, 0.95])[0], late)
 
         slider.fill(str(int(slider.get_attribute("max") or 0) * 2 // 5))
-        expect(page.locator("#residuals .slider")).to_have_text("t = 0.4")
+        expect(page.locator("#residuals .typed")).to_have_value("0.4")
         x, y, value = self.read(exact, 1.5, 0.7)
         self.assertAlmostEqual(value, 0.4 * x * y, delta=1e-3)
         found = self.model("u", t=0.4, x=x, y=y)
@@ -137,8 +138,8 @@ class Report(unittest.TestCase):
             reference from "u.csv" """)
         reference, error = page.locator("#solution canvas").all()[1:3]
         for canvas, x, colour in [
-            (reference, 0.25, [59, 82, 139]),
-            (reference, 0.75, [94, 201, 98]),
+            (reference, 0.5, [247, 247, 247]),
+            (reference, 0.875, [214, 96, 77]),
             (error, 0.5, [247, 247, 247]),
             (error, 0.125, [214, 96, 77]),
         ]:
@@ -190,6 +191,77 @@ class Report(unittest.TestCase):
         self.assertEqual(page.locator("#solution canvas").count(), 24)
         self.assertIn("1 more not shown", page.locator("#solution").inner_text())
         self.assertEqual(page.locator("#solution canvas").last.evaluate(PIXEL, [0.2, 0.5])[0], [255, 0, 200, 255])
+
+    def saved(self, canvas: Locator, kind: str) -> bytes:
+        with canvas.page.expect_download() as download:
+            canvas.locator("..").get_by_role("button", name=kind).click()
+        return download.value.path().read_bytes()
+
+    def test_a_vector_has_a_magnitude_arrows_and_overlays_and_is_saved_on_white(self) -> None:
+        (self.folder / "a.pde").write_text("""
+            const a = 1
+            const spare = 2
+            space x, y in [0, 1]
+            field w[2]
+            equation laplacian(w) = 0
+            boundary w = a*[exp(x)*cos(y), 0]""")
+        self.pdec("run", "a.pde", "--out", "run", "--set", "a=3", "--tolerance", "1e-5")
+        page = self.open()
+        page.emulate_media(color_scheme="dark")
+        self.assertEqual(page.locator("h1").inner_text(), "a.pde, a = 3")
+        self.assertIn("spare", page.locator("#warnings").inner_text())
+        vector = page.locator("#solution article").first
+        canvas = vector.locator("canvas")
+        x, y, value = self.read(canvas, 0.5, 0.5)[:3]
+        self.assertAlmostEqual(value, 3 * math.exp(x) * math.cos(y), delta=2e-3)
+        page.mouse.move(0, 0)
+        self.assertNotEqual(canvas.locator("+ output").inner_text(), "")
+
+        svg = ElementTree.fromstring(self.saved(canvas, "SVG"))
+        texts = [it.text for it in svg.iterfind(".//{*}text")]
+        # The magnitude spans 3 cos 1 to 3e.
+        self.assertLessEqual({"a.pde, a = 3: w", "magnitude", "1.62", "8.15"}, set(texts))
+        self.assertEqual(svg[0].get("fill"), "#fff")
+        strokes = svg.findall("{*}svg/{*}path")[-1].get("d", "").split("M")[1::2]
+        shafts = [[float(number) for number in re.split("[ L]", it)] for it in strokes]
+        self.assertTrue(len(shafts) > 100 and all(x1 > x0 and abs(y1 - y0) < 0.1 for x0, y0, x1, y1 in shafts))
+        self.assertGreater(int.from_bytes(self.saved(canvas, "PNG")[16:20]), 2000)
+
+        for article, label, note in [
+            (vector, "deformed outline", "moved by 0.01 times"),
+            (vector, "patches", "patch"),
+            (page.locator("#solution article").nth(1), "estimated error", "estimated error up to"),
+        ]:
+            before = article.locator("canvas").evaluate("it => it.toDataURL()")
+            article.get_by_label(label, exact=True).check()
+            expect(article.locator("figcaption")).to_contain_text(note)
+            self.assertNotEqual(article.locator("canvas").evaluate("it => it.toDataURL()"), before)
+
+    def test_a_body_is_sliced_along_any_plane_and_controls_agree_after_back(self) -> None:
+        page = self.train("""
+            space x, y, z in [0, 1]
+            field u
+            equation laplacian(u) = 0
+            boundary u = x + 2*y + 4*z
+            exact u = x + 2*y + 4*z""")
+        figure = page.locator("#solution")
+        figure.get_by_label("plane").select_option("y, z")
+        figure.get_by_label("value of x").fill("0,79")
+        figure.get_by_label("value of x").press("Enter")
+        expect(figure.get_by_label("value of x")).to_have_value("0.8")
+        y, z, value = self.read(figure.locator("canvas").nth(1), 0.3, 0.6)
+        self.assertAlmostEqual(value, 0.8 + 2 * y + 4 * z, delta=1e-3)
+
+        later = self.browser.new_page()
+        self.addCleanup(later.close)
+        later.goto(page.url)
+        later.locator("#solution input[name=z]").fill("0")
+        later.goto("about:blank")
+        later.go_back()
+        slider = later.locator("#solution input[name=z]")
+        z = int(slider.input_value()) / int(slider.get_attribute("max") or 1)
+        x, y, value = self.read(later.locator("#solution canvas").nth(1), 0.3, 0.6)
+        self.assertAlmostEqual(value, x + 2 * y + 4 * z, delta=1e-3)
 
     def test_a_diverged_run_has_a_report(self) -> None:
         settings = "network mlp { width = 8, depth = 1 }\ntrain adam { steps = 50, lr = 1e30 }"

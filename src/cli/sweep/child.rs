@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
@@ -55,7 +55,7 @@ pub fn attempt(
     let wait = || -> io::Result<ExitStatus> {
         let mut out = std::ffi::OsString::from("--out=");
         out.push(&folder);
-        let mut child = cluster::detach(&mut Command::new(program()?))
+        let mut child = cluster::detach(&mut program()?)
             .args(["sweep-run", "--share", &threads.to_string()])
             .arg(out)
             .args(force.then_some("--force"))
@@ -96,14 +96,22 @@ pub fn warnings(folder: &Path) -> Vec<String> {
     lines.map(str::to_owned).collect()
 }
 
+/// What starts this program, where it is not an executable of its own.
+pub static LAUNCHER: std::sync::OnceLock<Vec<std::ffi::OsString>> = std::sync::OnceLock::new();
+
 /// This very program, even if an upgrade has replaced its file during a long sweep.
-fn program() -> io::Result<PathBuf> {
+fn program() -> io::Result<Command> {
+    if let Some((first, rest)) = LAUNCHER.get().and_then(|it| it.split_first()) {
+        let mut command = Command::new(first);
+        command.args(rest);
+        return Ok(command);
+    }
     let path = std::env::current_exe()?;
-    Ok(if path.exists() {
+    Ok(Command::new(if path.exists() {
         path
     } else {
         "/proc/self/exe".into()
-    })
+    }))
 }
 
 fn fail(folder: &Path, reason: &str) -> diagnostic::Result<()> {

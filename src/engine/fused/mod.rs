@@ -8,6 +8,8 @@ mod arena;
 mod functions;
 mod gradient;
 mod kernel;
+#[cfg(target_arch = "aarch64")]
+mod neon;
 mod plan;
 mod product;
 mod simd;

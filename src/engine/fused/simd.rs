@@ -10,6 +10,8 @@ pub struct Simd(Level);
 #[derive(Clone, Copy, Debug)]
 enum Level {
     Portable,
+    #[cfg(target_arch = "aarch64")]
+    Neon,
     #[cfg(target_arch = "x86_64")]
     Avx2,
     #[cfg(target_arch = "x86_64")]
@@ -30,6 +32,8 @@ impl Simd {
     pub fn available() -> Vec<Self> {
         let candidates = [
             (Level::Portable, true),
+            #[cfg(target_arch = "aarch64")]
+            (Level::Neon, true),
             #[cfg(target_arch = "x86_64")]
             (
                 Level::Avx2,
@@ -76,6 +80,8 @@ impl Simd {
     fn name(self) -> &'static str {
         match self.0 {
             Level::Portable => "portable",
+            #[cfg(target_arch = "aarch64")]
+            Level::Neon => "neon",
             #[cfg(target_arch = "x86_64")]
             Level::Avx2 => "avx2",
             #[cfg(target_arch = "x86_64")]
@@ -87,6 +93,8 @@ impl Simd {
     pub fn lanes<T: Real>(self) -> usize {
         match self.0 {
             Level::Portable => T::Portable::LANES,
+            #[cfg(target_arch = "aarch64")]
+            Level::Neon => T::Neon::LANES,
             #[cfg(target_arch = "x86_64")]
             Level::Avx2 => T::Avx2::LANES,
             #[cfg(target_arch = "x86_64")]
@@ -113,6 +121,8 @@ impl Simd {
         unsafe {
             match self.0 {
                 Level::Portable => job.run::<T::Portable>(),
+                #[cfg(target_arch = "aarch64")]
+                Level::Neon => job.run::<T::Neon>(),
                 #[cfg(target_arch = "x86_64")]
                 Level::Avx2 => avx2(job),
                 #[cfg(target_arch = "x86_64")]

@@ -24,6 +24,8 @@ pub trait Real:
     type Avx2: Vector<Real = Self>;
     #[cfg(target_arch = "x86_64")]
     type Avx512: Vector<Real = Self>;
+    #[cfg(target_arch = "aarch64")]
+    type Neon: Vector<Real = Self>;
 
     fn narrow(value: f64) -> Self;
     fn widen(self) -> f64;
@@ -32,7 +34,7 @@ pub trait Real:
 }
 
 macro_rules! real {
-    ($real:ident, $avx2:ident, $avx512:ident) => {
+    ($real:ident, $avx2:ident, $avx512:ident, $neon:ident) => {
         impl Real for $real {
             const DOUBLE: bool = size_of::<$real>() == 8;
             type Portable = Portable<$real, { 16 / size_of::<$real>() }>;
@@ -40,6 +42,8 @@ macro_rules! real {
             type Avx2 = super::x86::$avx2;
             #[cfg(target_arch = "x86_64")]
             type Avx512 = super::x86::$avx512;
+            #[cfg(target_arch = "aarch64")]
+            type Neon = super::neon::$neon;
 
             #[inline(always)]
             fn narrow(value: f64) -> Self {
@@ -56,8 +60,8 @@ macro_rules! real {
         }
     };
 }
-real!(f32, F32x8, F32x16);
-real!(f64, F64x4, F64x8);
+real!(f32, F32x8, F32x16, F32x4);
+real!(f64, F64x4, F64x8, F64x2);
 
 /// The most lanes that any vector has.
 pub const MAX_WIDTH: usize = 16;

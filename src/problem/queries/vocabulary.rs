@@ -62,6 +62,13 @@ pub fn kinds(keyword: &str) -> Option<Vec<&'static str>> {
 /// What a statement's braces accept under the nested keys of `path`. `kind` is one of [`kinds`].
 pub fn options(keyword: &str, kind: &str, path: &[&str]) -> Choices {
     let settings = match (keyword, path) {
+        ("table" | "observe" | "reference", ["clock"]) => {
+            Choices::Keys(vec!["unit", "start", "order"])
+        }
+        (_, ["clock", "unit"]) => Choices::Words(crate::data::clock::UNITS.map(|it| it.0).to_vec()),
+        (_, ["clock", "order"]) => {
+            Choices::Words(crate::data::clock::ORDERS.map(|it| it.0).to_vec())
+        }
         ("train", _) => choices::<Stage>(path),
         ("network", _) => choices::<NetworkSettings>(path),
         ("equation" | "initial" | "boundary" | "interface" | "condition" | "observe", _) => {

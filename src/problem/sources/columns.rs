@@ -46,14 +46,29 @@ impl Checker<'_> {
                 return fail("bad-option", *span, message, help);
             };
             for (name, value) in names.iter().zip(given) {
-                columns.push((name.to_string(), self.column(entry, value)?));
+                columns.push((
+                    name.to_string(),
+                    self.column(
+                        entry,
+                        value,
+                        "a column's name in quotes, or its position from 1",
+                    )?,
+                ));
             }
         }
         Ok(columns)
     }
 
-    fn column(&mut self, entry: &Entry, value: Option<&ast::Value>) -> Check<Column> {
-        const WHAT: &str = "a column's name in quotes, or its position from 1";
+    /// `sheet = "Run 2"`, or `sheet = 2`
+    pub fn sheet(&mut self, entry: &Entry) -> Check<Column> {
+        self.column(
+            entry,
+            entry.value.as_ref(),
+            "a sheet's name in quotes, or its position from 1",
+        )
+    }
+
+    fn column(&mut self, entry: &Entry, value: Option<&ast::Value>, what: &str) -> Check<Column> {
         match value {
             Some(ast::Value::Text(text)) => Ok(Column::Name(text.text.clone())),
             Some(ast::Value::Expr(e)) => {
@@ -62,11 +77,11 @@ impl Checker<'_> {
                         Ok(Column::Position(position as usize))
                     }
                     (Err(Fault::New(_)), Some(word)) => Ok(Column::Name(word)),
-                    (Ok(_), _) => wrong_value(entry, WHAT, "1"),
+                    (Ok(_), _) => wrong_value(entry, what, "1"),
                     (Err(fault), _) => Err(fault),
                 }
             }
-            _ => wrong_value(entry, WHAT, "1"),
+            _ => wrong_value(entry, what, "1"),
         }
     }
 }

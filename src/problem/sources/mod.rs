@@ -1,5 +1,6 @@
 //! What a problem reads from files, and what it is compared with.
 
+mod clock;
 pub mod columns;
 pub mod coverage;
 pub mod inputs;

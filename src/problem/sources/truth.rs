@@ -158,7 +158,7 @@ impl Checker<'_> {
         })
     }
 
-    /// Adds a statement's `at`, `columns` and `axes` to what it asks of its file.
+    /// Adds a statement's options to what it asks of its file.
     pub fn with_options(
         &mut self,
         mut request: Request,
@@ -174,6 +174,12 @@ impl Checker<'_> {
         }
         if let Some(entry) = option("axes") {
             request.axes = axes(entry, &request)?;
+        }
+        if let Some(entry) = option("sheet") {
+            request.sheet = Some(self.sheet(entry)?);
+        }
+        if let Some(entry) = option("clock") {
+            request.clock = Some(super::clock::clock(entry, &request, coordinates)?);
         }
         Ok(request)
     }
@@ -237,6 +243,12 @@ impl Checker<'_> {
             return Ok(File::Embedded {
                 name: name.to_owned(),
                 bytes: bytes.into(),
+            });
+        }
+        if let Some(bytes) = self.options.inputs.get(&file.text) {
+            return Ok(File::Embedded {
+                name: file.text.clone(),
+                bytes: bytes.clone(),
             });
         }
         if cfg!(fuzzing) {

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::lattice::Lattice;
 use super::layer::{Layer, Sites};
 use super::table::Selection;
-use super::{Model, Run, left_out};
+use super::{Model, Rival, Run, left_out};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::geometry::{Kind, Region};
 use crate::problem::{Problem, TermKind};
@@ -37,7 +37,7 @@ struct Sheet<'a> {
 }
 
 /// The sections on the solution and on the residuals.
-pub fn sample(run: &Run, model: &mut Model) -> [Value; 2] {
+pub fn sample(run: &Run, model: &mut Model, mut rival: Option<Rival>) -> [Value; 2] {
     let mut problem = run.problem.clone();
     let mut shown = quantities(&problem, run.reference);
     add_moduli(&mut problem, &mut shown);
@@ -75,7 +75,11 @@ pub fn sample(run: &Run, model: &mut Model) -> [Value; 2] {
     }
 
     let quantities = sheets.iter().flat_map(|sheet| &sheet.quantities);
-    let panels: usize = quantities.map(|it| it.target.map_or(1, |_| 3)).sum();
+    let estimates = rival.as_ref().map_or(0, |_| counts[0].min(MAX_FIGURES));
+    let panels = estimates
+        + quantities
+            .map(|it| it.target.map_or(1, |_| 3))
+            .sum::<usize>();
     let room = (MAX_VALUES / panels.max(1)).min(MAX_COORDINATES / problem.coordinates.len());
     let [points, flops] =
         [POINTS, FLOPS].map(|[least, rate, most]| (least + rate * run.summary.seconds).min(most));
@@ -85,7 +89,13 @@ pub fn sample(run: &Run, model: &mut Model) -> [Value; 2] {
         let affordable = flops / sheet.cost(&problem, run.summary.parameters as f64);
         let count = room.min(affordable.min(points) as usize);
         let figures = sheet
-            .figures(&problem, count, run.until, model)
+            .figures(
+                &problem,
+                count,
+                run.until,
+                model,
+                rival.as_mut().filter(|_| !sheet.is_residual),
+            )
             .unwrap_or_else(|error| {
                 let remark = format!("not drawn: {}", error.message);
                 let figure = |it: &Quantity| json!({ "name": it.name, "remarks": [remark] });
@@ -122,7 +132,7 @@ pub fn mode(run: &Run, number: usize, model: &mut Model) -> Vec<Value> {
             region,
         );
         sheet
-            .figures(&problem, POINTS[0] as usize, None, model)
+            .figures(&problem, POINTS[0] as usize, None, model, None)
             .unwrap_or_default()
     };
     shown.flat_map(figures).collect()
@@ -200,6 +210,7 @@ impl<'a> Sheet<'a> {
         count: usize,
         until: Option<f64>,
         model: &mut Model,
+        rival: Option<&mut Rival>,
     ) -> Result<Vec<Value>> {
         if count <= MIN_POINTS {
             return Err(Diagnostic::error("limit", "it costs too much to evaluate"));
@@ -240,6 +251,25 @@ impl<'a> Sheet<'a> {
 
         let roots = expressions(&self.quantities);
         let columns = model(problem, &roots, &points)?;
+        let others =
+            rival.and_then(|(read, share)| Some((read(problem, &roots, &points).ok()?, *share)));
+        let mut estimates = others
+            .iter()
+            .flat_map(|(others, share)| {
+                others.iter().zip(&columns).map(|(other, own)| {
+                    let distances =
+                        Vec::from_iter(own.iter().zip(other).map(|(a, b)| *share * (a - b).abs()));
+                    Layer::new(
+                        "estimated error",
+                        false,
+                        &lattice,
+                        Sites::Nodes(&nodes),
+                        &distances,
+                    )
+                })
+            })
+            .collect::<Vec<_>>()
+            .into_iter();
         let at_table = match table.zip(selection.as_ref()) {
             Some((table, chosen)) => model(problem, &roots, &table.points.select(&chosen.rows))?,
             None => vec![Vec::new(); roots.len()],
@@ -280,11 +310,12 @@ impl<'a> Sheet<'a> {
             figures.push(json!({
                 "name": quantity.name,
                 "remarks": remarks,
-                "axes": lattice.describe_axes(),
+                "axes": lattice.describe_axes(problem.has_chart()),
                 "free": lattice.free,
                 "polar": lattice.polar(problem.angles()),
                 "outline": outline,
                 "layers": layers,
+                "estimate": estimates.next(),
             }));
         }
         Ok(figures)

@@ -57,9 +57,11 @@ impl<'a> Lattice<'a> {
             let side = if free.len() == 2 { each.isqrt() } else { each };
             side.min(MAX_KNOTS[free.len() - 1])
         };
-        let stops = STOPS
-            .into_iter()
-            .find(|&stops| side(stops) >= 3 * stops + 12);
+        // A body may be sliced along any of its axes, so they get about as many knots.
+        let is_body =
+            !sliders.is_empty() && sliders.iter().all(|&c| coordinates[c].kind == Kind::Space);
+        let least = |stops: usize| if is_body { stops + 4 } else { 3 * stops + 12 };
+        let stops = STOPS.into_iter().find(|&stops| side(stops) >= least(stops));
         let side = side(stops.unwrap_or(1)).max(MIN_KNOTS);
         if stops.is_none() {
             sliders.clear();
@@ -158,11 +160,24 @@ impl<'a> Lattice<'a> {
         self.axes.iter().map(of).collect()
     }
 
-    pub fn describe_axes(&self) -> Vec<Value> {
+    /// With `to_knots`, an axis spans its knots and not its coordinate's interval.
+    pub fn describe_axes(&self, to_knots: bool) -> Vec<Value> {
         let describe = |&c: &usize| {
-            let it = &self.coordinates[c];
-            let [lo, hi, start] = [it.lo, it.hi, self.start[c]].map(|value| self.place(c, value));
-            json!({ "name": it.name, "kind": it.kind, "log": it.log, "lo": lo, "hi": hi, "start": start })
+            let (it, knots) = (&self.coordinates[c], &self.knots[c]);
+            let (lo, hi) = if to_knots {
+                (knots[0], knots[knots.len() - 1])
+            } else {
+                (it.lo, it.hi)
+            };
+            let [lo, hi, start] = [lo, hi, self.start[c]].map(|value| self.place(c, value));
+            let component = self.coordinates[..c]
+                .iter()
+                .filter(|it| it.kind == Kind::Space)
+                .count();
+            json!({
+                "name": it.name, "kind": it.kind, "log": it.log, "lo": lo, "hi": hi, "start": start,
+                "index": c, "component": component,
+            })
         };
         self.axes.iter().map(describe).collect()
     }

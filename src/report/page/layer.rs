@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::lattice::Lattice;
 use crate::geometry::Points;
 
-/// The codes above the greatest value's. `canvas.js` has the same.
+/// The codes above the greatest value's. `scales.js` has the same.
 const NOT_FINITE: u16 = u16::MAX - 1;
 const OUTSIDE: u16 = u16::MAX;
 /// A larger value counts as infinite, so that the length of a range is finite.
@@ -39,10 +39,10 @@ impl Layer {
                 Packed::new(lattice.count(), nodes.iter().copied(), values),
             ),
             Sites::Dots(points) => {
-                let pack = |values: &[f64]| Packed::new(values.len(), 0.., values);
-                let places = |&c: &usize| pack(&lattice.place_all(c, &points.coordinates[c]));
+                let places =
+                    |&c: &usize| Packed::whole(&lattice.place_all(c, &points.coordinates[c]));
                 let dots = lattice.axes.iter().map(places).collect();
-                (Some(dots), pack(values))
+                (Some(dots), Packed::whole(values))
             }
         };
         Self {
@@ -56,7 +56,7 @@ impl Layer {
 }
 
 #[derive(Serialize)]
-struct Packed {
+pub struct Packed {
     lo: f64,
     hi: f64,
     /// Little-endian, in base 64.
@@ -64,6 +64,10 @@ struct Packed {
 }
 
 impl Packed {
+    pub fn whole(values: &[f64]) -> Self {
+        Self::new(values.len(), 0.., values)
+    }
+
     /// `count` codes, of which those at `indices` have values.
     fn new(count: usize, indices: impl Iterator<Item = usize>, values: &[f64]) -> Self {
         let finite = values.iter().filter(|value| value.abs() < HUGE);

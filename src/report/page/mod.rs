@@ -1,12 +1,13 @@
 //! `report.html`: one page on a run, which needs no network.
 //!
-//! Text and formulas are written here. Plots are sampled here, and `plots.js` draws them.
+//! Text and formulas are written here. Plots are sampled here, and the scripts beside this file draw them.
 
 mod figures;
 mod fit;
 mod formulas;
 mod lattice;
 mod layer;
+mod outlines;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -18,9 +19,10 @@ use serde_json::{Value, json};
 use super::axes::{rounded, small};
 use super::heat::{BLUE_TO_RED, VIRIDIS};
 use super::summary::{Status, Summary};
-use crate::diagnostic::Result;
-use crate::geometry::Points;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::geometry::{Kind, Points};
 use crate::model::{SpecText, Verdict};
+use crate::network::patches::Patches;
 use crate::problem::Problem;
 use crate::reference::Reference;
 use crate::symbolic::Expr;
@@ -33,12 +35,26 @@ const MAX_TABLE_ROWS: usize = 100;
 /// Characters of the spec, and of the settings.
 const MAX_LISTING: usize = 50_000;
 const MAX_CURVES: usize = 11;
+const MAX_WARNINGS: usize = 20;
 const MAX_HISTORY_ROWS: usize = 800;
+/// In the order in which they need each other.
+const SCRIPT: [&str; 7] = [
+    include_str!("scales.js"),
+    include_str!("pens.js"),
+    include_str!("charts.js"),
+    include_str!("heat.js"),
+    include_str!("overlays.js"),
+    include_str!("controls.js"),
+    include_str!("plots.js"),
+];
 const POLICY: &str =
     "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:";
 
 /// Evaluates expressions of a problem whose graph has grown from the run's: one column for each.
 pub type Model<'a> = dyn FnMut(&Problem, &[Expr], &Points) -> Result<Vec<Vec<f64>>> + 'a;
+
+/// Another solution, and the share of the distance from it that is the estimated error.
+pub type Rival<'a> = (Box<Model<'a>>, f64);
 
 /// A run that has ended.
 pub struct Run<'a> {
@@ -53,12 +69,19 @@ pub struct Run<'a> {
     /// The texts of `config.yaml` and `history.csv`.
     pub settings: &'a str,
     pub history: &'a str,
+    pub warnings: &'a [Diagnostic],
+    pub patches: Option<&'a Patches>,
 }
 
 /// The page. What cannot be evaluated gets a remark in place of its plot.
-pub fn html(run: &Run, [fit, modes]: [Vec<Value>; 2], model: &mut Model) -> String {
+pub fn html(
+    run: &Run,
+    [fit, modes]: [Vec<Value>; 2],
+    model: &mut Model,
+    rival: Option<Rival>,
+) -> String {
     let has_fit = !fit.is_empty();
-    let [mut solution, residuals] = figures::sample(run, model);
+    let [mut solution, residuals] = figures::sample(run, model, rival);
     if let Some(figures) = solution["figures"].as_array_mut() {
         figures.extend(modes);
     }
@@ -66,7 +89,9 @@ pub fn html(run: &Run, [fit, modes]: [Vec<Value>; 2], model: &mut Model) -> Stri
         "colours": { "sequential": VIRIDIS, "diverging": BLUE_TO_RED },
         "solution": solution,
         "fit": fit,
-    "residuals": residuals,
+        "residuals": residuals,
+        "space": run.problem.coordinates.iter().filter(|it| it.kind == Kind::Space).count(),
+        "patches": outlines::of_patches(run),
         "history": history(run.history),
     });
     let name = Path::new(&run.spec.name).file_name().unwrap_or_default();
@@ -84,7 +109,7 @@ pub fn html(run: &Run, [fit, modes]: [Vec<Value>; 2], model: &mut Model) -> Stri
 <title>{name} · pdec</title>
 <style>{style}</style>
 <header>
-<h1>{name}</h1>
+<h1>{name}{constants}</h1>
 {headline}
 <nav><a href="#solution">Solution</a> {fit_link}<a href="#residuals">Residuals</a> <a href="#training">Training</a> <a href="#equations">Equations</a> <a href="#settings">Settings</a> <a href="#spec">Spec</a></nav>
 <noscript><p>The plots need JavaScript. <code>solution.png</code> shows the solution.</p></noscript>
@@ -100,12 +125,18 @@ pub fn html(run: &Run, [fit, modes]: [Vec<Value>; 2], model: &mut Model) -> Stri
 </main>
 <footer>pdec {version}</footer>
 <script type="application/json" id="data">{data}</script>
-<script>{canvas}{plots}</script>
+<script>{script}</script>
 </html>
 "##,
         name = escaped(&name.to_string_lossy()),
         style = include_str!("page.css"),
-        headline = headline(run.summary),
+        constants = escaped(&String::from_iter(
+            run.spec
+                .set
+                .iter()
+                .map(|(name, value)| format!(", {name} = {value}"))
+        )),
+        headline = headline(run.summary, &warnings(run)),
         fit_link = if has_fit {
             "<a href=\"#fit\">Fit</a> "
         } else {
@@ -125,12 +156,36 @@ pub fn html(run: &Run, [fit, modes]: [Vec<Value>; 2], model: &mut Model) -> Stri
         version = env!("CARGO_PKG_VERSION"),
         // In JSON a `<` stands only inside strings, where it could end the script.
         data = data.to_string().replace('<', "\\u003c"),
-        canvas = include_str!("canvas.js"),
-        plots = include_str!("plots.js"),
+        script = SCRIPT.concat(),
     )
 }
 
-fn headline(summary: &Summary) -> String {
+/// Those that the terminal printed.
+fn warnings(run: &Run) -> String {
+    let source = run.spec.source();
+    let item = |it: &Diagnostic| {
+        let line = it.span.map_or(String::new(), |span| {
+            format!("line {}: ", source.line_column(span.start).0)
+        });
+        let help = it
+            .help
+            .as_ref()
+            .map_or(String::new(), |help| format!("; {help}"));
+        format!(
+            "<li>{line}{}</li>\n",
+            escaped(&format!("{}{help}", it.message))
+        )
+    };
+    let mut items = String::from_iter(run.warnings.iter().take(MAX_WARNINGS).map(item));
+    items.extend(left_out(run.warnings.len(), MAX_WARNINGS).map(|rest| format!("<li>{rest}</li>")));
+    if items.is_empty() {
+        items
+    } else {
+        format!("<ul id=\"warnings\">{items}</ul>\n")
+    }
+}
+
+fn headline(summary: &Summary, warnings: &str) -> String {
     let class = match summary.verdict {
         verdict if verdict.is_bad() => "bad",
         Verdict::Solved if summary.status == Status::Finished => "good",
@@ -179,7 +234,7 @@ fn headline(summary: &Summary) -> String {
         .map(|(name, value)| (name, number(name, *value)));
     format!(
         "<p><strong id=\"verdict\" class=\"{class}\">{}</strong> <span id=\"advice\">{}</span></p>\n\
-         <p><strong id=\"status\">{status}</strong> \
+         {warnings}<p><strong id=\"status\">{status}</strong> \
          <span class=\"remark\">{} · {:.1} s on {} · {} weights · loss {}</span></p>\n\
          <div class=\"tables\">{}{}{}{}</div>",
         escaped(&summary.headline()),

@@ -1,115 +1,40 @@
-// Builds the figures from the page's data. A run's text enters only as `textContent`.
+// Builds the figures from the page's data.
 
 const data = JSON.parse(document.getElementById("data").textContent);
-const redraws = [];
-// By the name of their coordinate: all sliders of one move together.
-const sliders = new Map();
+const patchSides = data.patches?.map((sides) => sides.map(unpack));
 const CURVE_COLOURS = 7;
 const TRUTH = { colour: "text", dashes: [5, 5], width: 1.3 };
+// The sign matters where the values reach this share of their size on each side of zero.
+const BOTH_SIGNS = 0.1;
 
-function element(parent, tag, properties = {}) {
-  return parent.appendChild(Object.assign(document.createElement(tag), properties));
+// The range of some layers' values, and the colours for it.
+function scaleOf(lists, signed, isMap) {
+  if (!isMap) return spanning(lists, false, 0.05);
+  if (signed) return { ...withoutSpikes(spanning(lists, true), lists[0]), stops: data.colours.diverging };
+  const range = spanning(lists);
+  const hasBoth = Math.min(-range.lo, range.hi) > BOTH_SIGNS * Math.max(-range.lo, range.hi);
+  if (hasBoth) return { ...spanning(lists, true), stops: data.colours.diverging };
+  return { ...range, stops: data.colours.sequential };
 }
 
-function remark(parent, textContent) {
-  if (textContent) element(parent, "p", { className: "remark", textContent });
-}
-
-function checkbox(parent, text, oninput) {
-  const label = element(parent, "label");
-  const input = element(label, "input", { type: "checkbox", oninput });
-  label.append(text);
-  return input;
-}
-
-// A function that draws `parent` now if it is on the screen, and else soon: a page may hold many figures.
-function whenSeen(parent, draw) {
-  let timer;
-  const redraw = () => {
-    const { top, bottom } = parent.getBoundingClientRect();
-    clearTimeout(timer);
-    if (bottom >= 0 && top <= innerHeight) draw();
-    else timer = setTimeout(draw, 300);
-  };
-  redraws.push({ draw, redraw });
-  return redraw;
-}
-
-// A canvas with a caption, and a line that tells the values under the pointer.
-function panel(parent) {
-  const figure = element(parent, "figure");
-  const caption = element(figure, "figcaption");
-  const canvas = element(figure, "canvas", { role: "img" });
-  const output = element(figure, "output");
-  let read;
-  canvas.onpointermove = canvas.onpointerdown = ({ offsetX, offsetY }) => {
-    const { left, top, w, h, x, y } = canvas.frame;
-    const [across, up] = [(offsetX - left) / w, 1 - (offsetY - top) / h];
-    const isInside = Math.min(across, up) >= 0 && Math.max(across, up) <= 1;
-    output.textContent = isInside ? read(along(x, across), along(y, up)) : "";
-  };
-  canvas.onpointerleave = () => (output.textContent = "");
-  const show = (keys, reader) => {
-    caption.replaceChildren();
-    for (const { name, note, colour, dashes } of keys) {
-      const key = element(caption, "span", { textContent: name + (note ?? "") });
-      if (colour) key.className = dashes ? "key dashed" : "key";
-      if (colour) key.style.setProperty("--key", `var(--${colour})`);
-    }
-    canvas.ariaLabel = keys.map((key) => key.name).join(", ");
-    output.textContent = "";
-    read = reader;
-  };
-  return {
-    heat: (cut, axes, polar, outline, range, stops) => {
-      const note = cut.note + (range.peak ? `, with spikes to ${format(range.peak, 2)}` : "");
-      show([{ ...cut, note }], heatMap(canvas, axes, polar, cut, outline, range, stops));
-    },
-    lines: (x, y, series) => show(series.filter((it) => it.name), lineChart(canvas, x, y, series)),
-  };
-}
-
-// A layer along the axes `shown`, at its own knots nearest to the places `at` of the others.
-function cut(layer, axes, shown, at) {
-  const { knots, values, dots, title: name } = layer;
-  const held = [...knots.keys()].filter((axis) => !shown.includes(axis));
-  const index = (axis, place = at[axis]) => nearest(knots[axis], place);
-  const moved = held.filter((axis) => knots[axis][index(axis)] !== at[axis]);
-  const note = moved.map((axis) => `, ${named(axes[axis], knots[axis][index(axis)])}`).join("");
-  if (dots) {
-    const kept = [...values.keys()].filter((i) => held.every((axis) => index(axis, dots[axis][i]) === index(axis)));
-    const pick = (column) => kept.map((i) => column[i]);
-    return { name, note, scattered: true, places: shown.map((axis) => pick(dots[axis])), values: pick(values) };
+// Adds a checkbox for each overlay that a view can have, and returns a function that gives those that are ticked.
+function overlayChoices(controls, { axes, layers, components, estimate }, shown, sides, redraw) {
+  const choices = [];
+  const offer = (name, make, checked) => choices.push([checkbox(controls, name, redraw, checked), make]);
+  if (components && sides.length && sides.every((side) => side.kind === "space")) {
+    const inPlane = (at) => shown.map((axis) => cut(components[axes[axis].component], axes, shown, at));
+    const size = Math.max(...sides.map((side) => side.hi - side.lo));
+    offer("arrows", (at, most) => arrows(inPlane(at), most(layers[0])), true);
+    offer("deformed outline", (at, most) => deformed(inPlane(at), most(layers[0]), size));
   }
-  const stride = (axis) => knots.slice(0, axis).reduce((product, own) => product * own.length, 1);
-  const first = held.reduce((sum, axis) => sum + index(axis) * stride(axis), 0);
-  const count = shown.reduce((product, axis) => product * knots[axis].length, 1);
-  // The axes shown are neighbours, so their values are evenly spaced.
-  const step = stride(shown[0]);
-  const picked = new Float64Array(count).map((_, i) => values[first + i * step]);
-  return { name, note, places: shown.map((axis) => knots[axis]), values: picked };
-}
-
-function slider(parent, axis, knots, move) {
-  const label = element(parent, "label", { className: "slider" });
-  const text = element(label, "span");
-  const input = element(label, "input", { type: "range", max: knots.length - 1, name: axis.name });
-  const set = (place) => {
-    input.value = nearest(knots, place);
-    input.ariaValueText = text.textContent = named(axis, knots[input.value]);
-    move(knots[input.value]);
-  };
-  if (!sliders.has(axis.name)) sliders.set(axis.name, []);
-  sliders.get(axis.name).push(set);
-  input.oninput = () => {
-    const place = knots[input.value];
-    sliders.get(axis.name).forEach((set) => set(place));
-  };
-  set(axis.start);
+  if (patchSides && !layers[0].signed) offer("patches", (at) => patchOutlines(patchSides, axes, shown, at));
+  if (estimate) offer("estimated error", (at, most) => errorMarks(cut(estimate, axes, shown, at), most(estimate)));
+  return (...rest) => choices.filter(([box]) => box.checked).map(([, make]) => make(...rest));
 }
 
 // Heat maps over two of a figure's axes or curves along one, with a slider for each of the others.
-function view(parent, { name, axes, polar, layers, outline }, shown) {
+function view(parent, described, shown) {
+  const { name, axes, layers, outline, estimate } = described;
   const box = element(parent, "div", { className: "view" });
   const controls = element(box, "div", { className: "controls" });
   const row = element(box, "div", { className: "panels" });
@@ -117,14 +42,12 @@ function view(parent, { name, axes, polar, layers, outline }, shown) {
   const groups = truth ? [[model, truth], [error]] : [[model]];
   const panels = (shown.length === 2 ? layers : groups).map(() => panel(row));
   const [x, y] = shown.map((axis) => axes[axis]);
+  const polar = shown[1] === 1 ? described.polar : null;
   const sides = y ? plane([x, y], polar).axes : [];
   const [long, short] = sides.filter((side) => side.kind === "space").map((side) => side.hi - side.lo);
   if (long > 2.5 * short) row.classList.add("wide");
-  const range = (group, of) => {
-    const lists = group.map((layer) => of(layer).values);
-    return y && group[0].signed ? withoutSpikes(spanning(lists, true), lists[0]) : spanning(lists, false, y ? 0 : 0.05);
-  };
-  const ranges = groups.map((group) => range(group, (layer) => layer));
+  const scale = (group, of) => scaleOf(group.map((layer) => of(layer).values), group[0].signed, y);
+  const scales = groups.map((group) => scale(group, (layer) => layer));
   const at = [];
   let fit, redraw;
   axes.forEach((axis, index) => {
@@ -135,40 +58,83 @@ function view(parent, { name, axes, polar, layers, outline }, shown) {
     });
   });
   if (axes.length > shown.length) fit = checkbox(controls, "fit the scale to this slice", () => redraw());
+  const chosen = overlayChoices(controls, described, shown, sides, () => redraw());
   redraw = whenSeen(box, () => {
-    const cuts = new Map(layers.map((layer) => [layer, cut(layer, axes, shown, at)]));
+    const sliced = (layer) => layer && cut(layer, axes, shown, at);
+    const cuts = new Map(layers.map((layer) => [layer, sliced(layer)]));
+    const overlays = chosen(at, (layer) => largest((fit?.checked ? sliced(layer) : layer).values));
+    const own = Object.assign(cuts.get(model), { estimate: sliced(estimate) });
+    own.note += overlays.map((overlay) => overlay.note).join("");
+    const title = [name, ...at.flatMap((place, index) => named(axes[index], place))].join(", ");
     groups.forEach((group, index) => {
-      const scale = fit?.checked ? range(group, (layer) => cuts.get(layer)) : ranges[index];
+      const range = fit?.checked ? scale(group, (layer) => cuts.get(layer)) : scales[index];
       if (!y) {
         const style = (layer) => (layer === truth ? TRUTH : { colour: layer.signed ? "curve1" : "curve0" });
         const series = group.map((layer) => ({ ...cuts.get(layer), ...style(layer) }));
-        return panels[index].lines(x, { ...scale, name: group[0].signed ? "" : name }, series);
+        const up = { ...range, name: group[0].signed ? "" : name };
+        return panels[index](title, series, (pen) => lineChart(pen, x, up, series, index ? [] : overlays));
       }
       for (const layer of group) {
-        const stops = data.colours[layer.signed ? "diverging" : "sequential"];
-        const shape = outline && cut(outline, axes, shown, at);
-        panels[layers.indexOf(layer)].heat(cuts.get(layer), [x, y], polar, shape, scale, stops);
+        const cut = cuts.get(layer);
+        const note = cut.note + (range.peak ? `, with spikes to ${format(range.peak, 2)}` : "");
+        const map = { coordinates: [x, y], polar, cut, outline: sliced(outline), range, stops: range.stops };
+        const draw = (pen) => heatMap(pen, { ...map, overlays: layer === model ? overlays : [] });
+        panels[layers.indexOf(layer)](title, [{ ...cut, note }], draw);
       }
     });
   });
+  return { box, redraw };
+}
+
+// A body is sliced along any two of its axes.
+function slices(article, described) {
+  const space = [...described.axes.keys()].filter((axis) => described.axes[axis].kind === "space");
+  const planes = space.flatMap((a) => space.filter((b) => a < b).map((b) => [a, b]));
+  const label = element(element(article, "div", { className: "controls" }), "label", { textContent: "plane" });
+  const select = control(label, "select");
+  for (const pair of planes) element(select, "option", { textContent: pair.map((i) => described.axes[i].name).join(", ") });
+  let current = view(article, described, planes[0]);
+  select.oninput = () => {
+    current.box.remove();
+    current = view(article, described, planes[select.selectedIndex]);
+    current.redraw();
+  };
 }
 
 function figure(section, described) {
-  const { name, remarks, axes, free, layers, outline } = described;
+  const { name, remarks, axes, free, layers } = described;
   const article = element(section, "article", { className: layers?.length > 1 ? "figure compared" : "figure" });
   const heading = element(article, "h3", { textContent: `${name} ` });
   element(heading, "span", { className: "remark", textContent: remarks.join(" · ") });
   if (!layers) return;
-  for (const layer of layers) {
+  const isSpace = (axis) => axis.kind === "space";
+  const isPlane = free === 2 && axes.slice(0, 2).every(isSpace);
+  if (isPlane && axes.slice(2).some(isSpace)) return slices(article, described);
+  view(article, described, [0, 1].slice(0, free));
+  // A plane that is not all space is also read as curves: along space if it has any, or else along time.
+  if (free === 2 && !isPlane) view(article, described, [isSpace(axes[1]) ? 1 : 0]);
+}
+
+function decode({ layers = [], estimate, outline }) {
+  for (const layer of estimate ? [...layers, estimate] : layers) {
+    layer.grain = (layer.values.hi - layer.values.lo) / NOT_FINITE;
     layer.values = unpack(layer.values);
     layer.dots = layer.dots?.map(unpack);
   }
   if (outline) outline.values = outline.runs.flatMap((length, index) => Array(length).fill(index % 2));
-  view(article, described, [0, 1].slice(0, free));
-  // A plane that is not all space is also read as curves: along space if it has any, or else along time.
-  if (free === 2 && axes.slice(0, 2).some((axis) => axis.kind !== "space")) {
-    view(article, described, [axes[1].kind === "space" ? 1 : 0]);
-  }
+}
+
+// The figure of a vector, if this is the first of as many components as space has coordinates.
+function vectorAt(first, figures) {
+  const name = first.name.match(/^(.+)\[1\]$/)?.[1];
+  const part = (index) => figures.find((it) => it.name === `${name}[${index + 1}]`);
+  const parts = Array.from({ length: data.space }, (_, index) => part(index));
+  const knots = (it) => JSON.stringify(it?.layers?.[0].knots);
+  if (!name || data.space < 2 || part(data.space) || !first.layers || parts.some((it) => knots(it) !== knots(first))) return [];
+  const components = parts.map((it) => it.layers[0]);
+  const values = components[0].values.map((_, i) => Math.hypot(...components.map((it) => it.values[i])));
+  const magnitude = { ...components[0], title: "magnitude", values, grain: Math.max(...components.map((it) => it.grain)) };
+  return { ...first, name, components, layers: [magnitude], estimate: null };
 }
 
 // Curves with their bands and readings, in one chart or two.
@@ -185,7 +151,8 @@ function fitted(section, { name, charts }) {
     charts.forEach(({ x, y, series }, index) => {
       const across = spanning(series.map((it) => it.places[0]), false, 0.02);
       const up = spanning(series.flatMap((it) => it.band ?? [it.values]), false, 0.05);
-      panels[index].lines({ ...across, name: x }, { ...up, name: y }, series);
+      const draw = (pen) => lineChart(pen, { ...across, name: x }, { ...up, name: y }, series);
+      panels[index](name, series.filter((it) => it.name), draw);
     }),
   );
 }
@@ -213,7 +180,8 @@ function training(section, { steps, losses, error, remark: rest }) {
     charts.forEach(([name, curves], index) => {
       const y = { ...spanning(curves.map((it) => it.values), false, 0.04), name, log: true };
       const placed = ({ values }) => values.map((value, i) => (Number.isFinite(places[i]) ? value : NaN));
-      panels[index].lines(x, y, curves.map((it) => ({ ...it, places: [places], values: placed(it) })));
+      const series = curves.map((it) => ({ ...it, places: [places], values: placed(it) }));
+      panels[index](name, series, (pen) => lineChart(pen, x, y, series));
     });
   });
   remark(section, rest);
@@ -222,7 +190,10 @@ function training(section, { steps, losses, error, remark: rest }) {
 for (const id of ["solution", "residuals"]) {
   const section = document.getElementById(id);
   const figures = element(section, "div", { className: "figures" });
-  data[id].figures.forEach((described) => figure(figures, described));
+  const all = data[id].figures;
+  all.forEach(decode);
+  const vectors = id === "solution" ? all.flatMap((it) => vectorAt(it, all)) : [];
+  [...vectors, ...all].forEach((described) => figure(figures, described));
   remark(section, data[id].figures.length ? data[id].remark : "The spec has no `equation`.");
 }
 data.fit.forEach((described) => fitted(document.getElementById("fit"), described));
@@ -230,8 +201,15 @@ training(document.getElementById("training"), data.history);
 
 redraws.forEach(({ draw }) => draw());
 let drawnWidth = document.body.clientWidth;
-const redrawAll = () => redraws.forEach(({ redraw }) => redraw());
+const redrawAll = () => redraws.forEach(({ parent, redraw }) => parent.isConnected && redraw());
 new ResizeObserver(() => {
   if (drawnWidth !== (drawnWidth = document.body.clientWidth)) requestAnimationFrame(redrawAll);
 }).observe(document.body);
 matchMedia("(prefers-color-scheme: dark)").onchange = redrawAll;
+// In a notebook's frame, a link to a section would load the notebook itself.
+for (const link of window === top ? [] : document.querySelectorAll("nav a")) {
+  link.onclick = (event) => {
+    event.preventDefault();
+    document.querySelector(link.hash).scrollIntoView();
+  };
+}

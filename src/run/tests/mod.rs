@@ -64,6 +64,7 @@ fn job(text: &str, yaml: &str) -> Job {
     Job {
         config: None,
         start: None,
+        warnings: Vec::new(),
         spec,
         problem,
         settings,
@@ -255,7 +256,9 @@ fn each_time_is_answered_by_its_window() {
             windows,
             assessment: None,
         }
-        .draft(&path, None)
+        .packed(None)
+        .unwrap()
+        .draft(&path)
         .unwrap()
         .publish()
         .unwrap();
