@@ -104,7 +104,8 @@ fn faults_of_a_table_say_where_they_are() {
         ("k(x)", "x,c\n0,1\n1,2\n", "no column for `k`"),
         ("k(x)", "x,k\n0,1\n1,2\n0,3\n", "row 2 and row 4"),
         ("k(x)", "x,k\n0,\n1,\n", "every value of `k` is empty"),
-        ("k(u)", "u,k\n0,1\n", "`u` is none"),
+        ("k(q)", "q,k\n0,1\n", "`q`"),
+        ("k(u)", "u,k\n0,1\n", "2 to 512 rows"),
         ("k(x, x)", "x,k\n0,1\n", "named twice"),
         ("k[2](x)", "x,k[1]\n0,1\n", "no column for `k[2]`"),
     ] {

@@ -52,4 +52,4 @@ def content(name: str, data: Any) -> bytes:
 
 def _array(values: Any) -> Any:
     """What is masked is missing."""
-    return values.astype(np.result_type(values, float)).filled(np.nan) if np.ma.isMA(values) else np.asarray(values)
+    return np.ma.filled(values * 1.0, np.nan) if np.ma.isMA(values) else np.asarray(values)

@@ -23,10 +23,11 @@ class Diagnostic:
 
 
 def diagnostics(faults: Iterable[Any], severity: str) -> list[Diagnostic]:
-    return [
-        Diagnostic("note" if code == "note" else severity, code, message, help, *(place or (None, None)), text)
-        for code, message, help, place, text in faults
-    ]
+    found = []
+    for code, message, help, place, text in faults:
+        line, column = place or (None, None)
+        found.append(Diagnostic("note" if code == "note" else severity, code, message, help, line, column, text))
+    return found
 
 
 class Error(Exception):

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use hdf5_pure::{AttrValue, Dataset, Datatype, DatatypeByteOrder, File};
+use hdf5_pure::{AttrValue, Dataset, Datatype, DatatypeByteOrder, Error, File, FormatError};
 
 use super::arrays::{self, Encoding, Entry, Kind, Numbers};
 use super::matlab::not_numeric;
@@ -108,7 +108,10 @@ fn load(dataset: &Dataset, shape: Vec<usize>, matlab: bool, netcdf: bool) -> Res
         return Err(not_numeric());
     }
     let datatype = dataset.datatype().map_err(damaged)?;
-    let bytes = dataset.read_raw().map_err(damaged)?;
+    let bytes = dataset.read_raw().map_err(|error| match error {
+Error::Format(FormatError::DataSizeMismatch { .. }) => fault("it is damaged, or it can grow along two axes and is compressed in the layout of HDF5 2.0").help("save it without `libver=\"latest\"`, or with one unlimited axis"),
+_ => damaged(error),
+})?;
     if bytes.len() != count_values(shape.iter().copied())? * size as usize {
         return Err(damaged("its values do not fill its shape"));
     }

@@ -1,7 +1,8 @@
 //! Version 5 of HDF5's data layout, which `hdf5-pure` does not know.
 //!
 //! It differs from version 4 only in the width of a chunk's size in an index, and each index states that width itself.
-//! So it is enough to lower the version in each object header, and to sum the header again.
+//! So it is enough to lower the version in each object header, and to sum the header again. The exception is the index
+//! of an array with two unlimited axes, whose width `hdf5-pure` computes and checks.
 
 use std::ops::Range;
 

@@ -33,6 +33,8 @@ pub struct Setup {
     pub is_multiplier: Vec<bool>,
     /// Whether such a field's level is left free by every term.
     pub floats: Vec<bool>,
+    /// Whether an observation reads a field.
+    pub is_observed: Vec<bool>,
     /// Where each solve holds the unknowns, since a fit, an optimum or an eigenvalue sets them: as in [`Posed`].
     pub fit: Option<Vec<f64>>,
     pub features: Features,
@@ -179,6 +181,18 @@ impl Setup {
         let is_multiplier = Vec::from_iter(
             fields().map(|it| only_sloped(it, Some(TermKind::Equation)) && shares_an_equation(it)),
         );
+        let observed = problem
+            .terms
+            .iter()
+            .filter(|term| term.kind == TermKind::Observation);
+        let observed = graph.field_leaves(&Vec::from_iter(
+            observed.flat_map(|term| term.residuals.clone()),
+        ));
+        let is_observed = Vec::from_iter(fields().map(|field| {
+            observed
+                .iter()
+                .any(|&e| graph.field_read(e).is_some_and(|read| read.0 == field))
+        }));
         let floats = fields()
             .map(|it| is_multiplier[it] && only_sloped(it, None))
             .collect();
@@ -197,6 +211,7 @@ impl Setup {
             windows: posed.windows,
             is_multiplier,
             floats,
+            is_observed,
             fit: posed.fit.clone(),
             problem: stated.clone(),
             ansatz: ansatz.clone(),

@@ -41,6 +41,8 @@ pub struct Steady {
     /// The last indicator, and how much larger errors have turned out than indicators.
     indicated: Option<f64>,
     calibration: f64,
+    /// The last [`System::defect`], if it counts.
+    defect: f64,
     /// The lowest estimate, and the rounds since it.
     best: Option<f64>,
     idle_rounds: usize,
@@ -75,6 +77,7 @@ impl Steady {
             path_tolerance: PATH_TOLERANCE,
             indicated: None,
             calibration: FIRST_CALIBRATION,
+            defect: 0.0,
             best: None,
             idle_rounds: 0,
             seconds: 0.0,
@@ -171,6 +174,13 @@ impl Steady {
         } else {
             shop.note_speed(&system, factorisations, clock.elapsed().as_secs_f64());
         }
+        let state = system.evaluate(setup, &solved.weights, &mut shop.engine)?;
+        let defect = system.defect(setup, &state, &solved.scales);
+        self.defect = if self.trying == 1.0 && defect > LEAST_DEFECT.max(1e3 * shop.noise) {
+            defect
+        } else {
+            0.0
+        };
         let mut free = std::mem::take(&mut report.free);
         free.retain(|&it| it < setup.fields() || !setup.is_fit());
         let is_probed = self.reached < 1.0 || !free.is_empty() || first.len() <= MOST_PROBED;
@@ -197,6 +207,10 @@ impl Steady {
         Ok((end, Some(next)))
     }
 
+    fn estimate(&self, solved: &Solved) -> f64 {
+        (self.calibration * solved.estimate.total()).max(self.defect)
+    }
+
     fn data_weight(&self, setup: &Setup) -> f64 {
         match &setup.fit {
             Some(_) if self.is_soft => fit::SOFT[0],
@@ -209,7 +223,7 @@ impl Steady {
     fn report(&mut self, setup: &Setup, system: &System, first: &[f64], solved: &Solved) -> Report {
         let ((length, change), space) = (change(setup, system, first, solved), &system.space);
         self.calibrate(solved.estimate.total(), length);
-        let estimate = self.calibration * solved.estimate.total();
+        let estimate = self.estimate(solved);
         let moments = space
             .moments(setup, &change)
             .into_iter()
@@ -241,7 +255,7 @@ impl Steady {
         solved: &Solved,
         report: &mut Report,
     ) -> Option<End> {
-        let (setup, estimate) = (&*shop.setup, self.calibration * solved.estimate.total());
+        let (setup, estimate) = (&*shop.setup, self.estimate(solved));
         let excess = (report.error().unwrap_or(0.0) / estimate).max(1.0);
         let noise = report
             .statistics
@@ -316,7 +330,7 @@ impl Steady {
             }
             return None;
         }
-        let estimate = self.calibration * indicated;
+        let estimate = self.estimate(solved);
         self.idle_rounds = if self.best.is_none_or(|best| estimate < best / IDLE_GAIN) {
             0
         } else {

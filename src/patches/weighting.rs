@@ -268,6 +268,54 @@ impl System {
         }
     }
 
+    /// The mean size of the patches' mean residuals, as the smooth error that would leave them, in the worst equation.
+    ///
+    /// Where the conditions contradict each other, this stays as the mesh is refined. No solution answers such a
+    /// residual, so the adjoint solves do not see it.
+    pub fn defect(&self, setup: &Setup, state: &State, scales: &[f64]) -> f64 {
+        let of = |block: &Block| {
+            let response = |part: &Part| {
+                (0..setup.dimension).fold(part.size, |size, axis| {
+                    size * (2.0 / setup.extent[axis].length()).powi(part.orders[axis].into())
+                })
+            };
+            let each = self
+                .parts(setup, state, scales, block)
+                .into_iter()
+                .zip(self.at_nodes(block, state, None));
+            let errors = each.map(|(parts, values)| {
+                block.projector.project(&values)[0].abs() / parts.iter().map(response).sum::<f64>()
+            });
+            (
+                block.form,
+                block.measure,
+                errors.filter(|it| it.is_finite()).fold(0.0, f64::max),
+            )
+        };
+        let is_equation = |block: &&Block| {
+            block.place == Place::Volume
+                && setup
+                    .problem
+                    .terms
+                    .get(block.form)
+                    .is_some_and(|term| term.kind == TermKind::Equation)
+        };
+        let mut sums = vec![(f64::MIN_POSITIVE, 0.0); setup.forms.len()];
+        for (form, measure, error) in self
+            .blocks
+            .par_iter()
+            .with_min_len(32)
+            .filter(is_equation)
+            .map(of)
+            .collect::<Vec<_>>()
+        {
+            sums[form] = (sums[form].0 + measure, sums[form].1 + measure * error);
+        }
+        sums.iter()
+            .map(|(measure, sum)| sum / measure)
+            .fold(0.0, f64::max)
+    }
+
     /// About how fast the equations carry a disturbance: the geometric mean of their own rates.
     pub fn speed(&self, setup: &Setup, state: &State) -> f64 {
         let (ones, mut logarithms) = (vec![1.0; setup.fields()], Vec::new());
@@ -347,6 +395,14 @@ impl System {
         (scales.iter_mut().zip(&self.floors).enumerate()).for_each(|(field, (scale, &floor))| {
             *scale = scale.max(setup.without_slack(field, floor))
         });
+        // At a guess that leaves a field at rest, its readings would outweigh the equations.
+        for (scale, _) in scales
+            .iter_mut()
+            .zip(&setup.is_observed)
+            .filter(|it| *it.1 && self.floors.is_empty())
+        {
+            *scale = scale.max(FLAT);
+        }
         let (ones, mut least) = (vec![1.0; own.len()], vec![f64::INFINITY; own.len()]);
         let sizes = Sizes {
             patches: &self.space.patches,

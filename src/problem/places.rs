@@ -198,6 +198,14 @@ impl Problem {
         hull
     }
 
+    /// For each end at infinity: its axis, the place that it runs out from, and the end of the box.
+    pub fn far_ends(&self) -> impl Iterator<Item = (usize, f64, f64)> {
+        self.scope
+            .fars
+            .iter()
+            .map(|far| (far.axis, far.start - far.length, far.end()))
+    }
+
     /// What must stay positive, or else a front has met another or left the box.
     pub fn gaps_at_fronts(&self) -> Vec<Expr> {
         self.scope

@@ -64,8 +64,7 @@ class Files(unittest.TestCase):
         self.refuses("y(t)", "{ sheet = 2 }", "clock = { unit")
 
     def test_hdf5_with_the_newest_layout_a_user_block_and_soft_links(self) -> None:
-        indices = [((12, 12), None), ((5, 5), None), ((5, 5), (None, 12)), ((5, 5), (None, None))]
-        for (chunks, maxshape), block in zip(indices, [0, 512, 0, 2048], strict=True):
+        for chunks, maxshape, block in ((12, 12), None, 0), ((5, 5), None, 512), ((5, 5), (None, 12), 2048):
             with h5py.File(self.file, "w", libver="latest", userblock_size=block) as file:
                 file.create_dataset("raw/values", data=GRID, chunks=chunks, maxshape=maxshape, compression="gzip")
                 file["t"], file["x"], file["u"] = KNOTS, h5py.SoftLink("/t"), h5py.SoftLink("/raw/values")

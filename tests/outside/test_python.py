@@ -129,6 +129,7 @@ class Package(unittest.TestCase):
     def test_another_thread_runs_meanwhile_and_ctrl_c_gives_the_run_so_far(self) -> None:
         timer = threading.Timer(1, signal.raise_signal, [signal.SIGINT])
         timer.start()
+        warnings.simplefilter("ignore", pdec.VerdictWarning)
         with self.assertWarnsRegex(pdec.SpecWarning, "interrupted"):
             run = pdec.solve(HEAT, optimizer="adam", time="1h")
         self.assertEqual(run.status, "interrupted")

@@ -77,6 +77,9 @@ fn what_a_lint_knows_counts() {
 
 #[test]
 fn conditions_that_contradict_each_other_fail() {
+    // A slight contradiction limits the digits, however fine the mesh.
+    let slight = "space x in [0, 1]; field u; equation u_x = 1; boundary u = 0.99*x";
+    Run::of(slight, "").ends("rough", 0, "agree");
     Run::of(
         "space x in [0, 1]; field u; equation u_x = 1; boundary u = 0",
         "",

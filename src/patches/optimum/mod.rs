@@ -217,7 +217,11 @@ impl Optimum {
 
         own.cause = match ending {
             Ending::Infeasible => {
-                Some("no choice within reach meets all the constraints and conditions".to_owned())
+                let named =
+                    String::from_iter(own.active.iter().map(|label| format!("; see `{label}`")));
+                Some(format!(
+                    "no choice within reach meets all the constraints and conditions{named}"
+                ))
             }
             Ending::Unsettled => Some(
                 "the optimum has not settled; is the cost bounded, and smooth in what is chosen?"

@@ -152,6 +152,8 @@ pub const GRADED_MARGIN: f64 = 20.0;
 /// The bounds on the ratio of error to indicator, which each round measures.
 pub const LEAST_CALIBRATION: f64 = 0.3;
 pub const MOST_CALIBRATION: f64 = 100.0;
+/// Below this, the mean residuals of small patches may be rounding, and are no sign of a contradiction.
+pub const LEAST_DEFECT: f64 = 1e-5;
 /// Before any round has measured it, a report assumes this.
 pub const FIRST_CALIBRATION: f64 = 3.0;
 /// Refinement ends after this many rounds that gain less than this factor: few near rounding, and more

@@ -108,7 +108,7 @@ impl Lowering<'_> {
                 "not-constant",
                 span,
                 "a shape can read constants, the time, parameters, unknowns, and fields of time alone",
-                "a field here needs a constant `initial` value or `guess`",
+                "no space coordinate may stand here, and a field needs a constant `initial` value or `guess`",
             ),
         }
     }

@@ -219,6 +219,15 @@ impl<'a> Sheet<'a> {
         if let Some(until) = until.filter(|&until| until > hull[0].lo) {
             hull[0].hi = hull[0].hi.min(until);
         }
+        if !self.is_residual {
+            super::view::crop(
+                problem,
+                &mut hull,
+                &self.varying,
+                &expressions(&self.quantities),
+                model,
+            )?;
+        }
         let mut lattice = Lattice::new(&problem.coordinates, &self.varying, &hull, count);
         if self.is_residual {
             lattice.inset();

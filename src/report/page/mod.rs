@@ -11,6 +11,7 @@ mod outlines;
 mod table;
 #[cfg(test)]
 mod tests;
+mod view;
 
 use std::path::Path;
 

@@ -371,7 +371,7 @@ fn a_rounded_point_is_inside_but_one_on_a_removed_side_is_not() {
 fn a_wrong_shape_is_one_error_at_its_place() {
     for (lines, code, place) in [
         ("shape a = disk([0, 0], -1)", "shape", "disk([0, 0], -1)"),
-        ("shape a = disk([0, x], 1)", "not-constant", "x"),
+        ("shape a = disk([0, x], 1)", "not-constant", "[0, x]"),
         ("shape a = disk([0, 0, 0], 1)", "rank", "[0, 0, 0]"),
         ("shape a = disk(1)", "arguments", "disk(1)"),
         ("shape a = disc(0, 1)", "shape", "disc"),
