@@ -8,9 +8,13 @@ use serde_json::Value;
 #[track_caller]
 fn run(status: i32, flags: &str, environment: &[(&str, &str)]) -> (String, String) {
     let folder = tempfile::tempdir().unwrap();
-    let line = format!(
-        "run poisson1d --json --steps 3 --points 16 --optimizer adam --network mlp {flags}"
-    );
+    let optimizer = if flags.contains("--optimizer") {
+        ""
+    } else {
+        "--optimizer adam"
+    };
+    let line =
+        format!("run poisson1d --json --steps 3 --points 16 --network mlp {optimizer} {flags}");
     let output = Command::new(env!("CARGO_BIN_EXE_pdec"))
         .current_dir(folder.path())
         .args(line.split_whitespace())
@@ -48,8 +52,13 @@ mod double {
     use super::*;
 
     #[test]
-    fn auto_takes_a_gpu_or_says_why_not() {
-        let (out, err) = run(0, "--width 4", &[]);
+    fn auto_says_why_it_takes_no_gpu() {
+        assert!(
+            run(0, "--width 4", &[])
+                .1
+                .contains("device cpu: the network is too small")
+        );
+        let (out, err) = run(0, "--width 4 --device cuda --optimizer lm", &[]);
         assert_eq!(
             serde_json::from_str::<Value>(&out).unwrap()["device"],
             "cuda:0"
@@ -87,7 +96,7 @@ mod double {
     }
 
     #[test]
-    fn too_little_memory_is_found_before_training() {
+    fn a_wide_network_takes_the_gpu_and_too_little_memory_is_found_before_training() {
         let (_, err) = run(1, "--width 2000", &[("CUDA_DOUBLE_MEMORY", "200000000")]);
         assert!(
             err.contains("of GPU memory") && err.contains("`width`"),
@@ -96,9 +105,19 @@ mod double {
     }
 
     #[test]
+    fn a_wrong_gram_matrix_stops_the_run() {
+        let (_, err) = run(
+            1,
+            "--width 4 --device cuda --optimizer lm",
+            &[("CUDA_DOUBLE_FAULT", "cublasDsyrk_v2")],
+        );
+        assert!(err.contains("Gram"), "{err}");
+    }
+
+    #[test]
     fn wrong_numbers_turn_the_run_to_the_plain_engine() {
         for (routine, precision) in [("cublasSgemm_v2", "f32"), ("cublasDgemm_v2", "f64")] {
-            let flags = format!("--width 4 --precision {precision}");
+            let flags = format!("--width 4 --device cuda --precision {precision}");
             let (_, err) = run(0, &flags, &[("CUDA_DOUBLE_FAULT", routine)]);
             assert!(
                 err.contains("self-check") && err.contains("plain engine"),

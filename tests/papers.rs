@@ -117,3 +117,56 @@ fn the_cylinder_reads_data_of_the_published_layout() {
     let found = json(&folder, "eval r --fix t=0 --fix x=0 --fix y=1 --expr start");
     assert!((found["columns"]["start[1]"][0].as_f64().unwrap() - 1.25).abs() < 1e-9);
 }
+
+#[test]
+fn the_papers_files_keep_their_algorithms_under_another_optimizer() {
+    let folder = TempDir::new().unwrap();
+    write(
+        &folder,
+        "a.yaml",
+        &read("examples/papers/muon_burgers.yaml"),
+    );
+    json(
+        &folder,
+        "run burgers --config a.yaml --optimizer muon --steps 1 --width 4 --points 8 --out r",
+    );
+    let settings = fs::read_to_string(folder.path().join("r/config.yaml")).unwrap();
+    for line in [
+        "optimizer: muon",
+        "newton_schulz: 30",
+        "lr: 0.001",
+        "momentum: 0.95",
+        "published: true",
+    ] {
+        assert!(settings.contains(line), "{line}: {settings}");
+    }
+}
+
+/// On points that stay, the loss that `lm` reports cannot rise. A batch of them is another loss at each step.
+#[test]
+fn published_lm_keeps_its_points() {
+    let folder = TempDir::new().unwrap();
+    for (options, rises) in [("", false), (", batch = 6", true)] {
+        let spec = format!(
+            "space x in [0, 1]\nfield u\nequation u_xx = sin(30*x) {{ points = 12, sampler = lhs{options} }}\nboundary u = 0\ntrain lm {{ published = true, geodesic = false }}"
+        );
+        write(&folder, "a.pde", &spec);
+        json(
+            &folder,
+            "run a.pde --steps 12 --width 6 --depth 1 --out r --force",
+        );
+        let history = fs::read_to_string(folder.path().join("r/history.csv")).unwrap();
+        let losses = Vec::from_iter(
+            history
+                .lines()
+                .skip(1)
+                .take(9)
+                .map(|row| row.split(',').nth(3).unwrap().parse::<f64>().unwrap()),
+        );
+        assert_eq!(
+            losses.windows(2).any(|pair| pair[1] > pair[0]),
+            rises,
+            "{losses:?}"
+        );
+    }
+}

@@ -9,13 +9,13 @@ network:
   init: xavier
   factorize: false
   fourier: { scale: 2 }
+published: true
 train:
   optimizer: scaled-muon
   lr: 1.0e-3
   schedule: piecewise
   momentum: 0.95
   newton_schulz: 30
-  causal: { tolerance: 0, decay: 0 }
 steps: 100000
 precision: f32
 terms:

@@ -1,10 +1,10 @@
 # pdec run poisson1d --config examples/papers/ntk_poisson1d.yaml
 # The tangent kernel paper, section 5 and appendix F.2. It repeats each run with ten seeds.
 network: { kind: mlp, width: 20, depth: 5, activation: tanh, init: xavier, factorize: false }
+published: true
 train:
   optimizer: lm
   geodesic: true
-  grow: false
 time: 1h
 precision: f64
 terms:

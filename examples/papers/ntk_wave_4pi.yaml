@@ -2,11 +2,10 @@
 # The tangent kernel paper, section 5 and appendix F.3. It repeats each run with ten seeds.
 # It pools 3,000 initial and boundary points in one mean of weight 1/2: each edge has a third.
 network: { kind: mlp, width: 20, depth: 5, activation: tanh, init: xavier, factorize: false }
+published: true
 train:
   optimizer: lm
   geodesic: true
-  grow: false
-  causal: { tolerance: 0, decay: 0 }
 time: 1h
 precision: f64
 terms:

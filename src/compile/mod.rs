@@ -62,6 +62,7 @@ pub fn groups(problem: &Problem) -> Vec<Vec<usize>> {
                 && other.support == term.support
                 && other.points == term.points
                 && other.sampler == term.sampler
+                && other.batch == term.batch
         };
         match groups
             .iter_mut()

@@ -35,6 +35,14 @@ pub struct Chosen {
 }
 
 impl Chosen {
+    pub fn cpu(reason: &str) -> Self {
+        Self {
+            device: Device::Cpu,
+            setting: settings::Device::Cpu,
+            remark: Some(reason.to_owned()),
+        }
+    }
+
     /// A line for the user. None if they asked for the CPU.
     pub fn note(&self) -> Option<String> {
         Some(format!(
@@ -47,15 +55,13 @@ impl Chosen {
 
 /// `auto` takes the first GPU if that works, and else the CPU. Further ranks on a host take the next GPUs.
 pub fn choose(wanted: settings::Device) -> Result<Chosen> {
-    let cpu = |remark| Chosen {
-        device: Device::Cpu,
-        setting: settings::Device::Cpu,
-        remark,
-    };
     let own = cluster::local_rank();
     match wanted {
-        settings::Device::Cpu => Ok(cpu(None)),
-        settings::Device::Auto => Ok(gpu(own).unwrap_or_else(|error| cpu(Some(error.message)))),
+        settings::Device::Cpu => Ok(Chosen {
+            remark: None,
+            ..Chosen::cpu("")
+        }),
+        settings::Device::Auto => Ok(gpu(own).unwrap_or_else(|error| Chosen::cpu(&error.message))),
         settings::Device::Cuda(number) => gpu(number.saturating_add(own)),
     }
 }
@@ -91,6 +97,12 @@ pub struct Memory {
 pub fn memory(device: &Device) -> Option<Memory> {
     on_gpu!(device, |gpu| Some(gpu.memory));
     None
+}
+
+/// A GPU's measured operations in a second, in f32 and in f64. None for the CPU.
+pub fn speeds(device: &Device) -> Result<Option<[f64; 2]>> {
+    on_gpu!(device, |gpu| gpu.speeds().map(Some));
+    Ok(None)
 }
 
 pub fn out_of_memory() -> Diagnostic {

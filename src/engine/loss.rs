@@ -30,6 +30,7 @@ pub struct Loss {
     drawn_weights: Vec<Option<Vec<f64>>>,
     /// For each group, the first coordinate of its points.
     times: Vec<Vec<f64>>,
+    uploads: Vec<Uploads>,
     given: Option<Given>,
     term_weights: Vec<f64>,
     term_losses: Vec<f64>,
@@ -38,6 +39,23 @@ pub struct Loss {
     replay: Replay,
     /// With several ranks, their shares do the work, and `batches` are made only when needed.
     split: Option<Box<Split>>,
+}
+
+/// What a group's weights look like on the device, until they change.
+#[derive(Clone, Default)]
+struct Uploads {
+    /// The number of points that they are for.
+    count: usize,
+    /// By [`Spread`].
+    spreads: [Option<Tensor>; 2],
+    point_weights: Option<Tensor>,
+}
+
+/// A function of each squared residual's weight in the loss.
+#[derive(Clone, Copy)]
+enum Spread {
+    Root,
+    Twice,
 }
 
 /// All that a gradient reads.
@@ -96,6 +114,7 @@ impl Loss {
             drawn_weights: vec![None; program.groups.len()],
             times: vec![Vec::new(); program.groups.len()],
             given: None,
+            uploads: vec![Uploads::default(); program.groups.len()],
             runner: Runner::new(program, engine, precision)?,
             jacobian: Jacobian::default(),
             term_weights: vec![1.0; terms],
@@ -117,7 +136,8 @@ impl Loss {
 
     /// The points start with equal weights.
     pub fn set_points(&mut self, group: usize, points: &Points) -> Result<()> {
-        (self.batches[group], self.point_weights[group]) = (None, None);
+        self.batches[group] = None;
+        self.weigh_points(group, None);
         self.drawn_weights[group] = None;
         self.times[group] = points.coordinates.first().cloned().unwrap_or_default();
         let points = self.with_given(group, points)?;
@@ -131,7 +151,7 @@ impl Loss {
     /// What each point's squared residual is multiplied by before the mean is taken.
     pub fn set_point_weights(&mut self, group: usize, weights: Vec<f64>) {
         self.drawn_weights[group] = Some(weights.clone());
-        self.point_weights[group] = Some(weights);
+        self.weigh_points(group, Some(weights));
     }
 
     /// Multiplies the weights that the points were given, in place of any earlier factors.
@@ -142,7 +162,13 @@ impl Loss {
         {
             *factor *= weight;
         }
-        self.point_weights[group] = Some(factors);
+        self.weigh_points(group, Some(factors));
+    }
+
+    fn weigh_points(&mut self, group: usize, weights: Option<Vec<f64>>) {
+        if self.point_weights[group] != weights {
+            (self.point_weights[group], self.uploads[group]) = (weights, Uploads::default());
+        }
     }
 
     pub fn drawn_weights(&self, group: usize) -> Option<&[f64]> {
@@ -161,7 +187,7 @@ impl Loss {
         }
         let mut traces = vec![0.0; self.term_weights.len()];
         for (index, group) in self.program().groups.clone().into_iter().enumerate() {
-            let (batch, scales) = (self.batch(index)?, self.spread(index, f64::sqrt)?);
+            let (batch, scales) = (self.batch(index)?, self.spread(index, Spread::Root)?);
             for (output, term) in group.output_terms.into_iter().enumerate() {
                 let rows = Rows {
                     batch: &batch,
@@ -186,7 +212,10 @@ impl Loss {
     }
 
     pub fn set_weights(&mut self, weights: &[f64]) {
-        self.term_weights.copy_from_slice(weights);
+        if self.term_weights != weights {
+            self.term_weights.copy_from_slice(weights);
+            self.uploads.fill(Uploads::default());
+        }
     }
 
     pub fn weights(&self) -> &[f64] {
@@ -255,12 +284,23 @@ impl Loss {
         batch.ok_or_else(|| Diagnostic::error("internal", "a term has no points"))
     }
 
-    /// `shape` of each squared residual's weight in the loss, `outputs × points`.
-    fn spread(&self, group: usize, shape: impl Fn(f64) -> f64) -> Result<Tensor> {
-        let (count, terms) = (
-            self.batch(group)?.count,
-            &self.program().groups[group].output_terms,
-        );
+    /// `outputs × points`.
+    fn spread(&mut self, group: usize, kind: Spread) -> Result<Tensor> {
+        let count = self.batch(group)?.count;
+        if self.uploads[group].count != count {
+            self.uploads[group] = Uploads {
+                count,
+                ..Uploads::default()
+            };
+        }
+        if let Some(known) = &self.uploads[group].spreads[kind as usize] {
+            return Ok(known.clone());
+        }
+        let terms = &self.program().groups[group].output_terms;
+        let shape = |weight: f64| match kind {
+            Spread::Root => weight.sqrt(),
+            Spread::Twice => 2.0 * weight,
+        };
         let mut values = Vec::with_capacity(terms.len() * count);
         for &term in terms {
             let share = self.term_weights[term] / count as f64;
@@ -269,18 +309,21 @@ impl Loss {
                 None => values.extend(std::iter::repeat_n(shape(share), count)),
             }
         }
-        self.runner.tensor(values, (terms.len(), count))
+        let spread = self.runner.tensor(values, (terms.len(), count))?;
+        Ok(self.uploads[group].spreads[kind as usize]
+            .insert(spread)
+            .clone())
     }
 
-    fn point_weights(&self, group: usize) -> Result<Option<Tensor>> {
-        let upload = |weights: &[f64]| Tensor::new(weights, &self.runner.engine.device);
-        Ok(self.point_weights[group]
-            .as_deref()
-            .map(upload)
-            .transpose()?)
+    fn point_weights(&mut self, group: usize) -> Result<Option<Tensor>> {
+        let uploaded = &mut self.uploads[group].point_weights;
+        if let (None, Some(weights)) = (&uploaded, &self.point_weights[group]) {
+            *uploaded = Some(Tensor::new(&weights[..], &self.runner.engine.device)?);
+        }
+        Ok(uploaded.clone())
     }
 
-    /// Every group's residuals without weights. The terms' losses are then theirs.
+    /// Every group's residuals without weights. The next [`Objective::last_value`] is theirs.
     fn forward(&mut self, weights: &Tensor) -> Result<Vec<Tensor>> {
         let (mut all, mut means) = (Vec::new(), Vec::new());
         for group in 0..self.batches.len() {
@@ -292,7 +335,6 @@ impl Loss {
             all.push(residuals);
         }
         self.unread = Some(Tensor::cat(&means, 0)?);
-        self.last_value()?;
         Ok(all)
     }
 
@@ -305,7 +347,7 @@ impl Loss {
     ) -> Result<()> {
         self.prepare_whole()?;
         for group in 0..self.batches.len() {
-            let (batch, scales) = (self.batch(group)?, self.spread(group, f64::sqrt)?);
+            let (batch, scales) = (self.batch(group)?, self.spread(group, Spread::Root)?);
             for output in 0..scales.dim(0)? {
                 let rows = Rows {
                     batch: &batch,
@@ -356,7 +398,7 @@ impl Objective for Loss {
             return self.combined_vector(Task::Gradient, &[weights], None);
         }
         let groups = (0..self.batches.len()).map(|group| {
-            let factors = self.spread(group, |weight| 2.0 * weight)?;
+            let factors = self.spread(group, Spread::Twice)?;
             Ok((self.batch(group)?, factors, self.point_weights(group)?))
         });
         let evaluation = Evaluation {
@@ -394,7 +436,7 @@ impl Objective for Loss {
         }
         let mut parts = Vec::new();
         for (group, residuals) in self.forward(weights)?.into_iter().enumerate() {
-            parts.push((residuals * self.spread(group, f64::sqrt)?)?.flatten_all()?);
+            parts.push((residuals * self.spread(group, Spread::Root)?)?.flatten_all()?);
         }
         Ok(Tensor::cat(&parts, 0)?)
     }
@@ -405,7 +447,7 @@ impl Objective for Loss {
         }
         let (mut sum, mut start) = (None, 0);
         for group in 0..self.batches.len() {
-            let scales = self.spread(group, f64::sqrt)?;
+            let scales = self.spread(group, Spread::Root)?;
             let seed = (vector
                 .narrow(0, start, scales.elem_count())?
                 .reshape(scales.shape())?

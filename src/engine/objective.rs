@@ -16,9 +16,9 @@ pub trait Objective {
     fn value(&mut self, weights: &Tensor) -> Result<f64>;
     /// `2Jᵀr`. It does not wait for a GPU.
     fn gradient(&mut self, weights: &Tensor) -> Result<Tensor>;
-    /// The loss at the weights of the last gradient, if nothing was evaluated since.
+    /// The loss at the weights of the last gradient or residuals.
     fn last_value(&mut self) -> Result<f64>;
-    /// `r`.
+    /// `r`. It does not wait for a GPU.
     fn residuals(&mut self, weights: &Tensor) -> Result<Tensor>;
     /// `Jᵀ · vector`.
     fn pullback(&mut self, weights: &Tensor, vector: &Tensor) -> Result<Tensor>;

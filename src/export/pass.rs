@@ -117,7 +117,8 @@ impl<'a> Arrays<'a, '_> {
                 value.spread(end - start, self.like)
             } else {
                 let [from, to] = [start, end].map(|row| builder.indices(&[row - own.start]));
-                builder.node("Slice", &[*value, from, to], Kind::Real, end - start)
+                let axes = builder.indices(&[0]);
+                builder.node("Slice", &[*value, from, to, axes], Kind::Real, end - start)
             };
             parts.push((start, part));
         }

@@ -22,7 +22,7 @@ pub use cuda::KERNELS;
 pub use kronecker::{KroneckerSum, mean_diagonal};
 pub use least_squares::least_squares;
 pub use packed::{Packed, RankTwo};
-pub use product::{dot, product};
+pub use product::{dot, inner_products, product};
 pub use sign::{Quintic, SignIteration, matrix_sign};
 pub use storage::with_slice;
 pub use symmetric::{Cholesky, Symmetric};

@@ -77,3 +77,35 @@ pub fn dot(a: &Tensor, b: &Tensor) -> Result<f64> {
     on_gpu!(a.device(), |gpu| super::cuda::dot(gpu, a, b));
     by_precision!(a, typed(a, b))
 }
+
+/// For each list of vectors of one length, the inner products of all its pairs. A GPU is waited for once.
+pub fn inner_products<const N: usize>(lists: [&[Tensor]; N]) -> Result<[Vec<Vec<f64>>; N]> {
+    let mut found = lists.map(|list| vec![vec![0.0; list.len()]; list.len()]);
+    if lists
+        .iter()
+        .copied()
+        .flatten()
+        .all(|vector| vector.device().is_cpu())
+    {
+        for (list, square) in lists.iter().zip(&mut found) {
+            for (i, j) in (0..list.len()).flat_map(|i| (0..=i).map(move |j| (i, j))) {
+                square[i][j] = dot(&list[i], &list[j])?;
+                square[j][i] = square[i][j];
+            }
+        }
+        return Ok(found);
+    }
+    let mut squares = Vec::new();
+    for list in lists.into_iter().filter(|list| !list.is_empty()) {
+        let rows = Tensor::stack(list, 0)?.to_dtype(candle_core::DType::F64)?;
+        squares.push(product(&rows, &rows.t()?)?.flatten_all()?);
+    }
+    let numbers = Tensor::cat(&squares, 0)?.to_vec1::<f64>()?;
+    found
+        .iter_mut()
+        .flatten()
+        .flatten()
+        .zip(numbers)
+        .for_each(|(place, number)| *place = number);
+    Ok(found)
+}

@@ -27,7 +27,7 @@ use descent::Descent;
 use kfac::Kfac;
 use lbfgs::Lbfgs;
 use lm::LevenbergMarquardt;
-pub use lm::MEMORY_BYTES as SOLVER_BYTES;
+pub use lm::memory_bytes as solver_bytes;
 use momentum::Momentum;
 use muon::Muon;
 use scaled_muon::ScaledMuon;
@@ -58,7 +58,9 @@ impl Step {
 
     /// The loss before the weights moved. A GPU must first finish its work.
     pub fn loss(self, objective: &mut dyn Objective) -> Result<f64> {
-        self.loss.map_or_else(|| objective.last_value(), Ok)
+        // This also brings the losses of the terms up to date.
+        let last = objective.last_value()?;
+        Ok(self.loss.unwrap_or(last))
     }
 }
 
@@ -105,9 +107,7 @@ pub fn build(stage: &Stage, blocks: &[Block], weights: &Tensor) -> Result<Box<dy
         }
         Kind::Adam => Descent::by(adam),
         Kind::Muon => Descent::by(Muon::new(momentum, stage.newton_schulz, adam)),
-        Kind::ScaledMuon | Kind::Auto => {
-            Descent::by(ScaledMuon::new(momentum, stage.newton_schulz))
-        }
+        Kind::ScaledMuon | Kind::Auto => Descent::by(ScaledMuon::new(momentum, stage)),
     })
 }
 

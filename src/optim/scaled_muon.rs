@@ -1,6 +1,7 @@
 //! Scaled Muon (Algorithm 1 of its paper): steepest descent in the norm that suits each layer, so
 //! one learning rate serves every width.
 
+use crate::settings::Stage;
 use candle_core::Tensor;
 
 use super::descent::Rule;
@@ -21,15 +22,21 @@ const FULL_FAN_IN: f64 = 32.0;
 pub struct ScaledMuon {
     momentum: Momentum,
     iteration: SignIteration,
+    /// The fan-in past which a matrix that reads Fourier features takes a shorter step.
+    full_fan_in: f64,
 }
 
 impl ScaledMuon {
-    /// `newton_schulz` asks for that many steps of the paper's own iteration.
-    pub fn new(momentum: Momentum, newton_schulz: Option<usize>) -> Self {
+    pub fn new(momentum: Momentum, stage: &Stage) -> Self {
         let paper = |steps| SignIteration::Repeated(NEWTON_SCHULZ, steps);
         Self {
             momentum,
-            iteration: newton_schulz.map_or(SignIteration::Converged, paper),
+            iteration: stage.newton_schulz.map_or(SignIteration::Converged, paper),
+            full_fan_in: if stage.published == Some(true) {
+                f64::INFINITY
+            } else {
+                FULL_FAN_IN
+            },
         }
     }
 }
@@ -49,7 +56,7 @@ impl Rule for ScaledMuon {
             let direction = match block.role {
                 Role::Input => unit_rms_columns(&piece()?)?,
                 Role::Embedded => {
-                    let share = (FULL_FAN_IN / block.columns as f64).min(1.0);
+                    let share = (self.full_fan_in / block.columns as f64).min(1.0);
                     (unit_rms_columns(&piece()?)? * share)?
                 }
                 Role::Hidden => continue,

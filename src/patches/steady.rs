@@ -24,6 +24,8 @@ pub struct Steady {
     /// The solution's mesh, and what the next round changes.
     pub mesh: Mesh,
     pub changes: Vec<Change>,
+    /// After a warm start, the changes that give the other run's mesh. They come first, since that mesh has served before.
+    pub restoring: Vec<Change>,
     pub scales: Vec<f64>,
     /// The share of the data that the solution meets, and that the next round tries.
     reached: f64,
@@ -67,6 +69,7 @@ impl Steady {
                 .setup
                 .first_mesh(shop.setup.extent, shop.setup.first_degrees()),
             changes: Vec::new(),
+            restoring: Vec::new(),
             scales: vec![1.0; shop.setup.fields()],
             reached: 0.0,
             trying: 1.0,
@@ -95,7 +98,10 @@ impl Steady {
 
     /// Whether one from a file can be worked with.
     pub fn is_sound(&self, setup: &Setup) -> bool {
-        setup.admits(&self.mesh, &self.changes) && self.scales.len() == setup.fields()
+        [&self.changes, &self.restoring]
+            .iter()
+            .all(|changes| setup.admits(&self.mesh, changes))
+            && self.scales.len() == setup.fields()
     }
 
     pub fn round(
@@ -314,6 +320,7 @@ impl Steady {
             std::mem::replace(&mut self.reached, self.trying),
         );
         if self.reached < 1.0 {
+            self.restoring.clear();
             self.changes = system.changes(&shop.setup, solved, self.path_tolerance.max(tolerance));
             if indicated < self.path_tolerance || self.changes.is_empty() {
                 let ratio = if before > 0.0 && before < self.reached {
@@ -340,7 +347,11 @@ impl Steady {
             .best
             .filter(|_| self.idle_rounds > 0)
             .or(Some(estimate));
-        self.changes = system.changes(&shop.setup, solved, tolerance / self.calibration);
+        let restoring = std::mem::take(&mut self.restoring);
+        self.changes = match restoring.is_empty() {
+            true => system.changes(&shop.setup, solved, tolerance / self.calibration),
+            false => restoring,
+        };
         let is_confirmed = before == 1.0 || estimate <= tolerance / MOST_CALIBRATION;
         let patience = if estimate < 1e3 * shop.noise {
             IDLE_ROUNDS_AT_NOISE

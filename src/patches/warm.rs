@@ -1,6 +1,7 @@
 //! Starting from another model.
 
 use super::mesh::{Leaf, Mesh, Node};
+use super::refine::Change;
 use super::space::Space;
 use super::steady::Steady;
 use super::{Method, Setup, Shooting, Solution, Solver};
@@ -9,9 +10,13 @@ use crate::geometry::Points;
 use crate::network::patches::{Branch, Patches, highest};
 use crate::plan::tuning::patches::WARM_DEGREES;
 
+/// Another model's values of a field at some points, if it has that field.
+type Values<'a> = dyn FnMut(usize, &Points) -> Result<Option<Vec<f64>>> + 'a;
+
 impl Setup {
-    /// The mesh of some patches at lower degrees, if it follows this problem's features.
-    fn mesh_like(&self, patches: &Patches) -> Option<Mesh> {
+    /// The mesh of some patches at lower degrees, and the changes that restore them, if it follows this problem's features.
+    fn mesh_like(&self, patches: &Patches) -> Option<(Mesh, Vec<Change>)> {
+        let mut changes = Vec::new();
         let mut mesh = Mesh::new(self.extent, self.first_degrees());
         (patches.extent == self.extent
             && patches.dimension == self.dimension
@@ -34,22 +39,24 @@ impl Setup {
                         .flatten()
                         .map(|it| &it.degrees),
                 );
-                mesh.nodes[leaf.node] = Node::Leaf(std::array::from_fn(|axis| {
-                    if leaf.degrees[axis] == 0 {
-                        0
-                    } else {
-                        own[axis]
-                            .saturating_sub(
-                                std::env::var("WD").map_or(WARM_DEGREES, |it| it.parse().unwrap()),
-                            )
-                            .max(self.least_degree(axis))
-                    }
-                }));
+                let less = |by: u8| {
+                    std::array::from_fn(|axis| match leaf.degrees[axis] {
+                        0 => 0,
+                        _ => own[axis].saturating_sub(by).max(self.least_degree(axis)),
+                    })
+                };
+                mesh.nodes[leaf.node] = Node::Leaf(less(WARM_DEGREES));
+                changes.push(Change {
+                    node: leaf.node,
+                    degrees: less(0),
+                    cuts: Vec::new(),
+                    levels: 0,
+                });
             }
         }
         let size = mesh.nodes.len();
         self.follow_features(&mut mesh);
-        (mesh.nodes.len() == size && mesh.is_sound(self.dimension)).then_some(mesh)
+        (mesh.nodes.len() == size && mesh.is_sound(self.dimension)).then_some((mesh, changes))
     }
 }
 
@@ -58,7 +65,7 @@ impl Solver {
     /// Says whether that can shorten the way.
     pub fn start_from(
         &mut self,
-        values: &mut dyn FnMut(usize, &Points) -> Result<Option<Vec<f64>>>,
+        values: &mut Values,
         unknowns: &[f64],
         patches: Option<&Patches>,
     ) -> Result<bool> {
@@ -68,9 +75,9 @@ impl Solver {
         let unknowns = self.solution.weights[first..].to_vec();
         match &mut self.method {
             Method::Steady(steady) => {
-                let mesh = patches
+                let (mesh, restoring) = patches
                     .and_then(|it| setup.mesh_like(it))
-                    .unwrap_or(steady.mesh.clone());
+                    .unwrap_or((steady.mesh.clone(), Vec::new()));
                 let space = Space::new(setup, mesh.clone());
                 let mut weights = self.shop.start(&space, false);
                 for field in
@@ -98,7 +105,7 @@ impl Solver {
                 }
                 weights[space.patches.size..].copy_from_slice(&unknowns);
                 **steady = Steady::warm(&self.shop, mesh);
-                steady.is_warm = !setup.is_linear();
+                (steady.is_warm, steady.restoring) = (!setup.is_linear(), restoring);
                 self.solution = Solution {
                     patches: space.patches,
                     weights,

@@ -1,7 +1,7 @@
 //! The second step of planning: the optimizer, network, weights and points that the settings leave open.
 
 use super::analyse::Facts;
-use super::cost::{Processor, Size};
+use super::cost::{self, Processor, Size};
 use super::tuning::*;
 use super::{budget, design, points, precision, sizing};
 use crate::diagnostic::{Diagnostic, Result};
@@ -26,6 +26,7 @@ pub struct TermChoice {
     pub weight: f64,
     /// `None` where the points grow with the network.
     pub points: Option<usize>,
+    pub batch: Option<usize>,
     pub sampler: Sampler,
 }
 
@@ -37,7 +38,8 @@ pub fn choose(facts: &Facts, stated: &Settings, processor: Processor) -> Result<
     let mut settings = budget::filled_in(stated);
     let size = Size::of(&for_second_order(false), problem)?.weights as usize;
     let stages = settings.stages.iter();
-    let stages: Vec<Stage> = (stages.map(|it| stage(it, facts, &settings, size))).collect();
+    let stages: Vec<Stage> =
+        (stages.map(|it| stage(it, facts, &settings, size > processor.most_weights))).collect();
     settings.stages = stages;
     let grows = settings.stages.iter().any(|stage| stage.grow == Some(true));
     if grows && !network.can_grow() {
@@ -63,7 +65,9 @@ pub fn choose(facts: &Facts, stated: &Settings, processor: Processor) -> Result<
         let points = if problem.trial.hard.contains(&index) && settings.windows() == 1 {
             Some(HARD_POINTS)
         } else if second_order {
-            (!grows).then(|| points::second_order(problem, term, sizing.size.weights as usize))
+            (!grows).then(|| {
+                points::second_order(problem, term, sizing.size.weights as usize, processor)
+            })
         } else {
             Some(sizing.points[index])
         };
@@ -76,6 +80,7 @@ pub fn choose(facts: &Facts, stated: &Settings, processor: Processor) -> Result<
         let choice = TermChoice {
             weight: weights[index],
             points: stated.points.or(points),
+            batch: stated.batch,
             sampler: stated.sampler.unwrap_or(sampler),
         };
         let resolved = TermSettings {
@@ -83,6 +88,7 @@ pub fn choose(facts: &Facts, stated: &Settings, processor: Processor) -> Result<
             points: choice.points,
             sampler: Some(choice.sampler),
             quadrature: stated.quadrature,
+            batch: stated.batch,
         };
         settings.terms.insert(term.label.clone(), resolved);
         terms.push(choice);
@@ -92,6 +98,38 @@ pub fn choose(facts: &Facts, stated: &Settings, processor: Processor) -> Result<
         design: sizing.design,
         terms,
     })
+}
+
+/// Whether these choices leave a GPU nothing to gain over this CPU.
+pub fn are_small(facts: &Facts, choices: &Choices, cpu: Processor) -> Result<bool> {
+    let (problem, stages) = (&facts.problem, &choices.settings.stages);
+    let size = Size::of(&choices.design, problem)?;
+    let (mut rows, mut columns) = (0.0, 0.0);
+    for ((term, choice), each) in problem
+        .terms
+        .iter()
+        .zip(&choices.terms)
+        .zip(cost::columns(problem, &facts.channels))
+    {
+        let points = choice
+            .points
+            .unwrap_or_else(|| points::second_order(problem, term, size.weights as usize, cpu))
+            as f64;
+        (rows, columns) = (
+            rows + points * term.residuals.len() as f64,
+            columns + points * each as f64,
+        );
+    }
+    let grows_on = |stage: &Stage| {
+        stage.grow == Some(true)
+            && stage
+                .time
+                .or(choices.settings.time)
+                .is_some_and(|it| it >= GROWS_FOR_A_GPU)
+    };
+    Ok(stages
+        .iter()
+        .all(|stage| !grows_on(stage) && cpu.outruns_a_gpu(size, rows, columns, stage)))
 }
 
 pub fn has_many_coordinates(problem: &Problem) -> bool {
@@ -158,7 +196,7 @@ pub fn for_patches(facts: &Facts, stated: &Settings) -> Choices {
             },
             facts,
             &settings,
-            0,
+            false,
         );
         let is_sparse = own.optimizer == Optimizer::Lm;
         Stage {
@@ -174,6 +212,7 @@ pub fn for_patches(facts: &Facts, stated: &Settings) -> Choices {
     settings.stages = settings.stages.iter().map(resolved).collect();
     let term = |weight| TermChoice {
         weight,
+        batch: None,
         points: None,
         sampler: Sampler::Grid,
     };
@@ -185,14 +224,14 @@ pub fn for_patches(facts: &Facts, stated: &Settings) -> Choices {
     }
 }
 
-/// A stage with a real optimizer and its defaults. `weights` is the size of the network that `lm` would get.
-fn stage(stated: &Stage, facts: &Facts, settings: &Settings, weights: usize) -> Stage {
+/// A stage with a real optimizer and its defaults. `is_large` says that the network would be too large for `lm`.
+fn stage(stated: &Stage, facts: &Facts, settings: &Settings, is_large: bool) -> Stage {
     let mut stage = stated.clone();
     if stated.optimizer == Optimizer::Auto {
         let first_order = stated.lr.is_some()
             || stated.schedule.is_some()
             || stated.precision == Some(Precision::F32);
-        if first_order || weights > MANY_WEIGHTS || has_many_coordinates(&facts.problem) {
+        if first_order || is_large || has_many_coordinates(&facts.problem) {
             stage.optimizer = Optimizer::ScaledMuon;
         } else {
             let long = (stated.time.or(settings.time)).is_some_and(|it| it > DEFAULT_SECONDS);
@@ -202,14 +241,25 @@ fn stage(stated: &Stage, facts: &Facts, settings: &Settings, weights: usize) -> 
     }
     let takes = |option| stage.optimizer.takes(option);
     let growth = facts.scaling.growth / settings.windows() as f64;
-    let causal = (stage.causal).or(against_growth(growth).filter(|_| takes("lr")));
-    let size_is_open = settings.network.width.is_none() && settings.network.can_grow();
+    let is_published = stage.published == Some(true);
+    let causal = (stage.causal).or(against_growth(growth).filter(|_| takes("lr") && !is_published));
+    let (betas, frequency) = match stage.optimizer == Optimizer::Soap && !is_published {
+        true => (SOAP_BETAS, SOAP_FREQUENCY),
+        false => (optim::BETAS, optim::FREQUENCY),
+    };
+    let of_paper = |option| is_published && takes(option);
+    let size_is_open =
+        settings.network.width.is_none() && settings.network.can_grow() && !is_published;
     Stage {
         precision: Some(precision(&stage)),
+        lr: stage.lr.or(of_paper("lr").then_some(LEAST_RATE)),
+        newton_schulz: stage
+            .newton_schulz
+            .or(of_paper("newton_schulz").then_some(PUBLISHED_NEWTON_SCHULZ)),
         schedule: (stage.schedule).or(takes("schedule").then_some(Schedule::Piecewise)),
         momentum: (stage.momentum).or(takes("momentum").then_some(optim::MOMENTUM)),
-        betas: stage.betas.or(takes("betas").then_some(optim::BETAS)),
-        frequency: (stage.frequency).or(takes("frequency").then_some(optim::FREQUENCY)),
+        betas: stage.betas.or(takes("betas").then_some(betas)),
+        frequency: (stage.frequency).or(takes("frequency").then_some(frequency)),
         geodesic: stage.geodesic.or(takes("geodesic").then_some(true)),
         grow: stage.grow.or(takes("grow").then_some(size_is_open)),
         causal: causal.map(|causal| CausalSettings {

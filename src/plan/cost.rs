@@ -2,12 +2,13 @@
 
 use candle_core::Device;
 
-use super::tuning::{CPU_FLOPS, CPU_STEP_SECONDS, GPU_FLOPS, GPU_STEP_SECONDS, SIGN_FLOPS};
+use super::tuning::*;
 use crate::compile::{self, Ansatz};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::network::Design;
 use crate::problem::{NetworkGroup, Problem, Term};
-use crate::settings::{NetworkKind, Optimizer, Precision};
+use crate::settings::{NetworkKind, Optimizer, Precision, Stage};
+use crate::{device, optim};
 
 const MAX_WEIGHTS: f64 = 1e9;
 
@@ -18,19 +19,52 @@ pub struct Processor {
     flops: f64,
     /// What every step costs: drawing points, and waking threads or launching kernels.
     step_seconds: f64,
+    /// The most weights whose Gram matrix `lm` has the memory and the time for.
+    pub most_weights: usize,
 }
 
 impl Processor {
-    pub fn of(device: &Device, threads: usize) -> Self {
+    /// None for the CPU.
+    pub fn of(device: &Device) -> Result<Option<Self>> {
+        Ok(device::speeds(device)?.map(|speeds| Self::gpu(speeds, optim::solver_bytes(device))))
+    }
+
+    pub fn cpu(threads: usize) -> Self {
         // Batches this small do not keep many cores busy.
         let pairs = (threads as f64 / 2.0).sqrt().min(threads as f64 / 2.0);
-        let (flops, step_seconds) = match device.is_cpu() {
-            true => (CPU_FLOPS * pairs, CPU_STEP_SECONDS),
-            false => (GPU_FLOPS, GPU_STEP_SECONDS),
-        };
         Self {
-            flops,
-            step_seconds,
+            flops: CPU_FLOPS * pairs,
+            step_seconds: CPU_STEP_SECONDS,
+            most_weights: MANY_WEIGHTS,
+        }
+    }
+
+    /// From its operations in a second in f32 and in f64, and the bytes that `lm` may take.
+    pub fn gpu([single, double]: [f64; 2], bytes: f64) -> Self {
+        let faster = (double / (CPU_FLOPS / 2.0)).cbrt().max(1.0);
+        Self {
+            flops: GPU_SHARE * single,
+            step_seconds: GPU_STEP_SECONDS,
+            most_weights: (MANY_WEIGHTS as f64 * faster).min((bytes / 16.0).sqrt()) as usize,
+        }
+    }
+
+    /// Whether a step of this CPU would end before a GPU had launched its kernels.
+    pub fn outruns_a_gpu(self, size: Size, rows: f64, columns: f64, stage: &Stage) -> bool {
+        let gradient = step_seconds(
+            size,
+            columns,
+            stage.optimizer,
+            super::precision(stage),
+            self,
+        );
+        let (short, long) = (size.weights.min(rows), size.weights.max(rows));
+        match stage.optimizer {
+            Optimizer::Lm => {
+                2.0 * short * short * long / self.flops + GPU_LM_STEPS * gradient
+                    < GPU_LM_STEPS * GPU_STEP_SECONDS
+            }
+            _ => gradient < GPU_STEP_SECONDS,
         }
     }
 }
@@ -140,5 +174,31 @@ pub fn bytes(precision: Precision) -> f64 {
     match precision {
         Precision::F32 => 4.0,
         Precision::F64 => 8.0,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::plan::{analyse, choose::choose};
+    use crate::settings::Settings;
+
+    #[test]
+    fn a_fast_gpu_gets_larger_networks_than_sixteen_cores() {
+        let text = "time t in [0, 1]\nspace x in [0, 1]\nfield u\nequation u_t + u*u_x = u_xx\ninitial u = sin(pi*x)\nboundary u = 0";
+        let problem = crate::spec::fixtures::load_in("", text).unwrap();
+        let settings = Settings {
+            stages: vec![Stage {
+                optimizer: Optimizer::ScaledMuon,
+                ..Stage::default()
+            }],
+            ..Settings::default()
+        };
+        let facts = analyse(&problem, &settings).unwrap();
+        let (cpu, gpu) = (Processor::cpu(16), Processor::gpu([3e13; 2], 16e9));
+        let [narrow, wide] =
+            [cpu, gpu].map(|it| choose(&facts, &settings, it).unwrap().design.width);
+        assert!(wide >= 2 * narrow, "{wide} and {narrow}");
+        assert!(gpu.most_weights > 30_000 && Processor::gpu([3e13; 2], 4e8).most_weights == 5000);
     }
 }

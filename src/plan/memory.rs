@@ -48,6 +48,7 @@ impl Need {
         size: Size,
         stage: &Stage,
         threads: usize,
+        device: &Device,
     ) -> Self {
         let (number, threads) = (cost::bytes(precision(stage)), threads as f64);
         let widest = channels.iter().copied().max().unwrap_or(1) as f64;
@@ -75,7 +76,13 @@ impl Need {
             network,
             threads,
             points: points.sum(),
-            matrices: matrices(problem, size, size.layers * widest * size.width, stage),
+            matrices: matrices(
+                problem,
+                size,
+                size.layers * widest * size.width,
+                stage,
+                device,
+            ),
         }
     }
 
@@ -94,12 +101,18 @@ impl Need {
                 error.help(help)
             })?;
         }
+        let on_host = Self {
+            matrices: if device.is_cpu() { self.matrices } else { 0.0 },
+            ..*self
+        };
         if let Some(limit) = host_memory::address_space() {
             // Not every thread comes to multiply large matrices.
             let reserved = CODE_BYTES + (self.threads * THREAD_BYTES).min(limit / 3.0);
-            self.check_against(limit, reserved, "memory")?;
+            on_host.check_against(limit, reserved, "memory")?;
         }
-        host_memory::memory().map_or(Ok(()), |supply| self.check_against(supply, 0.0, "memory"))
+        host_memory::memory().map_or(Ok(()), |supply| {
+            on_host.check_against(supply, 0.0, "memory")
+        })
     }
 
     fn check_against(&self, supply: f64, reserved: f64, memory: &str) -> Result<()> {
@@ -133,7 +146,7 @@ impl Need {
 }
 
 /// `neurons` counts each once for every channel.
-fn matrices(problem: &Problem, size: Size, neurons: f64, stage: &Stage) -> f64 {
+fn matrices(problem: &Problem, size: Size, neurons: f64, stage: &Stage, device: &Device) -> f64 {
     let Size {
         weights,
         width,
@@ -155,7 +168,9 @@ fn matrices(problem: &Problem, size: Size, neurons: f64, stage: &Stage) -> f64 {
     match (stage.optimizer, stage.solver) {
         (Optimizer::Lm, Some(Solver::Primal)) => primal,
         (Optimizer::Lm, Some(Solver::Dual)) => dual,
-        (Optimizer::Lm, None) if dual.min(16.0 * weights * weights) <= optim::SOLVER_BYTES => {
+        (Optimizer::Lm, None)
+            if dual.min(16.0 * weights * weights) <= optim::solver_bytes(device) =>
+        {
             primal.min(dual)
         }
         (kind, _) => optim::state_bytes(kind, weights, width, layers, problem.terms.len()),

@@ -73,6 +73,7 @@ pub struct Plan {
     pub checkpoint_every: f64,
     /// What `--from` names.
     pub start: Option<Start>,
+    pub processor: Processor,
     /// The derivative channels of each term.
     channels: Vec<usize>,
 }
@@ -83,7 +84,7 @@ impl Plan {
         let threads = stated.threads.unwrap_or_else(cluster::cores);
         let wanted_device = stated.device.unwrap_or(settings::Device::Auto);
         let mut device = device::choose(wanted_device)?;
-        let processor = Processor::of(&device.device, threads * cluster::team());
+        let cpu = Processor::cpu(threads * cluster::team());
 
         let is_auto = stated
             .stages
@@ -94,11 +95,19 @@ impl Plan {
         let is_stated =
             stated.network.kind == Some(NetworkKind::Patches) || problem.needs_patches().is_some();
         let wants_gpu = matches!(wanted_device, settings::Device::Cuda(_));
-        let network = (!is_stated)
-            .then(|| choose::choose(&facts, stated, processor))
-            .transpose()?;
+        let choose = |processor| choose::choose(&facts, stated, processor);
+        let (network, mut processor) = ((!is_stated).then(|| choose(cpu)).transpose()?, cpu);
+        let may_leave_gpu = wanted_device == settings::Device::Auto && !device.device.is_cpu();
         let (choices, problem, fallback) = match network {
-            Some(network) if wants_gpu || !facts.problem.suits_patches(stated) => {
+            Some(mut network) if wants_gpu || !facts.problem.suits_patches(stated) => {
+                if let Some(gpu) = Processor::of(&device.device)? {
+                    let larger = choose(gpu)?;
+                    if may_leave_gpu && choose::are_small(&facts, &larger, cpu)? {
+                        device = Chosen::cpu("the network is too small to gain from a GPU");
+                    } else {
+                        (network, processor) = (larger, gpu);
+                    }
+                }
                 let problem = rewrite::rewrite(&facts, &network);
                 (network, problem, None)
             }
@@ -161,6 +170,7 @@ impl Plan {
             device,
             warning: None,
             checkpoint_every,
+            processor,
             start: None,
             channels: facts.channels,
         };
@@ -271,14 +281,29 @@ impl Plan {
     pub fn check_memory(&self, design: &Design, stage: &Stage) -> Result<()> {
         let size = Size::of(design, &self.problem)?;
         let sized = self.sized_for(size.weights as usize);
-        Need::estimate(&sized, &self.channels, size, stage, self.threads).check(&self.engine.device)
+        Need::estimate(
+            &sized,
+            &self.channels,
+            size,
+            stage,
+            self.threads,
+            &self.engine.device,
+        )
+        .check(&self.engine.device)
     }
 
     /// The problem with the points of every term, for a network of this many weights.
     pub fn sized_for(&self, weights: usize) -> Problem {
         let mut problem = self.problem.clone();
         for term in &mut problem.terms {
-            let sized = || Some(points::second_order(&self.problem, term, weights));
+            let sized = || {
+                Some(points::second_order(
+                    &self.problem,
+                    term,
+                    weights,
+                    self.processor,
+                ))
+            };
             term.points = term.points.or_else(sized);
         }
         problem

@@ -1,14 +1,15 @@
 //! How many collocation points each term gets.
 
 use super::choose::has_many_coordinates;
+use super::cost::Processor;
 use super::tuning::*;
 use crate::problem::{Problem, Term, TermKind};
 
 /// For a second-order stage on a network of this many weights.
-pub fn second_order(problem: &Problem, term: &Term, weights: usize) -> usize {
+pub fn second_order(problem: &Problem, term: &Term, weights: usize, processor: Processor) -> usize {
     let equations = (problem.terms.iter()).filter(|term| term.kind == TermKind::Equation);
     let components: usize = equations.map(|term| term.residuals.len()).sum();
-    let rows = match weights > MANY_WEIGHTS {
+    let rows = match weights > processor.most_weights {
         true => ROWS_OF_MANY_WEIGHTS,
         false => ROWS_PER_WEIGHT * weights as f64,
     };

@@ -12,7 +12,7 @@ pub fn rewrite(facts: &Facts, choices: &Choices) -> Problem {
     let mut problem = facts.problem.clone();
     for (term, choice) in problem.terms.iter_mut().zip(&choices.terms) {
         term.weight = Some(choice.weight);
-        term.points = choice.points;
+        (term.points, term.batch) = (choice.points, choice.batch);
         term.sampler = Some(choice.sampler);
     }
     soften(&mut problem, &facts.scaling.sharp);

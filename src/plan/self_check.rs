@@ -1,4 +1,4 @@
-//! Before a GPU is trusted, its loss and gradient on a small batch must match the CPU's.
+//! Before a GPU is trusted, what the optimizers will ask of it on a small batch must match the CPU's.
 
 use candle_core::{DType, Device, Tensor};
 
@@ -10,12 +10,16 @@ use crate::geometry::Points;
 use crate::model::{narrowed, window_end};
 use crate::plan;
 use crate::random::Random;
-use crate::settings::{EngineKind, Precision, Sampler};
+use crate::settings::{EngineKind, Optimizer, Precision, Sampler};
 
 /// No multiple of any block.
 const POINTS: usize = 37;
 /// By this evaluation the GPU replays a recording, as it does in training.
 const EVALUATIONS: usize = 4;
+/// Past this many weights, the CPU would take seconds to check `JᵀJ`, and `JJᵀ` stands for it.
+const MOST_GRAM: usize = 1500;
+/// The damping of the solve, as a share of the trace, so that it does not amplify rounding.
+const DAMPING: f64 = 1e-2;
 /// A result may differ by this many roundings, and this many times as much as the CPU's own.
 const ROUNDINGS: f64 = 2000.0;
 const OVER_CPU: f64 = 20.0;
@@ -53,7 +57,12 @@ struct TestBatch {
     weights: Vec<f64>,
     term_weights: Vec<f64>,
     points: Vec<Points>,
+    /// Whether a stage reads the Jacobian.
+    has_jacobian: bool,
 }
+
+/// A result: its name, its numbers, and a size that errors are measured against beside its own.
+type Found = (String, Vec<f64>, f64);
 
 impl TestBatch {
     fn new(plan: &Plan) -> Result<Self> {
@@ -74,13 +83,17 @@ impl TestBatch {
         Ok(Self {
             points: points.collect::<Result<_>>()?,
             term_weights: plan.term_weights.clone(),
+            has_jacobian: plan
+                .settings
+                .stages
+                .iter()
+                .any(|stage| [Optimizer::Lm, Optimizer::Kfac].contains(&stage.optimizer)),
             program,
             weights,
         })
     }
 
-    /// The gradient, and after it the loss.
-    fn evaluate(&self, engine: &Engine, precision: Precision, times: usize) -> Result<Vec<f64>> {
+    fn evaluate(&self, engine: &Engine, precision: Precision, times: usize) -> Result<Vec<Found>> {
         let mut loss = Loss::new(self.program.clone(), engine, precision)?;
         loss.set_weights(&self.term_weights);
         for (group, points) in self.points.iter().enumerate() {
@@ -91,8 +104,38 @@ impl TestBatch {
         for _ in 1..times {
             loss.gradient(&(&weights * 0.5)?)?;
         }
-        let mut found: Vec<f64> = loss.gradient(&weights)?.to_dtype(DType::F64)?.to_vec1()?;
-        found.push(loss.last_value()?);
+        let numbers = |vector: &Tensor| vector.to_dtype(DType::F64)?.to_vec1::<f64>();
+        let gradient = numbers(&loss.gradient(&weights)?)?;
+        let mut found = vec![("loss".to_owned(), vec![loss.last_value()?], 0.0)];
+        let floor = 0.01 * length(gradient.iter().copied());
+        found.extend(self.program.blocks.iter().map(|block| {
+            (
+                format!("gradient for `{}`", block.name),
+                gradient[block.range()].to_vec(),
+                floor,
+            )
+        }));
+        if !self.has_jacobian {
+            return Ok(found);
+        }
+        let along = loss.pushforward(&weights, &weights)?;
+        found.push(("Jacobian".to_owned(), numbers(&along)?, 0.0));
+        let mut systems = vec![("JJᵀ", loss.kernel(&weights)?, &along)];
+        if self.weights.len() <= MOST_GRAM {
+            systems.push(("JᵀJ", loss.gram(&weights)?, &weights));
+        }
+        for (name, matrix, right) in systems {
+            let entries = matrix.entries()?;
+            let trace: f64 = entries.iter().enumerate().map(|(i, row)| row[i]).sum();
+            let solution = match matrix.cholesky(DAMPING * trace)? {
+                Some(factor) => numbers(&factor.solve(right)?)?,
+                None => vec![f64::NAN; entries.len()],
+            };
+            found.extend([
+                (format!("Gram matrix {name}"), entries.concat(), 0.0),
+                (format!("factorisation of {name}"), solution, 0.0),
+            ]);
+        }
         Ok(found)
     }
 
@@ -101,12 +144,17 @@ impl TestBatch {
         &self,
         engine: &Engine,
         precision: Precision,
-        exact: &[f64],
-        on_cpu: &[f64],
+        exact: &[Found],
+        on_cpu: &[Found],
     ) -> Result<(), String> {
         let found =
             (self.evaluate(engine, precision, EVALUATIONS)).map_err(|error| error.message)?;
-        if !on_cpu.iter().chain(exact).all(|value| value.is_finite()) {
+        if !on_cpu
+            .iter()
+            .chain(exact)
+            .flat_map(|it| &it.1)
+            .all(|value| value.is_finite())
+        {
             return Ok(());
         }
         let rounding = match precision {
@@ -114,23 +162,11 @@ impl TestBatch {
             // The CPU's own error in f64 is not known.
             Precision::F64 => 1e4 * f64::EPSILON,
         };
-        let size = self.weights.len();
-        let whole = length(exact[..size].iter().copied());
-        let blocks = (self.program.blocks.iter()).map(|block| {
-            (
-                format!("gradient for `{}`", block.name),
-                block.range(),
-                0.01 * whole,
-            )
-        });
-        for (name, range, floor) in [("loss".to_owned(), size..size + 1, 0.0)]
-            .into_iter()
-            .chain(blocks)
-        {
-            let error = |values: &[f64]| length(range.clone().map(|i| values[i] - exact[i]));
-            let scale = length(range.clone().map(|i| exact[i])) + floor;
+        for (((name, exact, floor), found), on_cpu) in exact.iter().zip(&found).zip(on_cpu) {
+            let error = |values: &Found| length(values.1.iter().zip(exact).map(|(a, b)| a - b));
+            let scale = length(exact.iter().copied()) + floor;
             let (error, allowed) = (
-                error(&found),
+                error(found),
                 ROUNDINGS * rounding * scale + OVER_CPU * error(on_cpu),
             );
             if error > allowed || error.is_nan() {

@@ -30,9 +30,10 @@ pub fn choose(
     let on = |rung| Sizing::new(facts, settings, processor, &columns, rung, design(rung));
     let more = (facts.problem.coordinates.len() as f64 / FEW_STEPS_COORDINATES).max(1.0);
     let mut chosen = on(LADDER[0])?;
+    let nearly_all = (NEARLY_FREE * chosen.steps.iter().sum::<f64>()).max(LADDER[1].steps);
     for (index, &rung) in LADDER.iter().enumerate().skip(1) {
         let pays = |sizing: &Sizing| match sizing.timed {
-            true => sizing.steps.iter().sum::<f64>() >= more * rung.steps,
+            true => sizing.steps.iter().sum::<f64>() >= more * rung.steps.min(nearly_all),
             false => index <= UNTIMED_RUNG,
         };
         match on(rung).ok().filter(pays) {

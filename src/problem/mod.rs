@@ -120,6 +120,7 @@ pub struct Term {
     pub observed: Vec<String>,
     pub weight: Option<f64>,
     pub points: Option<usize>,
+    pub batch: Option<usize>,
     pub sampler: Option<Sampler>,
 }
 
@@ -137,7 +138,7 @@ pub enum TermKind {
 #[derive(Clone)]
 pub enum Truth {
     Exact(Exact),
-    Table(TruthFile),
+    Table(Box<TruthFile>),
     Spectral(Spectral),
 }
 

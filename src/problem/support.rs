@@ -97,6 +97,7 @@ impl Term {
         TermSettings {
             weight: self.weight,
             points: self.points,
+            batch: self.batch,
             sampler: self.sampler,
             quadrature: None,
         }

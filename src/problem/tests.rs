@@ -112,7 +112,8 @@ fn describe(problem: &Problem, out: &mut String) {
                 )
             }
             Truth::Spectral(truth) => writeln!(out, "spectral {:?}", truth.wanted),
-            Truth::Table(TruthFile { request: r, .. }) => {
+            Truth::Table(table) => {
+                let r = &table.request;
                 writeln!(
                     out,
                     "reference {:?} {:?} {:?} {:?}",

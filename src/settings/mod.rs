@@ -79,6 +79,7 @@ impl Settings {
         TermSettings {
             weight: own.weight.or(stated.weight),
             points: shared.or(own.points).or(stated.points),
+            batch: own.batch.or(stated.batch),
             sampler: own.sampler.or(stated.sampler),
             quadrature: own.quadrature.or(stated.quadrature),
         }
@@ -128,6 +129,9 @@ pub struct TermSettings {
     pub weight: Option<f64>,
     #[serde(deserialize_with = "range::points")]
     pub points: Option<usize>,
+    /// How many of them one step sees.
+    #[serde(deserialize_with = "range::points")]
+    pub batch: Option<usize>,
     pub sampler: Option<Sampler>,
     /// The nodes of each of its integrals.
     #[serde(deserialize_with = "range::nodes")]

@@ -26,7 +26,7 @@ pub struct Traits {
 }
 
 const FIRST_ORDER: Traits = Traits {
-    options: &["lr", "schedule"],
+    options: &[],
     second_order: false,
     points_period: 1,
     pool_period: 100,
@@ -40,34 +40,44 @@ const FIRST_ORDER: Traits = Traits {
 impl Optimizer {
     pub fn traits(self) -> Traits {
         match self {
-            Self::Auto => FIRST_ORDER,
+            Self::Auto => Traits {
+                options: &["lr", "schedule"],
+                ..FIRST_ORDER
+            },
             Self::ScaledMuon => Traits {
-                options: &["lr", "schedule", "momentum", "newton_schulz"],
+                options: &["lr", "schedule", "momentum", "newton_schulz", "published"],
                 suits_gates: true,
                 ..FIRST_ORDER
             },
             Self::Muon => Traits {
-                options: &["lr", "schedule", "momentum", "betas", "newton_schulz"],
+                options: &[
+                    "lr",
+                    "schedule",
+                    "momentum",
+                    "betas",
+                    "newton_schulz",
+                    "published",
+                ],
                 suits_gates: true,
                 ..FIRST_ORDER
             },
             Self::Adam => Traits {
-                options: &["lr", "schedule", "betas"],
+                options: &["lr", "schedule", "betas", "published"],
                 matrix_update: false,
                 ..FIRST_ORDER
             },
             Self::Soap => Traits {
-                options: &["lr", "schedule", "betas", "frequency"],
+                options: &["lr", "schedule", "betas", "frequency", "published"],
                 ..FIRST_ORDER
             },
             Self::Kfac => Traits {
-                options: &["tolerance"],
+                options: &["tolerance", "published"],
                 second_order: true,
                 points_period: 10,
                 ..FIRST_ORDER
             },
             Self::Lbfgs | Self::Ssbroyden => Traits {
-                options: &["tolerance"],
+                options: &["tolerance", "published"],
                 second_order: true,
                 points_period: 500,
                 pool_period: 500,
@@ -77,7 +87,14 @@ impl Optimizer {
                 ..FIRST_ORDER
             },
             Self::Lm => Traits {
-                options: &["geodesic", "solver", "batch", "tolerance", "grow"],
+                options: &[
+                    "geodesic",
+                    "solver",
+                    "batch",
+                    "tolerance",
+                    "grow",
+                    "published",
+                ],
                 second_order: true,
                 points_period: 2,
                 pool_period: 2,

@@ -34,6 +34,7 @@ struct Keys {
     #[serde(deserialize_with = "range::positive")]
     tolerance: Option<f64>,
     precision: Option<Precision>,
+    published: Option<bool>,
     #[serde(deserialize_with = "range::points")]
     points: Option<usize>,
     terms: BTreeMap<String, TermSettings>,
@@ -91,12 +92,13 @@ impl Overrides {
             .map(|term| (term.key.as_str(), term.span))
     }
 
-    /// Keeps the `steps`, `lr` and `precision` of the layer below for a stage that replaces its own.
+    /// Keeps the `steps`, `lr`, `precision` and `published` of the layer below for a stage that replaces its own.
     pub fn above(mut self, below: Option<&Self>) -> Self {
         if let Some(below) = below.filter(|_| self.keys.optimizer.is_some()) {
             self.keys.steps = self.keys.steps.or(below.keys.steps);
             self.keys.lr = self.keys.lr.or(below.keys.lr);
             self.keys.precision = self.keys.precision.or(below.keys.precision);
+            self.keys.published = self.keys.published.or(below.keys.published);
         }
         self
     }
@@ -126,6 +128,7 @@ impl Overrides {
             below.weight = term.weight.or(below.weight);
             below.points = term.points.or(below.points);
             below.sampler = term.sampler.or(below.sampler);
+            below.batch = term.batch.or(below.batch);
             below.quadrature = term.quadrature.or(below.quadrature);
         }
         settings.set.extend(keys.set.clone());
@@ -155,26 +158,30 @@ impl Overrides {
                 ..Stage::default()
             })];
         }
-        let changes_stages = keys.steps.is_some() || keys.lr.is_some() || keys.precision.is_some();
+        let changes_stages = keys.steps.is_some()
+            || keys.lr.is_some()
+            || keys.precision.is_some()
+            || keys.published.is_some();
         if stages.is_empty() && changes_stages {
             stages.push(Stage::default());
         }
         if let Some(steps) = keys.steps {
             share_steps(stages, steps);
         }
-        if let Some(entry) = self.tree.entry("lr") {
-            // It is enough that one stage has a rate.
-            if let Some(stage) = stages
-                .iter()
-                .max_by_key(|stage| stage.optimizer.takes("lr"))
-            {
-                stage.optimizer.require("lr", entry.span)?;
+        for key in ["lr", "published"] {
+            // It is enough that one stage takes it.
+            let stage = stages.iter().max_by_key(|stage| stage.optimizer.takes(key));
+            if let Some((entry, stage)) = self.tree.entry(key).zip(stage) {
+                stage.optimizer.require(key, entry.span)?;
             }
         }
         for stage in stages {
             stage.precision = keys.precision.or(stage.precision);
             if stage.optimizer.takes("lr") {
                 stage.lr = keys.lr.or(stage.lr);
+            }
+            if stage.optimizer.takes("published") {
+                stage.published = keys.published.or(stage.published);
             }
         }
         Ok(())

@@ -29,6 +29,8 @@ pub struct Stage {
     /// The steps between refreshes of `soap`'s eigenbases.
     #[serde(deserialize_with = "range::up_to::<1_000_000, _>")]
     pub frequency: Option<usize>,
+    /// Whether it follows its paper, where the default improves on that.
+    pub published: Option<bool>,
     pub geodesic: Option<bool>,
     pub solver: Option<Solver>,
     /// The points of the largest term that one step sees; the other terms shrink alike.

@@ -30,6 +30,8 @@ pub struct Review<'a> {
     pub network: Option<&'a Ansatz>,
     /// None where steps bound the stage, whose course must then not depend on a clock.
     pub seconds_left: Option<f64>,
+    /// What the device has room and time for.
+    pub most_weights: usize,
 }
 
 impl Review<'_> {
@@ -62,7 +64,7 @@ impl Review<'_> {
         let step_seconds =
             seconds / steps as f64 * (size as f64 / network.size() as f64).powf(STEP_COST_POWER);
         let (most, steps_left) = match self.seconds_left {
-            Some(seconds) => (MANY_WEIGHTS, seconds / step_seconds),
+            Some(seconds) => (self.most_weights, seconds / step_seconds),
             None => (MOST_WEIGHTS_UNTIMED, f64::INFINITY),
         };
         let affordable =

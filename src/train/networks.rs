@@ -185,6 +185,7 @@ impl NetworkSession {
         let timed = allowance.seconds.filter(|_| allowance.steps.is_none());
         let review = Review {
             gain: validation.review(),
+            most_weights: self.plan.processor.most_weights,
             record: validation.record,
             tolerance: stage.tolerance,
             network: (stage.grow == Some(true)).then_some(&self.window.ansatz),

@@ -26,8 +26,11 @@ pub struct PointSource {
     hold: usize,
     /// The steps that one adaptive pool serves, a multiple of `hold`.
     pool_steps: usize,
-    /// The share of each group's points that one step sees.
-    share: f64,
+    /// How many of each group's points one step sees.
+    seen: Vec<usize>,
+    /// Whether the first points serve for good, and those of each group that batches are drawn from.
+    is_fixed: bool,
+    fixed: Vec<Option<Pool>>,
     /// The first step of the draw that the loss has.
     drawn: Option<usize>,
     /// The first step that the pools serve, and the weights that score them.
@@ -48,22 +51,27 @@ impl PointSource {
             .collect();
         let most = leaders.iter().map(count).max().unwrap_or(1);
         let traits = stage.optimizer.traits();
-        // Each step draws its own batch.
-        let hold = if stage.batch.is_some() {
-            1
-        } else {
-            traits.points_period
+        let share = stage
+            .batch
+            .map_or(1.0, |batch| (batch as f64 / most as f64).min(1.0));
+        let seen = |term: &Term| {
+            term.batch
+                .unwrap_or((share * count(term) as f64).ceil() as usize)
+                .min(count(term))
         };
+        // Each step draws its own batch.
+        let has_batches = stage.batch.is_some() || leaders.iter().any(|term| term.batch.is_some());
+        let hold = if has_batches { 1 } else { traits.points_period };
         Self {
             seed,
+            seen: leaders.iter().map(seen).collect(),
+            is_fixed: stage.published == Some(true) && traits.second_order,
+            fixed: leaders.iter().map(|_| None).collect(),
             pools: leaders.iter().map(|_| None).collect(),
             leaders,
             groups,
             hold,
             pool_steps: traits.pool_period,
-            share: stage
-                .batch
-                .map_or(1.0, |batch| (batch as f64 / most as f64).min(1.0)),
             drawn: None,
             round: None,
         }
@@ -85,11 +93,12 @@ impl PointSource {
         let mut changed = false;
         for group in 0..self.leaders.len() {
             let term = &self.leaders[group];
-            if self.drawn.is_some() && stays(term) && !adapts(term) && self.share == 1.0 {
+            let wanted = self.seen[group];
+            if self.drawn.is_some() && self.stays(term) && !adapts(term) && wanted == count(term) {
                 continue;
             }
             changed = true;
-            let wanted = (self.share * count(term) as f64).ceil() as usize;
+
             let mut random = Stream::Choice { step: first, group }.open(self.seed);
             if adapts(term) {
                 let pool = match self.pools[group].take() {
@@ -99,13 +108,17 @@ impl PointSource {
                 let (points, weights) = self.pools[group].insert(pool).draw(wanted, &mut random);
                 loss.set_points(group, &points)?;
                 loss.set_point_weights(group, weights);
-            } else if self.share < 1.0 && term.dimension() > 0 {
-                let points = self.draw(group, first)?;
-                let zeros = vec![0.0; points.count];
-                loss.set_points(
-                    group,
-                    &Pool::new(points, &zeros).draw(wanted, &mut random).0,
-                )?;
+            } else if wanted < count(term) && term.dimension() > 0 {
+                let pool = match self.fixed[group].take() {
+                    Some(pool) => pool,
+                    None => {
+                        let points = self.draw(group, first)?;
+                        let zeros = vec![0.0; points.count];
+                        Pool::new(points, &zeros)
+                    }
+                };
+                loss.set_points(group, &pool.draw(wanted, &mut random).0)?;
+                self.fixed[group] = self.stays(term).then_some(pool);
             } else {
                 loss.set_points(group, &self.draw(group, first)?)?;
             }
@@ -123,7 +136,11 @@ impl PointSource {
     ) -> Result<()> {
         for (group, term) in self.leaders.iter().enumerate() {
             let points = term.sample(
-                enlarged(term, times),
+                enlarged(
+                    term,
+                    term.batch.map_or(count(term), |_| self.seen[group]),
+                    times,
+                ),
                 Sampler::Lhs,
                 &mut stream(group).open(self.seed),
             );
@@ -186,12 +203,21 @@ impl PointSource {
         Ok(Pool::new(points, &squares))
     }
 
+    fn stays(&self, term: &Term) -> bool {
+        self.is_fixed && term.listed().is_none()
+            || term
+                .listed()
+                .map_or(term.sampler == Some(Sampler::Grid), |all| {
+                    all == count(term)
+                })
+    }
+
     /// A step's points or, for an adaptive term, its pool.
     fn draw(&self, group: usize, step: usize) -> Result<Points> {
         let term = &self.leaders[group];
-        let step = if stays(term) { 0 } else { step };
+        let step = if self.stays(term) { 0 } else { step };
         let (count, sampler) = match term.sampler.unwrap_or(Sampler::Uniform) {
-            Sampler::Adaptive => (enlarged(term, POOL), Sampler::Lhs),
+            Sampler::Adaptive => (enlarged(term, count(term), POOL), Sampler::Lhs),
             sampler => (count(term), sampler),
         };
         let points = term.sample(
@@ -209,21 +235,14 @@ fn count(term: &Term) -> usize {
         .min(term.listed().unwrap_or(usize::MAX))
 }
 
-/// `times` as many points as the term has. A line gets more still, since it has few and they cost
+/// `times` as many as `count` points of a term. A line gets more still, since it has few and they cost
 /// little, and very many points are enough as they are.
-fn enlarged(term: &Term, times: usize) -> usize {
+fn enlarged(term: &Term, count: usize, times: usize) -> usize {
     match term.dimension() {
-        0 => count(term),
-        dimension => (count(term) * times * if dimension == 1 { 3 } else { 1 })
-            .min(count(term).max(1 << 14) * times.min(2)),
+        0 => count,
+        dimension => (count * times * if dimension == 1 { 3 } else { 1 })
+            .min(count.max(1 << 14) * times.min(2)),
     }
-}
-
-fn stays(term: &Term) -> bool {
-    term.listed()
-        .map_or(term.sampler == Some(Sampler::Grid), |all| {
-            all == count(term)
-        })
 }
 
 fn adapts(term: &Term) -> bool {

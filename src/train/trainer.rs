@@ -52,7 +52,10 @@ impl Trainer {
             (window.weights.to_dtype(engine::dtype(precision))?).to_device(&plan.engine.device)?;
         let program = compile::training(problem, &window.ansatz)?;
         let points = PointSource::new(problem, &program, stage, plan.seed);
-        let count = |group: &compile::Group| problem.terms[group.terms[0]].points.unwrap_or(0);
+        let count = |group: &compile::Group| {
+            let term = &problem.terms[group.terms[0]];
+            term.batch.into_iter().chain(term.points).min().unwrap_or(0)
+        };
         let point_count = program.groups.iter().map(count).sum();
         let flops = |group: &compile::Group| {
             count(group) as f64 * program.passes[group.pass].product_flops() as f64

@@ -42,7 +42,8 @@ impl Session {
         Self { child, output }
     }
 
-    fn start(capabilities: Value) -> Self {
+    fn start(mut capabilities: Value) -> Self {
+        capabilities["textDocument"]["codeAction"] = json!({ "codeActionLiteralSupport": {} });
         let mut session = Self::spawn();
         session.ask("initialize", json!({ "capabilities": capabilities }));
         session.send(&notification("initialized", json!({})));
@@ -196,6 +197,19 @@ fn a_burst_of_changes_is_checked_once() {
     assert_eq!(report["params"]["version"], 9);
     assert_eq!(report["params"]["diagnostics"][0]["severity"], 1);
     session.ask("shutdown", Value::Null);
+    session.exit();
+}
+
+#[test]
+fn a_client_without_action_literals_gets_none() {
+    let mut session = Session::spawn();
+    let started = session.ask("initialize", json!({ "capabilities": {} }));
+    assert_eq!(
+        started["result"]["capabilities"]["codeActionProvider"],
+        false
+    );
+    session.open(URI, &format!("{SPEC}equation u = 0 where x > 2"));
+    assert_eq!(session.at("codeAction", 4, 0), json!([]));
     session.exit();
 }
 

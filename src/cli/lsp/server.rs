@@ -34,6 +34,8 @@ pub struct Server {
 struct Client {
     encoding: Encoding,
     markdown: bool,
+    /// Whether it takes code actions that hold their edits.
+    has_actions: bool,
     /// Where the data files of a document without a folder are.
     root: PathBuf,
 }
@@ -91,7 +93,9 @@ impl Server {
             "textDocument/codeAction" => {
                 let range = read(params, "/range")?;
                 let only: Option<Vec<String>> = read(params, "/context/only")?;
-                if only.is_some_and(|kinds| kinds.iter().all(|kind| kind != "quickfix")) {
+                if self.client.as_ref().is_some_and(|it| !it.has_actions)
+                    || only.is_some_and(|kinds| kinds.iter().all(|kind| kind != "quickfix"))
+                {
                     return Ok(json!([]));
                 }
                 self.check_changed();
@@ -113,8 +117,12 @@ impl Server {
             true => (Encoding::Utf8, "utf-8"),
             false => (Encoding::Utf16, "utf-16"),
         };
+        let has_actions = params["capabilities"]
+            .pointer("/textDocument/codeAction/codeActionLiteralSupport")
+            .is_some_and(Value::is_object);
         self.client = Some(Client {
             encoding,
+            has_actions,
             markdown: offers("/textDocument/hover/contentFormat", "markdown"),
             root: params["rootUri"]
                 .as_str()
@@ -130,7 +138,7 @@ impl Server {
                 "definitionProvider": true,
                 "completionProvider": {},
                 "documentFormattingProvider": true,
-                "codeActionProvider": { "codeActionKinds": ["quickfix"] },
+                "codeActionProvider": if has_actions { json!({ "codeActionKinds": ["quickfix"] }) } else { json!(false) },
             },
         })
     }

@@ -9,6 +9,7 @@ mod gpu;
 mod graph;
 mod kernel;
 mod solver;
+mod speed;
 #[cfg(test)]
 pub mod tests;
 

@@ -235,14 +235,20 @@ impl Tile<'_> {
                     kernel,
                     table,
                     rows,
+                    copies,
+                    entries,
                 } => {
-                    let (count, table) =
-                        (rows * points, Address::of(&self.engine.table)?.at(table));
+                    let (count, table) = (
+                        copies * rows * points,
+                        Address::of(&self.engine.table)?.at(table),
+                    );
                     self.engine.tapes[kernel].for_each(
                         count,
                         &[
                             &count,
                             &points,
+                            &rows,
+                            &entries,
                             &table,
                             &self.weights,
                             &self.arena,

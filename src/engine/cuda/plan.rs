@@ -7,7 +7,7 @@ use candle_core::DType;
 
 use super::layout::{Layout, Lines};
 use super::print;
-use crate::compile::{Dense, Matrix, Pass, Program, Slice, Step};
+use crate::compile::{Dense, Instruction, Kernel, Matrix, OUTPUT, Pass, Program, Slice, Step};
 use crate::device::cuda::source_for;
 use crate::engine::placement::PORTS;
 
@@ -18,6 +18,9 @@ pub enum Action {
         /// Where its part of [`CudaPasses::table`] starts.
         table: usize,
         rows: usize,
+        /// It runs this many times at once, each with the next so many entries of the table.
+        copies: usize,
+        entries: usize,
     },
     /// `outer = W · inner`.
     Product(Channels),
@@ -121,21 +124,35 @@ impl CudaPasses {
         }
     }
 
+    fn tapes(&mut self, whole: &Kernel, layout: &Layout) -> Vec<Action> {
+        let mut actions = Vec::new();
+        for piece in pieces(whole).unwrap_or_else(|| vec![whole.clone()]) {
+            let (table, next) = (self.table.len(), self.bodies.len());
+            let own = *self
+                .bodies
+                .entry(print::body(&piece, layout, &mut self.table))
+                .or_insert(next);
+            match actions.last_mut() {
+                Some(Action::Tape { kernel, copies, .. }) if *kernel == own => *copies += 1,
+                _ => actions.push(Action::Tape {
+                    kernel: own,
+                    table,
+                    rows: piece.rows,
+                    copies: 1,
+                    entries: self.table.len() - table,
+                }),
+            }
+        }
+        actions
+    }
+
     fn step(&mut self, step: &Step, pass: &Pass, layout: &Layout) -> Vec<Action> {
         let biased = |dense: &Dense| {
             let lines = layout.of(Slice::whole(dense.links.first()?.outer));
             Some((lines, dense.matrix.rows, dense.bias?))
         };
         match step {
-            Step::Kernel(kernel) => {
-                let (table, next) = (self.table.len(), self.bodies.len());
-                let body = print::body(kernel, layout, &mut self.table);
-                vec![Action::Tape {
-                    kernel: *self.bodies.entry(body).or_insert(next),
-                    table,
-                    rows: kernel.rows,
-                }]
-            }
+            Step::Kernel(kernel) => self.tapes(kernel, layout),
             Step::Product(dense) => {
                 let bias = biased(dense).map(|(lines, rows, offset)| Action::Bias {
                     lines,
@@ -164,6 +181,38 @@ impl CudaPasses {
             }],
         }
     }
+}
+
+/// A kernel for each store, if the tape is one sum of products after another that share nothing.
+///
+/// A layer's part of the Jacobian has such a sum for each neuron. In one text, that would be compiled again for each width.
+fn pieces(kernel: &Kernel) -> Option<Vec<Kernel>> {
+    let mut start = 0;
+    let piece = |&(last, slice): &(usize, Slice)| {
+        let own = |position: usize| position.checked_sub(start);
+        let moved = |instruction: &Instruction| {
+            Some(match *instruction {
+                Instruction::Load(operand) => Instruction::Load(operand),
+                Instruction::Add(a, b) => Instruction::Add(own(a)?, own(b)?),
+                Instruction::Mul(a, b) => Instruction::Mul(own(a)?, own(b)?),
+                _ => return None,
+            })
+        };
+        let tape = kernel
+            .tape
+            .get(start..=last)?
+            .iter()
+            .map(moved)
+            .collect::<Option<_>>()?;
+        let stores = vec![(own(last).filter(|_| slice.array == OUTPUT)?, slice)];
+        start = last + 1;
+        Some(Kernel {
+            rows: kernel.rows,
+            tape,
+            stores,
+        })
+    };
+    kernel.stores.iter().map(piece).collect()
 }
 
 fn channels(dense: &Dense, layout: &Layout) -> impl Iterator<Item = Channels> {

@@ -1,10 +1,13 @@
 // What the printed kernels use. `in` and `out` are both the arena: no entry is read and written by one kernel.
 
+// Each `rows` rows are a copy of the tape, which reads the next `entries` of the table.
 #define TAPE(name)                                                                                                \
-    KERNEL name(Size count, Size points, const unsigned *__restrict__ table, const T *__restrict__ weights,       \
-                const T *__restrict__ in, T *__restrict__ out) {                                                  \
+    KERNEL name(Size count, Size points, Size rows, Size entries, const unsigned *__restrict__ table,             \
+                const T *__restrict__ weights, const T *__restrict__ in, T *__restrict__ out) {                   \
         if (thread() >= count) return;                                                                            \
-        unsigned row = (unsigned)thread() / (unsigned)points, point = (unsigned)thread() % (unsigned)points;
+        unsigned line = (unsigned)thread() / (unsigned)points, point = (unsigned)thread() % (unsigned)points;     \
+        unsigned row = line % (unsigned)rows;                                                                     \
+        table += line / (unsigned)rows * (unsigned)entries;
 
 // CUDA's own Bessel functions refuse a negative order. The others follow symbolic/special.rs.
 #define SPECIAL static __device__ __noinline__ double

@@ -186,13 +186,48 @@ fn a_hidden_layer_takes_one_product_and_no_kernel_of_its_own() {
     assert_eq!((more_kernels, more_products), (kernels, products + 2 * 3));
 }
 
+#[test]
+fn widths_share_their_kernels() {
+    let [narrow, wide] = [5, 9].map(|width| {
+        let case = Case::new(FLOW, Design { width, ..design(3) }, 0);
+        let training = compile::training(&case.problem, &case.ansatz).unwrap();
+        let derived = [Reading::Row, Reading::Along, Reading::Factors]
+            .map(|reading| compile::derive(&training, reading).0);
+        Vec::from_iter(
+            derived
+                .iter()
+                .chain([&training])
+                .map(|it| CudaPasses::new(it).source(DType::F64)),
+        )
+    });
+    assert!(narrow == wide);
+}
+
+/// Assembles PTX for an H100, and prints the kernels that spill registers.
+fn assemble(name: &str, ptx: &str) {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("a.ptx"), ptx).unwrap();
+    let done = std::process::Command::new("ptxas")
+        .args(["-arch=sm_90", "--warn-on-spills", "a.ptx"])
+        .current_dir(&folder)
+        .output()
+        .unwrap();
+    let log = String::from_utf8_lossy(&done.stderr);
+    assert!(done.status.success(), "{name}: {log}");
+    println!(
+        "ptxas: {name}: {} kernels, {} spill\n{log}",
+        ptx.matches(".entry ").count(),
+        log.matches("spilled").count()
+    );
+}
+
 /// Training and the Jacobian, with each kind of network in turn. Prints how many it compiled.
 #[test]
 fn the_kernels_of_every_shipped_spec_compile() {
     let (mut kernels, mut specs) = (0, Vec::new());
     for library in [&ROWS, &crate::linalg::KERNELS] {
         for dtype in [DType::F32, DType::F64] {
-            nvrtc(&source_for(dtype, library.0)).unwrap();
+            assemble("a library", &nvrtc(&source_for(dtype, library.0)).unwrap());
             kernels += library.names().count();
         }
     }
@@ -220,6 +255,12 @@ fn the_kernels_of_every_shipped_spec_compile() {
                 nvrtc(&plans.source(dtype)).unwrap_or_else(|error| panic!("{path:?}: {error:?}"));
             assert_eq!(ptx.matches(".entry ").count(), plans.names().len());
             kernels += plans.names().len();
+            if path.parent().unwrap().ends_with("specs") {
+                assemble(
+                    &format!("{:?} in {dtype:?}", path.file_stem().unwrap()),
+                    &ptx,
+                );
+            }
         }
         kernels
     };

@@ -236,7 +236,9 @@ impl Loss {
             points.count = own.take()?;
             (points.coordinates, points.normals) = (own.columns()?, own.columns()?);
         } else {
-            self.point_weights = own.columns()?.into_iter().map(Some).collect();
+            for (group, weights) in own.columns()?.into_iter().enumerate() {
+                self.weigh_points(group, Some(weights));
+            }
         }
         let (mut sum, mut rows) = (Vec::new(), Vec::new());
         match (task, &vectors[..]) {

@@ -41,6 +41,31 @@ KERNEL normalise(Size length, Size between, Size within, double norm, const T *_
     for (Size i = threadIdx.x; i < length; i += THREADS) out[i * within] = x[i * within] * unit * scale;
 }
 
+// The next two do the same for long rows, with `parts` blocks for each: at most THREADS.
+// The first leaves each part's largest entry, and its sum of squares in that unit.
+KERNEL measure_parts(Size length, Size parts, const T *__restrict__ x, double *__restrict__ found) {
+    x += blockIdx.x / parts * length;
+    Size first = blockIdx.x % parts * THREADS + threadIdx.x;
+    double largest = 0, squares = 0;
+    for (Size i = first; i < length; i += parts * THREADS) largest = fmax(largest, (double)fabs(x[i]));
+    largest = across_block(largest, [](double a, double b) { return fmax(a, b); });
+    double unit = largest < SMALLEST ? 0 : 1 / largest;
+    for (Size i = first; i < length; i += parts * THREADS) squares += (x[i] * unit) * (x[i] * unit);
+    squares = block_sum(squares);
+    if (threadIdx.x == 0) found[2 * blockIdx.x] = largest, found[2 * blockIdx.x + 1] = squares;
+}
+
+KERNEL scale_parts(Size length, Size parts, const double *__restrict__ found, const T *__restrict__ x, T *__restrict__ out) {
+    Size row = blockIdx.x / parts, first = blockIdx.x % parts * THREADS + threadIdx.x;
+    found += 2 * (row * parts + threadIdx.x);
+    double own = threadIdx.x < parts ? found[0] : 0, squares = threadIdx.x < parts ? found[1] : 0;
+    double largest = across_block(own, [](double a, double b) { return fmax(a, b); });
+    double unit = largest < SMALLEST ? 0 : 1 / largest;
+    squares = block_sum(squares * (own * unit) * (own * unit));
+    double scale = squares == 0 ? 0 : 1 / sqrt(squares);
+    for (Size i = first; i < length; i += parts * THREADS) out[row * length + i] = x[row * length + i] * unit * scale;
+}
+
 // For a stack of squares, `sum = a I + b gram`, plus what `sum` held if `keep`.
 KERNEL linear_part(Size count, Size side, double a, double b, const T *gram, Size keep, T *sum) {
     Size i = thread();

@@ -42,8 +42,8 @@ pub fn mean_squares(gpu: &Gpu, matrix: &Tensor, weights: Option<&Tensor>) -> Res
     Ok(means)
 }
 
-/// Scales each line along `axis` of a matrix to the Euclidean length `norm`.
-fn normalise(gpu: &Gpu, matrix: &Tensor, axis: usize, norm: f64) -> Result<Tensor> {
+pub fn unit_rms(gpu: &Gpu, matrix: &Tensor, axis: usize) -> Result<Tensor> {
+    let norm = (matrix.dim(axis)? as f64).sqrt();
     let ((rows, columns), matrix) = (matrix.dims2()?, matrix.contiguous()?);
     let (lines, length, between, within) = match axis {
         0 => (columns, rows, 1, columns),
@@ -55,10 +55,6 @@ fn normalise(gpu: &Gpu, matrix: &Tensor, axis: usize, norm: f64) -> Result<Tenso
         &[&length, &between, &within, &norm, &matrix, &scaled],
     )?;
     Ok(scaled)
-}
-
-pub fn unit_rms(gpu: &Gpu, matrix: &Tensor, axis: usize) -> Result<Tensor> {
-    normalise(gpu, matrix, axis, (matrix.dim(axis)? as f64).sqrt())
 }
 
 pub fn product(gpu: &Gpu, a: &Tensor, b: &Tensor) -> Result<Tensor> {

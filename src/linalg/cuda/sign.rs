@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use candle_core::Tensor;
 
-use super::{kernel, normalise};
+use super::{PART_LENGTH, PARTS, kernel};
 use crate::device::cuda::{Gpu, Strided};
 use crate::diagnostic::Result;
 use crate::linalg::sign::{FLOOR, TOLERANCE};
@@ -32,7 +32,7 @@ pub fn matrix_sign(
     let mut signs = matrices.to_vec();
     for members in shapes.values() {
         let stack: Vec<_> = members.iter().map(|&index| &matrices[index]).collect();
-        let stack = iterate(gpu, &Tensor::stack(&stack, 0)?, &steps)?;
+        let stack = iterate(gpu, &Tensor::stack(&stack, 0)?.contiguous()?, &steps)?;
         for (place, &index) in members.iter().enumerate() {
             signs[index] = stack.get(place)?;
         }
@@ -54,10 +54,23 @@ fn converging_steps() -> Vec<Quintic> {
     steps
 }
 
+/// Scales each matrix of a contiguous stack to a Frobenius norm of 1.
+fn with_unit_norms(gpu: &Gpu, stack: &Tensor) -> Result<Tensor> {
+    let ((count, rows, columns), dtype) = (stack.dims3()?, stack.dtype());
+    let (length, scaled) = (rows * columns, gpu.unset(stack.shape(), dtype)?);
+    let parts = (4 * length / PART_LENGTH).clamp(1, PARTS);
+    let found = gpu.unset(2 * count * parts, candle_core::DType::F64)?;
+    kernel(gpu, "measure_parts", dtype)?
+        .in_blocks(count * parts, &[&length, &parts, stack, &found])?;
+    kernel(gpu, "scale_parts", dtype)?
+        .in_blocks(count * parts, &[&length, &parts, &found, stack, &scaled])?;
+    Ok(scaled)
+}
+
 /// `X ← (a I + b A + c A²) X` where `A = XXᵀ`, or the transpose of all that if `X` is tall.
 fn iterate(gpu: &Gpu, stack: &Tensor, steps: &[Quintic]) -> Result<Tensor> {
     let ((count, rows, columns), dtype) = (stack.dims3()?, stack.dtype());
-    let mut current = normalise(gpu, &stack.flatten_from(1)?, 1, 1.0)?.reshape(stack.shape())?;
+    let mut current = with_unit_norms(gpu, stack)?;
     let mut next = gpu.unset(stack.shape(), dtype)?;
     let (side, is_wide) = (rows.min(columns), rows <= columns);
     let square = || gpu.unset((count, side, side), dtype);

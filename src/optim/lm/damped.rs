@@ -1,6 +1,7 @@
 //! Three ways to solve the damped linear problem `min ‖J x + u‖² + λ‖x‖²`.
 
-use candle_core::Tensor;
+use crate::device;
+use candle_core::{Device, Tensor};
 
 use super::lsmr::lsmr;
 use crate::diagnostic::Result;
@@ -8,12 +9,21 @@ use crate::engine::Objective;
 use crate::linalg::{Cholesky, Symmetric, weighted_sum};
 use crate::settings::Solver;
 
+const CPU_BYTES: f64 = 1.4e9;
+/// Two squares of 32,768 rows, since cuSOLVER counts a matrix's entries in 32 bits.
+const MOST_BYTES: usize = 16 << 30;
+
 /// What the matrices of a direct solver may take. Past it, only products with `J` are used.
-pub const MEMORY_BYTES: f64 = 1.4e9;
+pub fn memory_bytes(device: &Device) -> f64 {
+    // A power of two, so that the choice seldom depends on other programs.
+    device::memory(device).map_or(CPU_BYTES, |memory| {
+        MOST_BYTES.min(1 << (memory.free / 2).max(1).ilog2()) as f64
+    })
+}
 
 /// The cheaper direct solver that fits in memory.
-pub fn choose(objective: &dyn Objective, weights: usize) -> Solver {
-    let (n, p) = (objective.rows() as f64, weights as f64);
+pub fn choose(objective: &dyn Objective, weights: &Tensor) -> Solver {
+    let (n, p) = (objective.rows() as f64, weights.elem_count() as f64);
     let kernel = objective.kernel_cost();
     // The operations of the Gram matrix and two factorisations, and the numbers held.
     let primal = (
@@ -28,7 +38,7 @@ pub fn choose(objective: &dyn Objective, weights: usize) -> Solver {
     );
     let fitting = [primal, dual]
         .into_iter()
-        .filter(|&(_, _, values)| 8.0 * values <= MEMORY_BYTES);
+        .filter(|&(_, _, values)| 8.0 * values <= memory_bytes(weights.device()));
     fitting
         .min_by(|a, b| a.1.total_cmp(&b.1))
         .map_or(Solver::Lsmr, |(solver, ..)| solver)
@@ -77,6 +87,10 @@ pub struct Damped<'a> {
 }
 
 impl Damped<'_> {
+    pub fn is_direct(&self) -> bool {
+        self.factor.is_some()
+    }
+
     /// `−(JᵀJ + λI)⁻¹Jᵀu`.
     pub fn solve(&self, objective: &mut dyn Objective, u: &Tensor) -> Result<Tensor> {
         let at = &self.of.at;

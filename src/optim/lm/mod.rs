@@ -1,5 +1,6 @@
 //! Levenberg-Marquardt with geodesic acceleration.
 
+mod anderson;
 mod damped;
 mod lsmr;
 
@@ -9,9 +10,10 @@ use super::state::{restore_numbers, save_numbers};
 use super::{Optimizer, Step};
 use crate::diagnostic::Result;
 use crate::engine::Objective;
-use crate::linalg::{dot, least_squares, weighted_sum};
+use crate::linalg::inner_products;
 use crate::settings::{Solver, Stage};
-pub use damped::MEMORY_BYTES;
+use anderson::Anderson;
+pub use damped::memory_bytes;
 use damped::{Damped, Linearised};
 
 /// Doubling the damping this often covers every scale that rounding leaves to try.
@@ -23,29 +25,26 @@ const CURVATURE: f64 = 0.75;
 const CORRECTIONS: usize = 8;
 /// Corrections end once the step has this share of the decrease that the linear model promised.
 const ENOUGH: f64 = 0.8;
+/// The least gain ratio of a published step. The paper leaves it under a quarter, and follows Gavin (2019), who has this.
+const LEAST_GAIN: f64 = 0.1;
+/// A published step only doubles its damping, so it needs more trials for the same range.
+const PUBLISHED_TRIALS: usize = 3 * TRIALS;
 
 pub struct LevenbergMarquardt {
     /// Zero until the first step has seen the problem's scale.
     damping: f64,
     corrections: usize,
     solver: Option<Solver>,
+    /// Whether it is Algorithm 1 of the tangent kernel paper.
+    is_published: bool,
 }
 
-struct Trial {
+/// The best step at one damping.
+struct Attempt {
     step: Tensor,
-    residuals: Tensor,
+    /// The loss that it is judged by, and the decrease that the linear model promised.
     loss: f64,
-}
-
-impl Trial {
-    fn new(objective: &mut dyn Objective, weights: &Tensor, step: Tensor) -> Result<Self> {
-        let residuals = objective.residuals(&(weights + &step)?)?;
-        Ok(Self {
-            loss: dot(&residuals, &residuals)?,
-            step,
-            residuals,
-        })
-    }
+    promised: f64,
 }
 
 impl LevenbergMarquardt {
@@ -55,45 +54,95 @@ impl LevenbergMarquardt {
             damping: 0.0,
             corrections: if is_plain { 0 } else { CORRECTIONS },
             solver: stage.solver,
+            is_published: stage.published == Some(true),
         }
     }
 
-    /// The best step at one damping, and the decrease that the linear model promised.
-    ///
     /// The residuals at the end of the plain step `v` show the second derivative `r_vv`, and the
     /// first correction is the geodesic `a/2` for it. Repeating the correction follows the curved
     /// valley to higher order for the price of a gradient each time, where a new `J` costs hundreds.
+    ///
+    /// All that a round decides by is read at once, since each read makes the host wait for a GPU.
     fn attempt(
         &self,
         objective: &mut dyn Objective,
         weights: &Tensor,
         system: &Damped,
         start: &Start,
-    ) -> Result<(Tensor, f64, f64)> {
-        let velocity = system.solve(objective, &start.residuals)?;
-        let length = dot(&velocity, &velocity)?;
-        let promised = self.damping * length - dot(&velocity, &start.slope)?;
-        let mut trial = Trial::new(objective, weights, velocity)?;
-        let (mut step, mut loss) = (trial.step.clone(), trial.loss);
-        let mut mixing = Anderson::default();
-        for round in 0..self.corrections {
-            if !trial.loss.is_finite() || (round > 0 && start.loss - loss > ENOUGH * promised) {
+    ) -> Result<Attempt> {
+        let mut step = system.solve(objective, &start.residuals)?;
+        let mut best = Attempt {
+            step: step.clone(),
+            loss: f64::NAN,
+            promised: 0.0,
+        };
+        let (mut mixing, mut length) = (Anderson::default(), 0.0);
+        // There a correction that is never used costs less than a second wait.
+        let looks_ahead = !weights.device().is_cpu() && system.is_direct();
+        for round in 0..=self.corrections {
+            let residuals = objective.residuals(&(weights + &step)?)?;
+            let mut correct = || -> Result<_> {
+                let corrected = system.correct(objective, &step, &residuals)?;
+                let change = (&corrected - &step)?;
+                Ok((mixing.vectors(&change)?, corrected, change))
+            };
+            let ahead = (looks_ahead && round < self.corrections)
+                .then(&mut correct)
+                .transpose()?;
+            let first = if round == 0 {
+                vec![step.clone(), start.slope.clone()]
+            } else {
+                Vec::new()
+            };
+            let [of_residuals, of_first, of_ahead] = inner_products([
+                std::slice::from_ref(&residuals),
+                &first,
+                ahead.as_ref().map_or(&[], |it| &it.0),
+            ])?;
+            let loss = of_residuals[0][0];
+            if round == 0 {
+                length = of_first[0][0];
+                (best.loss, best.promised) = (loss, self.damping * length - of_first[0][1]);
+            } else if loss < best.loss {
+                (best.step, best.loss) = (step.clone(), loss);
+            } else if round > 2 {
                 break;
             }
-            let corrected = system.correct(objective, &trial.step, &trial.residuals)?;
-            let change = (&corrected - &trial.step)?;
-            let size = dot(&change, &change)?;
+            let is_enough = round > 0 && start.loss - best.loss > ENOUGH * best.promised;
+            if round == self.corrections || !loss.is_finite() || is_enough {
+                break;
+            }
+            let (products, corrected, change) = match ahead {
+                Some((_, corrected, change)) => (of_ahead, corrected, change),
+                None => {
+                    let (vectors, corrected, change) = correct()?;
+                    let [products] = inner_products([&vectors])?;
+                    (products, corrected, change)
+                }
+            };
+            let size = products[round][round];
+            if self.is_published {
+                // The change is a/2, and the paper adds it unseen if 2‖a‖ ≤ α‖v‖.
+                if 16.0 * size <= CURVATURE * CURVATURE * length {
+                    best.step = corrected;
+                }
+                break;
+            }
             if !size.is_finite() || (round == 0 && size > CURVATURE * CURVATURE * length) {
                 break;
             }
-            trial = Trial::new(objective, weights, mixing.next(corrected, change)?)?;
-            if trial.loss < loss {
-                (step, loss) = (trial.step.clone(), trial.loss);
-            } else if round > 1 {
-                break;
-            }
+            step = mixing.next(corrected, change, &products)?;
         }
-        Ok((step, loss, promised))
+        Ok(best)
+    }
+
+    /// What the damping is multiplied by after a step with this gain ratio, if that step is taken.
+    fn easing(&self, gain: f64) -> Option<f64> {
+        match self.is_published {
+            true => (gain >= LEAST_GAIN).then_some(1.0 / 3.0),
+            // Nielsen's rule: a third for a gain ratio of 1, no change at a half.
+            false => Some((1.0 - (2.0 * gain.max(0.0) - 1.0).powi(3)).max(1.0 / 3.0)),
+        }
     }
 }
 
@@ -112,13 +161,14 @@ impl Optimizer for LevenbergMarquardt {
         _rate: f64,
     ) -> Result<Step> {
         let residuals = objective.residuals(weights)?;
-        let loss = dot(&residuals, &residuals)?;
+        let slope = objective.pullback(weights, &residuals)?;
+        let [loss, steepness] =
+            inner_products([&residuals, &slope].map(std::slice::from_ref))?.map(|it| it[0][0]);
         let start = Start {
-            slope: objective.pullback(weights, &residuals)?,
             residuals,
             loss,
+            slope,
         };
-        let steepness = dot(&start.slope, &start.slope)?;
         if !steepness.is_finite() {
             return Ok(Step::new(f64::NAN, false));
         }
@@ -130,23 +180,29 @@ impl Optimizer for LevenbergMarquardt {
         }
         let solver = self
             .solver
-            .unwrap_or_else(|| damped::choose(objective, weights.elem_count()));
+            .unwrap_or_else(|| damped::choose(objective, weights));
         let linearised = Linearised::new(objective, weights, solver)?;
         let before = self.damping;
-        for trial in 0..TRIALS {
+        for trial in 0..if self.is_published {
+            PUBLISHED_TRIALS
+        } else {
+            TRIALS
+        } {
             if let Some(system) = linearised.damped(self.damping)? {
-                let (step, reached, promised) =
-                    self.attempt(objective, weights, &system, &start)?;
-                if reached < loss {
-                    // Nielsen's rule: a third for a gain ratio of 1, no change at a half.
-                    let gain = ((loss - reached) / promised).max(0.0);
-                    let factor = (1.0 - (2.0 * gain - 1.0).powi(3)).max(1.0 / 3.0);
+                let best = self.attempt(objective, weights, &system, &start)?;
+                if best.loss < loss
+                    && let Some(factor) = self.easing((loss - best.loss) / best.promised)
+                {
                     self.damping = (self.damping * factor).clamp(*DAMPING.start(), *DAMPING.end());
-                    *weights = (&*weights + step)?;
+                    *weights = (&*weights + best.step)?;
                     return Ok(Step::new(loss, true));
                 }
             }
-            self.damping *= if trial < 3 { 2.0 } else { 8.0 };
+            self.damping *= if trial < 3 || self.is_published {
+                2.0
+            } else {
+                8.0
+            };
         }
         // No step helps on these points, which says nothing of the damping that the next need.
         self.damping = before;
@@ -163,36 +219,5 @@ impl Optimizer for LevenbergMarquardt {
 
     fn load(&mut self, state: &[(String, Tensor)]) -> Result<()> {
         restore_numbers(state, "damping", std::slice::from_mut(&mut self.damping))
-    }
-}
-
-/// Anderson mixing: speeds up a fixed-point iteration by the combination of its past iterates whose
-/// changes cancel best.
-#[derive(Default)]
-struct Anderson {
-    /// Each image, and how far it lay from its argument.
-    past: Vec<(Tensor, Tensor)>,
-}
-
-impl Anderson {
-    fn next(&mut self, image: Tensor, change: Tensor) -> Result<Tensor> {
-        let differences = self.past.iter().map(|(_, past)| Ok((&change - past)?));
-        let differences = differences.collect::<Result<Vec<_>>>()?;
-        let mut mixed = image.clone();
-        if !differences.is_empty() {
-            let products = |of: &Tensor| -> Result<Vec<f64>> {
-                differences.iter().map(|it| dot(it, of)).collect()
-            };
-            let gram = differences.iter().map(products);
-            let gram = gram.collect::<Result<Vec<_>>>()?.concat();
-            // Numbers that overflow leave the plain iterate.
-            let shares = least_squares(&gram, differences.len(), &[products(&change)?], 1e-14)
-                .unwrap_or_default();
-            for ((past, _), &share) in self.past.iter().zip(shares.iter().flatten()) {
-                mixed = weighted_sum(1.0, &mixed, -share, &(&image - past)?)?;
-            }
-        }
-        self.past.push((image, change));
-        Ok(mixed)
     }
 }

@@ -74,6 +74,34 @@ fn scaled_muon_follows_algorithm_1() {
 }
 
 #[test]
+fn as_published_fourier_features_take_the_whole_step_of_a_first_layer() {
+    assert!(
+        Dense::bowl(stiffness)
+            .blocks
+            .iter()
+            .any(|it| it.role == Role::Embedded && it.columns > 32)
+    );
+    check(
+        Stage {
+            published: Some(true),
+            ..stage(Kind::ScaledMuon)
+        },
+        1e-3,
+        |role, g, _| {
+            algorithm_1(
+                if role == Role::Embedded {
+                    Role::Input
+                } else {
+                    role
+                },
+                g,
+                &|_| 1.0,
+            )
+        },
+    );
+}
+
+#[test]
 fn newton_schulz_steps_follow_algorithm_2() {
     for steps in [2, 30] {
         let stage = Stage {

@@ -33,6 +33,35 @@ fn rosenbrock() {
 }
 
 #[test]
+fn published_lm_only_doubles_and_thirds_its_damping() {
+    let mut valley = Dense::rosenbrock();
+    let mut optimizer = valley.optimizer(
+        &Stage {
+            published: Some(true),
+            ..stage(Kind::Lm)
+        },
+        F64,
+    );
+    let (mut weights, mut last, mut most) = (valley.weights(F64), None, 0.0);
+    for _ in 0..60 {
+        let moved = optimizer
+            .step(&mut valley, &mut weights, 0.0)
+            .unwrap()
+            .succeeded;
+        let damping = optimizer.damping().unwrap();
+        if let Some(last) = last.replace(damping).filter(|_| moved) {
+            let doublings = (3.0 * damping / last).log2();
+            assert!(
+                (doublings - doublings.round()).abs() < 1e-9 && doublings > -0.5,
+                "{doublings}"
+            );
+            most = doublings.max(most);
+        }
+    }
+    assert!(most > 0.5 && distance(&numbers(&weights), &valley.answer) < 1e-8);
+}
+
+#[test]
 fn a_nonlinear_layer_is_fitted_in_either_precision() {
     for kind in [Kind::Lm, Kind::Lbfgs, Kind::Ssbroyden, Kind::Kfac] {
         for (dtype, tolerance) in [(F64, 1e-10), (F32, 1e-4)] {

@@ -11,6 +11,9 @@ use crate::patches::Limits;
 use crate::plan::tuning::design::*;
 use crate::random::Random;
 
+/// The real and imaginary parts of a value, and those of its vector.
+type Ritz = ([f64; 2], [Vec<f64>; 2]);
+
 pub struct Pair {
     /// The parts of μ.
     pub value: f64,
@@ -121,7 +124,7 @@ impl Basis {
 
     /// The Ritz values from the largest in size, each with the parts of its vector in the basis. Of a conjugate
     /// pair, the first has the real part and the second the imaginary one.
-    fn ritz(&self) -> Option<Vec<([f64; 2], [Vec<f64>; 2])>> {
+    fn ritz(&self) -> Option<Vec<Ritz>> {
         let size = self.vectors.len();
         let matrix = Mat::from_fn(size, size, |row, column| self.products[row][column]);
         let eigen = (size > 0 && matrix.is_all_finite()).then(|| matrix.eigen().ok())??;

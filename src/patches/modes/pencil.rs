@@ -235,7 +235,8 @@ impl<'a> Pencil<'a> {
 
     /// Gives each mode the norm 1 and a positive peak, makes those of a multiple eigenvalue orthogonal, and drops mere copies.
     pub fn orthonormal(&self, pairs: Vec<Pair>, same: f64) -> Vec<Pair> {
-        let (mut kept, mut taken): (_, Vec<(f64, Vec<f64>, Vec<f64>)>) = (Vec::new(), Vec::new());
+        let mut kept = Vec::new();
+        let mut taken: Vec<(f64, Vec<f64>, Vec<f64>)> = Vec::new();
         for mut pair in pairs {
             let mut samples = self.samples(&pair.weights);
             let (before, reach) = (

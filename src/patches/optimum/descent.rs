@@ -317,8 +317,8 @@ impl<'a> Descent<'a> {
     }
 
     pub fn run(&mut self, trials: &mut Trials, mut now: Trial) -> Result<(Trial, Ending)> {
-        let (mut last, mut is_fresh, mut largest): (Option<(Vec<f64>, Vec<f64>)>, bool, f64) =
-            (None, false, 0.0);
+        let mut last: Option<(Vec<f64>, Vec<f64>)> = None;
+        let (mut is_fresh, mut largest) = (false, 0f64);
         for _ in 0..MOST_STEPS {
             let Some(beside) = trials.beside(&now)? else {
                 return Ok((

@@ -22,6 +22,9 @@ use crate::problem::Problem;
 use crate::settings::Precision;
 use crate::symbolic::Expr;
 
+/// Two steps of one variable, and what each gives.
+pub type Beside = [(f64, Measures); 2];
+
 #[derive(Clone, Default)]
 pub struct Measures {
     pub cost: f64,
@@ -451,7 +454,7 @@ impl<'a> Trials<'a> {
     }
 
     /// For each variable, two trials beside this one: on either side of it, or at a bound both on one side.
-    pub fn beside(&mut self, trial: &Trial) -> Result<Option<Vec<[(f64, Measures); 2]>>> {
+    pub fn beside(&mut self, trial: &Trial) -> Result<Option<Vec<Beside>>> {
         let (setup, Solution { patches, weights }) = (&*self.shop.setup.clone(), &trial.solution);
         if let Some(Shared {
             system,

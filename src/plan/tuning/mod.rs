@@ -22,12 +22,19 @@ pub const GRACE: f64 = 0.1;
 pub const TOLERANCE: f64 = 1e-8;
 /// The same for a budget over the default, which asks for more digits.
 pub const LONG_TOLERANCE: f64 = 1e-10;
-/// Past this many weights a step of `lm` is too slow for a default, and two of its matrices no
+/// On a CPU, past this many weights a step of `lm` is too slow for a default, and two of its matrices no
 /// longer fit in the solver's memory.
 pub const MANY_WEIGHTS: usize = 8000;
 /// From this many coordinates on, a few frequencies cover too few directions to be of use, and
 /// first-order steps on small batches win.
 pub const MANY_COORDINATES: usize = 8;
+
+/// The defaults of SOAP's own paper. Gradients here shrink by many decades, and a second moment that remembers the first
+/// ones for thousands of steps leaves the later ones unscaled.
+pub const SOAP_BETAS: [f64; 2] = [0.95, 0.95];
+pub const SOAP_FREQUENCY: usize = 10;
+/// Table 5 of the Scaled Muon paper, for both Muons.
+pub const PUBLISHED_NEWTON_SCHULZ: usize = 30;
 
 /// Patches that give up hand over to a network if this share of the budget is left.
 pub const BUDGET_TO_HAND_OVER: f64 = 0.25;
@@ -151,6 +158,8 @@ pub const LADDER: [Rung; 7] = [
     rung(128, 3, 2048, 150e3),
     rung(256, 3, 2048, 200e3),
 ];
+/// Where launches take most of a step, a rung pays anyway if it gets this share of the smallest one's steps.
+pub const NEARLY_FREE: f64 = 0.6;
 /// A step budget does not say how long its user will wait, so it gets this rung.
 pub const UNTIMED_RUNG: usize = 2;
 /// The blocks of a `pirate` of stated width: a study of widths must not see the depth move with the budget.
@@ -174,9 +183,13 @@ pub const FEW_STEPS_COORDINATES: f64 = 25.0;
 /// The fused engine in f32 on two cores, and what drawing points and waking threads add.
 pub const CPU_FLOPS: f64 = 200e9;
 pub const CPU_STEP_SECONDS: f64 = 50e-6;
-/// Assumed, and on the low side.
-pub const GPU_FLOPS: f64 = 5e12;
+/// Assumed: the share of a GPU's best product that a whole step reaches, and what its launches take.
+pub const GPU_SHARE: f64 = 0.5;
 pub const GPU_STEP_SECONDS: f64 = 1e-3;
+/// A step of `lm` launches about as much as this many first-order steps, with its corrections.
+pub const GPU_LM_STEPS: f64 = 6.0;
+/// With this many seconds a network grows until a GPU gains.
+pub const GROWS_FOR_A_GPU: f64 = 10.0;
 /// The matrix sign's operations for each weight and unit of width.
 pub const SIGN_FLOPS: f64 = 40.0;
 

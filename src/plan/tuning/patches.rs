@@ -48,7 +48,7 @@ pub const PEAK_MARGIN: f64 = 2.0;
 pub const PEAK_DEPTH: f64 = 4.0;
 
 /// A warm start takes the other run's mesh with degrees lower by this, since Newton's first steps need no more.
-pub const WARM_DEGREES: u8 = 2;
+pub const WARM_DEGREES: u8 = 3;
 
 // Geometry
 

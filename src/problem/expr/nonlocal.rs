@@ -160,7 +160,7 @@ impl Checker<'_> {
             .map(|axis| (axis.lo + axis.hi) / 2.0)
             .collect();
         if axes.is_empty() {
-            if term.points.is_some() || term.sampler.is_some() || filter.is_some() {
+            if term.points.or(term.batch).is_some() || term.sampler.is_some() || filter.is_some() {
                 let message = "this condition has no free coordinate, so it is one number";
                 return fail(
                     "unused-option",

@@ -135,6 +135,7 @@ impl Checker<'_> {
             support: Support::Listed(Arc::new(list)),
             weight: options.weight,
             points: options.points,
+            batch: options.batch,
             sampler: options.sampler,
         };
         term.fix_quadrature(&mut self.graph, options.quadrature)?;

@@ -37,7 +37,7 @@ impl Checker<'_> {
                 }
                 StatementKind::Reference { names, file } => self
                     .table(statement, names, file, coordinates)
-                    .map(|table| vec![Truth::Table(table)]),
+                    .map(|table| vec![Truth::Table(Box::new(table))]),
                 StatementKind::SpectralReference => self
                     .spectral(statement, &truths, coordinates)
                     .map(|spectral| vec![Truth::Spectral(spectral)]),

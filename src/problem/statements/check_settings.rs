@@ -142,6 +142,7 @@ impl Problem {
             [
                 ("points", term.points.is_some()),
                 ("sampler", term.sampler.is_some()),
+                ("batch", term.batch.is_some()),
             ]
         });
         let of_stages = settings.stages.iter().flat_map(|stage| {
@@ -157,6 +158,7 @@ impl Problem {
                 ("batch", stage.batch.is_some()),
                 ("solver", stage.solver.is_some()),
                 ("geodesic", stage.geodesic.is_some()),
+                ("published", stage.published.is_some()),
             ]
         });
         let (key, _) = of_terms.chain(of_stages).find(|option| option.1)?;

@@ -184,6 +184,7 @@ impl Checker<'_> {
         let TermSettings {
             weight,
             points,
+            batch,
             sampler,
             quadrature,
         } = options;
@@ -197,6 +198,7 @@ impl Checker<'_> {
             region,
             weight,
             points,
+            batch,
             sampler,
         };
         term.fix_quadrature(&mut self.graph, quadrature)?;

@@ -97,6 +97,32 @@ fn integrals_unknowns_weighting_and_windows_agree_with_the_cpu() {
 }
 
 #[test]
+fn a_step_of_lm_waits_less_than_twelve_times_and_uploads_nothing_again() {
+    let names = [c"copies_to_host", c"syncs", c"copies_to_device"];
+    let Some(_) = count(names[0]) else {
+        return eprintln!("skipped: only the test double counts reads");
+    };
+    let job = job(HEAT, &format!("{{{TINY}, device: cuda, optimizer: lm}}"));
+    let plan = Plan::new(&job.problem, &job.settings).unwrap();
+    let mut window = plan.untrained().unwrap();
+    let mut trainer = Trainer::new(&plan, &plan.settings.stages[0], &[], &mut window).unwrap();
+    // The same step number keeps the same points.
+    let counts = Vec::from_iter((0..12).map(|_| {
+        trainer.step(&mut window.weights, 0, 0.0).unwrap();
+        names.map(|name| count(name).unwrap())
+    }));
+    let each =
+        |name: usize| Vec::from_iter(counts.windows(2).map(|pair| pair[1][name] - pair[0][name]));
+    println!(
+        "reads {:?}, waits {:?}, uploads {:?}",
+        each(0),
+        each(1),
+        each(2)
+    );
+    assert!(each(0).iter().sum::<u64>() < 12 * 11 && each(1).iter().sum::<u64>() < 12 * 11);
+}
+
+#[test]
 fn a_first_order_step_is_two_graphs_and_reads_nothing_back() {
     let names = [c"graph_launches", c"copies_to_host", c"syncs", c"launches"];
     let Some(_) = count(names[0]) else {

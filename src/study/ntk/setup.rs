@@ -54,7 +54,7 @@ impl Setup {
         let hard = std::mem::take(&mut problem.trial.hard);
         let terms = std::mem::take(&mut problem.terms).into_iter().enumerate();
         for (_, mut term) in terms.filter(|(index, _)| !hard.contains(index)) {
-            term.sampler = None;
+            (term.sampler, term.batch) = (None, None);
             term.points = Some(match term.kind {
                 TermKind::Equation => points,
                 _ => points.div_ceil(2),
@@ -155,7 +155,8 @@ impl Setup {
         let (channels, threads) = (channels(problem)?, rayon::current_num_threads());
         Size::of(&self.design(width), &widened(problem, width))
             .and_then(|size| {
-                Need::estimate(problem, &channels, size, &stage, threads).check(&Device::Cpu)
+                Need::estimate(problem, &channels, size, &stage, threads, &Device::Cpu)
+                    .check(&Device::Cpu)
             })
             .map_err(|error| error.help("lower `--widths` or `--points`"))
     }

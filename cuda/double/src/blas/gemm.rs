@@ -29,8 +29,7 @@ unsafe fn gemm<T: Real>(
     if count > 1 {
         out.apart_from(&out.shifted(c.2))?;
     }
-    let faulty = std::env::var("CUDA_DOUBLE_FAULT").is_ok_and(|name| name == routine());
-    let error = T::from(if faulty { 1.01 } else { 1.0 });
+    let error = T::from(fault());
     blas.launch(move || {
         let (alpha, beta) = (alpha.get()? * error, beta.get()?);
         (0..count as i64).try_for_each(|i| {
@@ -86,4 +85,10 @@ export! { status;
             (types, _) => fail!(NotSupported, "types {types:?} with compute type {compute}"),
         }?
     }
+}
+
+/// What the current routine's product is multiplied by.
+pub(super) fn fault() -> f32 {
+    let faulty = std::env::var("CUDA_DOUBLE_FAULT").is_ok_and(|name| name == routine());
+    if faulty { 1.01 } else { 1.0 }
 }

@@ -110,7 +110,8 @@ export! { status;
         let (alpha, beta) = unsafe { (blas.scalar(alpha)?, blas.scalar(beta)?) };
         let a = Factor::new(a, n, dimension(k)?, lda, transposes(operation)?)?;
         let c = Place::new(c, n, n, ldc)?;
-        blas.launch(move || multiply(alpha.get()?, a, a, beta.get()?, c, Some(triangle)))?
+        let error = f64::from(super::gemm::fault());
+        blas.launch(move || multiply(alpha.get()? * error, a, a, beta.get()?, c, Some(triangle)))?
     }
     fn cublasDsyr2k_v2(
         handle: Handle, fill: u32, operation: u32, n: i32, k: i32,
