@@ -1,10 +1,11 @@
-"""Measure the error that `pdec run` reaches with no settings, beside DeepXDE's in the same time.
+"""Measure the error that `pdec run` reaches with no settings and no weights, beside DeepXDE's in the same time.
 
 Run it with a Python that has torch and deepxde, after `cargo build --release`. It prints a Markdown table.
 """
 
 import argparse
 import json
+import re
 import statistics
 import subprocess
 import sys
@@ -12,6 +13,7 @@ import tempfile
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
+SPECS = HERE.parent / "specs"
 PEER_PROBLEMS = ("burgers", "allen_cahn", "wave")
 
 
@@ -22,7 +24,10 @@ def output(*command: object) -> str:
 def train(pdec: Path, problem: str, seconds: float, seed: int) -> tuple[float, float]:
     """The relative L2 error, and the seconds that it took."""
     with tempfile.TemporaryDirectory() as folder:
-        summary = json.loads(output(pdec, "run", problem, "--time", seconds, "--seed", seed, "--out", folder, "--json"))
+        spec, stated = Path(folder, "a.pde"), (SPECS / f"{problem}.pde").read_text()
+        spec.write_text(re.sub(r"\{ weight = [^}]*\}", "", stated).replace('from "', f'from "{SPECS}/'))
+        flags = "--time", seconds, "--seed", seed, "--out", Path(folder, "run"), "--json"
+        summary = json.loads(output(pdec, "run", spec, *flags))
     return summary["errors"]["u"]["rel_l2"], summary["seconds"]
 
 

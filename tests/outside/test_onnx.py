@@ -164,6 +164,18 @@ class Export(unittest.TestCase):
         (found,) = session(self.file).run(None, {"t": np.zeros(1), "x": np.ones(1)})
         np.testing.assert_allclose(found, expected, rtol=1e-12)
 
+    def test_outputs_and_shapes_that_vary(self):
+        self.succeed("run", ROOT / "examples/design/family.pde", "--out", self.folder / "run")
+        self.succeed("export", self.folder / "run", "--onnx", self.file)
+        onnx.checker.check_model(str(self.file), full_check=True)
+        length, x = np.array([0.7, 1.9, 2.5, 1.0]), np.array([0.3, 1.5, 0.3, -0.1])
+        field, heat = session(self.file).run(["T", "heat"], {"x": x, "L": length})
+        np.testing.assert_allclose(field[:2], (np.cosh(length - x) / np.cosh(length))[:2], rtol=1e-6)
+        np.testing.assert_allclose(heat[:2], np.tanh(length[:2]), rtol=1e-5)
+        self.assertTrue(np.isnan(field[2:]).all() and np.isnan(heat[2]))
+        slices = [node for node in onnx.load(self.file).graph.node if node.op_type == "Slice"]
+        self.assertTrue(all(len(node.input) == 4 for node in slices))
+
     def test_stored_formats(self):
         self.compare(ROOT / "tests/fixtures/format2.safetensors")
 
