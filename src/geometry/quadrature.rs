@@ -28,6 +28,8 @@ const MAX_NODES: f64 = 1e8;
 const SCAN: usize = 32;
 /// In three dimensions, the solids among which those changes are sought on every axis.
 const FEW_SOLIDS: usize = 8;
+/// However short a piece between two cuts is, it gets this share of the nodes: the solution may do most of its changing there.
+const LEAST_PIECE: f64 = 1.0 / 8.0;
 /// Lengths below this share of an axis are rounding.
 const ROUNDING: f64 = 1e-11;
 
@@ -36,6 +38,11 @@ impl Region {
     /// dimensions. The weights sum to the measure. Time and the parameters stand at their lower
     /// ends, and a surface's nodes have normals. It serves integrals, which have no `where`.
     pub fn quadrature(&self, order: usize) -> Result<(Points, Vec<f64>)> {
+        self.cut_quadrature(order, &[])
+    }
+
+    /// The same with its pieces ending at some ascending places along each space axis, but on curved surfaces.
+    pub fn cut_quadrature(&self, order: usize, cuts: &[Vec<f64>]) -> Result<(Points, Vec<f64>)> {
         let (dimension, order) = (self.space.len(), order.max(1));
         let cut = self.as_cut()?;
         let free = dimension - usize::from(matches!(*cut, Cut::Surface(_)));
@@ -54,6 +61,7 @@ impl Region {
         }
         let mut rule = Rule {
             order,
+            cuts: cuts.to_vec(),
             gauss: FxHashMap::default(),
             nodes: Found::new(dimension, free < dimension),
             weights: Vec::new(),
@@ -101,18 +109,56 @@ pub(super) fn gauss(count: usize) -> Vec<(f64, f64)> {
 /// A rule in the making.
 struct Rule {
     order: usize,
+    cuts: Vec<Vec<f64>>,
     gauss: FxHashMap<usize, Vec<(f64, f64)>>,
     nodes: Found,
     weights: Vec<f64>,
 }
 
 impl Rule {
+    /// As [`Self::on`], piece by piece between ascending cuts.
+    fn between(
+        &mut self,
+        range: Interval,
+        cuts: &[f64],
+        share: f64,
+        tangent: bool,
+    ) -> Vec<(f64, f64)> {
+        let inner = range.grown(-ROUNDING * range.length());
+        let cuts = cuts.iter().copied().filter(|&cut| inner.contains(cut));
+        let ends = Vec::from_iter([range.lo].into_iter().chain(cuts).chain([range.hi]));
+        if ends.len() == 2 {
+            return self.on(range, share, tangent);
+        }
+        let piece = |(index, pair): (usize, &[f64])| {
+            let (own, tangent) = (
+                Interval::new(pair[0], pair[1]),
+                tangent && (index == 0 || index + 2 == ends.len()),
+            );
+            self.spread(
+                own,
+                (share * own.length() / range.length()).max(if tangent {
+                    0.5
+                } else {
+                    LEAST_PIECE
+                }),
+                tangent,
+            )
+        };
+        ends.windows(2).enumerate().flat_map(piece).collect()
+    }
+
     /// Nodes and weights on a range that is `share` of the region's size. If it may end at a
     /// `tangent`, where slices grow as a square root, a change of variable makes them smooth.
     fn on(&mut self, range: Interval, share: f64, tangent: bool) -> Vec<(f64, f64)> {
         let factor = (1.5 * share.sqrt())
             .min(share.max(1.0))
             .max(if tangent { 0.5 } else { 0.0 });
+        self.spread(range, factor, tangent)
+    }
+
+    /// With `factor` times the order of nodes.
+    fn spread(&mut self, range: Interval, factor: f64, tangent: bool) -> Vec<(f64, f64)> {
         let count = ((factor * self.order as f64 - 1e-3).ceil() as usize).max(self.order.min(2));
         let rule = self
             .gauss
@@ -180,7 +226,8 @@ impl<'a> Slicing<'a> {
         let is_last = axis + 1 == point.len();
         for Span { range, mark } in self.spans(axis, point) {
             let share = range.length() / self.volume.bounds[axis].length();
-            for (x, own) in rule.on(range, share, mark.curved && !is_last) {
+            let cuts = rule.cuts.get(axis).cloned().unwrap_or_default();
+            for (x, own) in rule.between(range, &cuts, share, mark.curved && !is_last) {
                 point[axis] = x;
                 match is_last {
                     true => rule.add(point, &[], weight * own),
@@ -320,7 +367,24 @@ fn along_line<'a>(
         mark: turned,
     } in surface.line(sheet, u, probe)
     {
-        for (at, own) in rule.on(range, share * range.length(), false) {
+        let mut cuts = Vec::new();
+        if !sheet.face.turns() {
+            let [from, to] = [range.lo, range.hi].map(|end| {
+                u[last] = end;
+                sheet.put(u, turned, probe);
+                probe.point.clone()
+            });
+            for ((planes, from), to) in rule.cuts.iter().zip(from).zip(to) {
+                cuts.extend(
+                    planes
+                        .iter()
+                        .map(|at| range.at((at - from) / (to - from)))
+                        .filter(|it| it.is_finite()),
+                );
+            }
+            cuts.sort_by(f64::total_cmp);
+        }
+        for (at, own) in rule.between(range, &cuts, share * range.length(), false) {
             u[last] = at;
             sheet.put(u, turned, probe);
             let crowding = if last == 1 {

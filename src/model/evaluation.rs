@@ -24,6 +24,8 @@ pub struct Evaluation {
     /// When integrals give up, and whether one has.
     pub(super) deadline: Option<Instant>,
     is_late: bool,
+    /// How far the integrals of each of the last [`Self::numbers`] may be off.
+    pub doubts: Vec<f64>,
 }
 
 impl Evaluation {
@@ -34,6 +36,7 @@ impl Evaluation {
             nonlocal: HashMap::new(),
             deadline: None,
             is_late: false,
+            doubts: Vec::new(),
         }
     }
 
@@ -81,13 +84,24 @@ impl Evaluation {
         expressions: &[Expr],
         points: &Points,
     ) -> Result<Vec<Vec<f64>>> {
+        self.with_doubts(problem, windows, expressions, points, None)
+    }
+
+    pub(super) fn with_doubts(
+        &mut self,
+        problem: &Problem,
+        windows: &[Window],
+        expressions: &[Expr],
+        points: &Points,
+        doubts: Option<&mut Vec<f64>>,
+    ) -> Result<Vec<Vec<f64>>> {
         if !problem.graph.joined_leaves(expressions).is_empty() {
             let width = points.coordinates.len();
             let new = || Nonlocal::new(problem, expressions, width, Self::new(&self.engine));
             let nonlocal = self.nonlocal.entry((width, expressions.to_vec()));
             return nonlocal
                 .or_insert_with(new)
-                .evaluate(windows, points, self.deadline);
+                .evaluate(windows, points, self.deadline, doubts);
         }
         let mut evaluate = |index: usize, points: &Points| {
             let Window {

@@ -11,6 +11,13 @@ use crate::symbolic::{Estimate, Expr, NODES_AT_ONCE};
 
 /// The points on which an integral is refined; the others take the order that these needed.
 const TRIAL_POINTS: usize = 16;
+/// By an integral's dimension, the borders of patches along an axis at which it is cut: for one value, and for many.
+const MOST_CUTS: [[usize; 2]; 4] = [[0, 0], [4096, 128], [24, 8], [4, 2]];
+/// The share of the way to an end at infinity past which nothing is cut. Nodes that crowd there would multiply the model's
+/// least error by a huge measure.
+const FARTHEST_CUT: f64 = 0.75;
+/// Points whose limits differ are cut each on its own, up to this many.
+const MOST_APART: usize = 256;
 pub const LATE: &str = "slow-output";
 
 /// Expressions that read each of their joined leaves from a further column of the points.
@@ -19,6 +26,8 @@ pub struct Nonlocal {
     expressions: Vec<Expr>,
     gatherings: Vec<Gathering>,
     evaluation: Evaluation,
+    /// For each gathering, its last cuts and itself with those.
+    cut: Vec<(Vec<Vec<f64>>, Gathering)>,
 }
 
 impl Nonlocal {
@@ -33,6 +42,10 @@ impl Nonlocal {
         let mut problem = problem.clone();
         problem.graph = graph;
         Self {
+            cut: gatherings
+                .iter()
+                .map(|it| (Vec::new(), it.clone()))
+                .collect(),
             problem,
             expressions,
             gatherings,
@@ -40,24 +53,51 @@ impl Nonlocal {
         }
     }
 
+    /// `doubts` gets how much each value changed with the last refinement of its integrals.
     pub fn evaluate(
         &mut self,
         windows: &[Window],
         points: &Points,
         deadline: Option<Instant>,
+        doubts: Option<&mut Vec<f64>>,
     ) -> Result<Vec<Vec<f64>>> {
         self.evaluation.deadline = deadline;
-        let mut extended = points.clone();
+        let (mut extended, mut coarser) = (points.clone(), points.clone());
         for index in 0..self.gatherings.len() {
+            let sums = self.column(index, windows, points)?;
             extended
                 .coordinates
-                .push(self.column(index, windows, points)?);
+                .push(sums.iter().map(|it| it.value).collect());
+            coarser.coordinates.extend(
+                doubts
+                    .is_some()
+                    .then(|| sums.iter().map(|it| it.value - it.change).collect()),
+            );
         }
-        (self.evaluation).evaluate(&self.problem, windows, &self.expressions, &extended)
+        let mut at = |points| {
+            self.evaluation
+                .evaluate(&self.problem, windows, &self.expressions, points)
+        };
+        let values = at(&extended)?;
+        if let Some(doubts) = doubts {
+            let others = at(&coarser)?.concat();
+            *doubts = values
+                .concat()
+                .iter()
+                .zip(others)
+                .map(|(a, b)| (a - b).abs())
+                .collect();
+        }
+        Ok(values)
     }
 
     /// Points that differ only in what a leaf does not depend on share its value.
-    fn column(&mut self, index: usize, windows: &[Window], points: &Points) -> Result<Vec<f64>> {
+    fn column(
+        &mut self,
+        index: usize,
+        windows: &[Window],
+        points: &Points,
+    ) -> Result<Vec<Estimate>> {
         let gathering = &self.gatherings[index];
         let context = gathering.context(points);
         let (mut distinct, mut seen) = (Vec::new(), HashMap::new());
@@ -106,43 +146,91 @@ impl Nonlocal {
             })?;
             return Ok(slots
                 .into_iter()
-                .map(|slot| slot.map_or(0.0, |slot| values[slot]))
+                .map(|slot| {
+                    slot.map_or_else(Estimate::default, |slot| {
+                        Estimate::of(&[1.0], &values[slot..])
+                    })
+                })
                 .collect());
         }
-        let mut sums = |rows: &[usize], order: usize| -> Result<Vec<Estimate>> {
-            let mut sums = Vec::new();
-            for rows in rows.chunks((NODES_AT_ONCE / gathering.nodes(order)).max(1)) {
-                if order > 1 {
-                    check_time()?;
+        let mut sums =
+            |gathering: &Gathering, rows: &[usize], order: usize| -> Result<Vec<Estimate>> {
+                let mut sums = Vec::new();
+                for rows in rows.chunks((NODES_AT_ONCE / gathering.nodes(order)).max(1)) {
+                    if order > 1 {
+                        check_time()?;
+                    }
+                    let gathered = gathering.gather_with(
+                        &points.select(rows),
+                        &vec![true; rows.len()],
+                        order,
+                        model,
+                    )?;
+                    let values = model(&[gathering.body], &gathered.points)?;
+                    let runs = (gathered.weights.chunks(gathered.nodes))
+                        .zip(values[0].chunks(gathered.nodes));
+                    sums.extend(runs.map(|(weights, values)| Estimate::of(weights, values)));
                 }
-                let gathered = gathering.gather_with(
-                    &points.select(rows),
-                    &vec![true; rows.len()],
-                    order,
-                    model,
-                )?;
-                let values = model(&[gathering.body], &gathered.points)?;
-                let runs =
-                    (gathered.weights.chunks(gathered.nodes)).zip(values[0].chunks(gathered.nodes));
-                sums.extend(runs.map(|(weights, values)| Estimate::of(weights, values)));
-            }
-            Ok(sums)
+                Ok(sums)
+            };
+        // The pictures fix the order, since they have no time for more.
+        let is_one = distinct.len() == 1;
+        let mut planes = match (&gathering.rule, windows) {
+            (Some((rule, order)), [only]) if order.is_none() || is_one => only
+                .ansatz
+                .patches
+                .as_ref()
+                .map(|it| it.planes(MOST_CUTS[rule.dimension()][usize::from(!is_one)])),
+            _ => None,
         };
-        let values = match &gathering.rule {
-            Some((rule, None)) => {
-                let stride = distinct.len().div_ceil(TRIAL_POINTS).max(1);
-                let trial: Vec<usize> = distinct.iter().rev().step_by(stride).copied().collect();
-                let (order, tried) = rule.refine(|order| sums(&trial, order))?;
-                if distinct.len() == 1 {
-                    tried
+        for (axis, origin, end) in self.problem.far_ends() {
+            planes.iter_mut().for_each(|planes| {
+                planes[axis].retain(|at| (at - origin) / (end - origin) <= FARTHEST_CUT)
+            });
+        }
+        let cuts = |row: &usize| {
+            planes
+                .as_ref()
+                .map_or(Vec::new(), |planes| gathering.cuts(points, *row, planes))
+        };
+        let is_shared = distinct.first().map(cuts) == distinct.last().map(cuts);
+        let is_apart = !is_shared && distinct.len() <= MOST_APART;
+        let mut values = Vec::new();
+        for rows in distinct.chunks(if is_apart { 1 } else { distinct.len().max(1) }) {
+            let (wanted, known) = (
+                if is_shared || is_apart {
+                    cuts(&rows[0])
                 } else {
-                    sums(&distinct, order)?
-                }
+                    Vec::new()
+                },
+                &mut self.cut[index],
+            );
+            if known.0 != wanted {
+                *known = (wanted.clone(), gathering.cut_at(wanted));
             }
-            _ => sums(&distinct, gathering.order())?,
-        };
-        let value = |slot: Option<usize>| slot.map_or(0.0, |slot| values[slot].value);
-        Ok(slots.into_iter().map(value).collect())
+            let own = &known.1;
+            values.extend(match &own.rule {
+                Some((rule, None)) => {
+                    let trial = Vec::from_iter(
+                        rows.iter()
+                            .rev()
+                            .step_by(rows.len().div_ceil(TRIAL_POINTS))
+                            .copied(),
+                    );
+                    let (order, tried) = rule.refine(|order| sums(own, &trial, order))?;
+                    if rows.len() == 1 {
+                        tried
+                    } else {
+                        sums(own, rows, order)?
+                    }
+                }
+                _ => sums(own, rows, own.order())?,
+            });
+        }
+        Ok(slots
+            .into_iter()
+            .map(|slot| slot.map_or_else(Estimate::default, |slot| values[slot]))
+            .collect())
     }
 }
 
@@ -163,7 +251,10 @@ impl Evaluation {
         if names.is_empty() {
             return Ok(Vec::new());
         }
-        let values = self.evaluate(problem, windows, &expressions, &anywhere)?;
+        let mut doubts = vec![0.0; names.len()];
+        let values =
+            self.with_doubts(problem, windows, &expressions, &anywhere, Some(&mut doubts))?;
+        self.doubts = doubts;
         Ok(names.into_iter().zip(values.concat()).collect())
     }
 }

@@ -1,5 +1,6 @@
 //! A kernel at many nodes: its values, and their slopes in the weights.
 
+use crate::plan::tuning::patches::MOST_JUMPS_IN_INTEGRALS;
 use std::ops::Range;
 
 use faer::linalg::matmul::matmul;
@@ -83,6 +84,24 @@ pub struct Context<'a> {
 }
 
 impl Context<'_> {
+    /// An integral keeps to the pieces between the jumps of the data, if those lie alike for all its points.
+    fn cut(&self, gathering: &Gathering, points: &Points) -> Gathering {
+        let mut planes = vec![Vec::new(); self.setup.dimension];
+        for plane in self
+            .setup
+            .features
+            .planes
+            .iter()
+            .take(MOST_JUMPS_IN_INTEGRALS)
+        {
+            if !planes[plane.axis].contains(&plane.at()) {
+                planes[plane.axis].push(plane.at());
+            }
+        }
+        let [first, last] = [0, points.count - 1].map(|row| gathering.cuts(points, row, &planes));
+        gathering.cut_at(if first == last { first } else { Vec::new() })
+    }
+
     /// An integral along a line must see all that the polynomials can do along it.
     fn order(&self, gathering: &Gathering) -> usize {
         let along =
@@ -200,8 +219,9 @@ impl Batch {
         }
         let mut joins = Vec::new();
         for (gathering, inner) in kernel.joins.iter().filter(|_| count > 0) {
+            let gathering = context.cut(gathering, data);
             let gathered =
-                gathering.gather(data, &gathering.used(data), context.order(gathering))?;
+                gathering.gather(data, &gathering.used(data), context.order(&gathering))?;
             let (points, all) = (
                 [gathered.points.rows(patches.dimension), Vec::new()],
                 0..gathered.points.count,

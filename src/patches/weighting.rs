@@ -233,7 +233,12 @@ impl System {
             let factor = setup.forms[block.form].weight * self.share(setup, block).sqrt();
             let factor = observed.map_or(factor, |count| factor * data / (count as f64).sqrt());
             let mut weights = Vec::with_capacity(block.rows.len());
-            for parts in self.parts(setup, state, scales, block) {
+            for mut parts in self.parts(setup, state, scales, block) {
+                // Unknowns that are held cause no error. If they counted, an equation would lose its weight as its coefficients shrink.
+                if setup.fit.is_some() && parts.iter().any(|it| it.field.is_some() && it.size > 0.0)
+                {
+                    parts.retain(|it| it.field.is_some());
+                }
                 for &mode in &block.projector.modes {
                     let each = parts
                         .iter()
@@ -266,6 +271,32 @@ impl System {
             rows: all.iter().map(|it| it[0]).collect(),
             light: all.iter().map(|it| it[1]).collect(),
         }
+    }
+
+    /// For each block, the largest rate along each axis at which the fields' values balance their highest derivative there.
+    pub fn rates(&self, setup: &Setup, state: &State, scales: &[f64]) -> Vec<Point> {
+        let of = |block: &Block| {
+            let all = self.parts(setup, state, scales, block);
+            std::array::from_fn(|axis| {
+                let rate = |parts: &Vec<Part>| {
+                    let size = |order: u8| {
+                        parts
+                            .iter()
+                            .filter(|it| {
+                                it.field.is_some()
+                                    && it.orders[axis] == order
+                                    && it.orders.iter().sum::<u8>() == order
+                            })
+                            .map(|it| it.size)
+                            .sum::<f64>()
+                    };
+                    let order = (1..=setup.orders[axis]).rfind(|&order| size(order) > 0.0)?;
+                    Some((size(0) / size(order)).powf(f64::from(order).recip()))
+                };
+                all.iter().filter_map(rate).fold(0.0, f64::max)
+            })
+        };
+        self.blocks.iter().map(of).collect()
     }
 
     /// The mean size of the patches' mean residuals, as the smooth error that would leave them, in the worst equation.

@@ -94,12 +94,12 @@ impl Plan {
         let facts = analyse(problem, stated)?;
         let is_stated =
             stated.network.kind == Some(NetworkKind::Patches) || problem.needs_patches().is_some();
-        let wants_gpu = matches!(wanted_device, settings::Device::Cuda(_));
+
         let choose = |processor| choose::choose(&facts, stated, processor);
         let (network, mut processor) = ((!is_stated).then(|| choose(cpu)).transpose()?, cpu);
         let may_leave_gpu = wanted_device == settings::Device::Auto && !device.device.is_cpu();
         let (choices, problem, fallback) = match network {
-            Some(mut network) if wants_gpu || !facts.problem.suits_patches(stated) => {
+            Some(mut network) if !facts.problem.suits_patches(stated) => {
                 if let Some(gpu) = Processor::of(&device.device)? {
                     let larger = choose(gpu)?;
                     if may_leave_gpu && choose::are_small(&facts, &larger, cpu)? {

@@ -10,6 +10,9 @@ use crate::symbolic::{Binary, Evaluator, Expr, Graph, Joined, Node, Read, Rule};
 /// The most points that one leaf reads for one batch.
 const MAX_POINTS: usize = 100_000_000;
 
+/// A place moves evenly with a variable if its slope is the same to this share.
+const EVEN: f64 = 1e-6;
+
 /// Evaluates expressions of a model: a column for each.
 pub type Reader<'a> = dyn FnMut(&[Expr], &Points) -> Result<Vec<Vec<f64>>> + 'a;
 
@@ -126,6 +129,71 @@ impl Gathering {
     pub fn used(&self, points: &Points) -> Vec<bool> {
         let truths = points.evaluate(&self.guard).concat();
         truths.into_iter().map(|truth| truth != 0.0).collect()
+    }
+
+    /// For one of some points: the values of each variable at which the fields are read on one of some planes along
+    /// each axis. Only a place that moves evenly with a variable is followed.
+    pub fn cuts(&self, outer: &Points, row: usize, planes: &[Vec<f64>]) -> Vec<Vec<f64>> {
+        let Some((rule, _)) = self
+            .rule
+            .as_ref()
+            .filter(|it| it.0.is_cuttable() && self.trained_place.is_none())
+        else {
+            return Vec::new();
+        };
+        let count = rule.nodes(2).columns.len();
+        // Row 0 has all variables at 0. Then each in turn is 1 and 1/2.
+        let given = self.coordinates.iter().map(|axis| axis.lo).chain(
+            self.context(outer)
+                .into_iter()
+                .map(|it| it.get(row).copied().unwrap_or(f64::NAN)),
+        );
+        let mut columns = Vec::from_iter(given.map(|value| vec![value; 1 + 2 * count]));
+        for variable in 0..count {
+            let mut column = vec![0.0; 1 + 2 * count];
+            column[1 + 2 * variable..][..2].copy_from_slice(&[1.0, 0.5]);
+            columns.push(column);
+        }
+        let places = Points::new(columns).evaluate(&self.place);
+        let of = |variable: usize| {
+            let mut cuts = Vec::new();
+            for (&axis, place) in self.axes.iter().zip(&places[1..]) {
+                let [slope, half] = [1, 2].map(|k| place[2 * variable + k] - place[0]);
+                if (2.0 * half - slope).abs() < EVEN * slope.abs() {
+                    cuts.extend(
+                        planes
+                            .get(axis)
+                            .into_iter()
+                            .flatten()
+                            .map(|at| (at - place[0]) / slope),
+                    );
+                }
+            }
+            cuts.sort_by(f64::total_cmp);
+            cuts
+        };
+        let cuts = Vec::from_iter((0..count).map(of));
+        if cuts.iter().all(Vec::is_empty) {
+            Vec::new()
+        } else {
+            cuts
+        }
+    }
+
+    /// The same sum, with its nodes between these [`Self::cuts`].
+    pub fn cut_at(&self, cuts: Vec<Vec<f64>>) -> Self {
+        let mut own = self.clone();
+        own.rule = own.rule.map(|(rule, order)| {
+            (
+                if cuts.is_empty() {
+                    rule
+                } else {
+                    rule.cut_at(cuts)
+                },
+                order,
+            )
+        });
+        own
     }
 
     /// The order at which a term sums it.

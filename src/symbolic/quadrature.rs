@@ -17,6 +17,8 @@ const MOST_VALUES: usize = 1 << 21;
 /// The change, against the integral of the magnitude, at which refinement ends. Each doubling
 /// squares the error of a smooth integrand, so the finer sum is then far closer still.
 const TOLERANCE: f64 = 1e-9;
+/// By the dimension, the finest order of a rule that is cut, whose many pieces take more nodes.
+const FINEST_CUT: [usize; 4] = [1, 512, 128, 32];
 /// The values of an integrand that are held at once.
 pub const NODES_AT_ONCE: usize = 1 << 16;
 
@@ -34,17 +36,24 @@ struct Family {
     name: String,
     dimension: usize,
     finest: usize,
-    make: Box<dyn Fn(usize) -> Nodes + Send + Sync>,
+    make: Arc<Make>,
+    /// For each variable, ascending places at which the integrand may jump. None if the rule cannot follow any.
+    cuts: Option<Vec<Vec<f64>>>,
     made: Mutex<FxHashMap<usize, Arc<Nodes>>>,
     /// The bits of [`Rule::doubt`]. Those of positive numbers are in their order.
-    doubt: AtomicU64,
+    doubt: Arc<AtomicU64>,
 }
+
+/// From an order and the cuts.
+type Make = dyn Fn(usize, &[Vec<f64>]) -> Nodes + Send + Sync;
 
 /// A weighted sum, and that of the magnitudes.
 #[derive(Clone, Copy, Default)]
 pub struct Estimate {
     pub value: f64,
     magnitude: f64,
+    /// After a refinement, how much the value grew in its last doubling.
+    pub change: f64,
 }
 
 impl Estimate {
@@ -66,16 +75,71 @@ impl Rule {
         finest: usize,
         make: impl Fn(usize) -> Nodes + Send + Sync + 'static,
     ) -> Self {
+        Self::of(
+            name,
+            [dimension, finest],
+            Arc::new(move |order, _| make(order)),
+            None,
+            Arc::default(),
+        )
+    }
+
+    /// The same for nodes that can keep to the pieces between some places of each variable.
+    pub fn cuttable(
+        name: String,
+        dimension: usize,
+        finest: usize,
+        make: impl Fn(usize, &[Vec<f64>]) -> Nodes + Send + Sync + 'static,
+    ) -> Self {
+        Self::of(
+            name,
+            [dimension, finest],
+            Arc::new(make),
+            Some(Vec::new()),
+            Arc::default(),
+        )
+    }
+
+    fn of(
+        name: String,
+        [dimension, finest]: [usize; 2],
+        make: Arc<Make>,
+        cuts: Option<Vec<Vec<f64>>>,
+        doubt: Arc<AtomicU64>,
+    ) -> Self {
         Self(
             Arc::new(Family {
                 name,
                 dimension,
                 finest,
-                make: Box::new(make),
+                make,
+                cuts,
                 made: Mutex::default(),
-                doubt: AtomicU64::new(0),
+                doubt,
             }),
             None,
+        )
+    }
+
+    pub fn is_cuttable(&self) -> bool {
+        self.0.cuts.is_some() && !self.is_search() && self.dimension() > 0
+    }
+
+    pub fn cut_at(&self, cuts: Vec<Vec<f64>>) -> Self {
+        let Family {
+            name,
+            dimension,
+            finest,
+            make,
+            doubt,
+            ..
+        } = &*self.0;
+        Self::of(
+            name.clone(),
+            [*dimension, FINEST_CUT[*dimension].min(*finest)],
+            make.clone(),
+            Some(cuts),
+            doubt.clone(),
         )
     }
 
@@ -94,7 +158,12 @@ impl Rule {
 
     pub fn nodes(&self, order: usize) -> Arc<Nodes> {
         let mut made = self.0.made.lock().unwrap_or_else(PoisonError::into_inner);
-        let make = || Arc::new((self.0.make)(order));
+        let make = || {
+            Arc::new((self.0.make)(
+                order,
+                self.0.cuts.as_deref().unwrap_or_default(),
+            ))
+        };
         made.entry(order).or_insert_with(make).clone()
     }
 
@@ -129,9 +198,10 @@ impl Rule {
         while order < self.0.finest && size(&self.nodes(order)) << self.dimension() <= MOST_VALUES {
             order *= 2;
             let coarse = std::mem::replace(&mut sums, at(order)?);
-            let changes = coarse.iter().zip(&sums);
-            let changes =
-                changes.map(|(coarse, fine)| (fine.value - coarse.value).abs() / fine.magnitude);
+            sums.iter_mut()
+                .zip(coarse)
+                .for_each(|(fine, coarse)| fine.change = fine.value - coarse.value);
+            let changes = sums.iter().map(|sum| sum.change.abs() / sum.magnitude);
             change = changes.fold(0.0, f64::max);
             // Along a line it is cheap to look further for what no node has met.
             let is_unseen = self.dimension() == 1 && sums.iter().all(|sum| sum.magnitude == 0.0);

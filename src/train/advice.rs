@@ -44,9 +44,12 @@ pub fn numbers(
     let unknowns = last.ansatz.unknown_values(problem, &weights);
     // Each solution of such a problem has shapes of its own.
     let outputs = match problem.trial.is_shaped {
-        true => evaluation
-            .fresh()
-            .numbers(&problem.placed_at(&unknowns)?, model)?,
+        true => {
+            let mut fresh = evaluation.fresh();
+            let outputs = fresh.numbers(&problem.placed_at(&unknowns)?, model)?;
+            evaluation.doubts = fresh.doubts;
+            outputs
+        }
         false => evaluation.numbers(problem, model)?,
     };
     Ok(unknowns
@@ -56,6 +59,12 @@ pub fn numbers(
 }
 
 impl Findings {
+    /// Adds what the integrals of the outputs may be off by.
+    pub fn add_doubts(&mut self, doubts: &[f64]) {
+        let each = self.output_errors.iter_mut().rev().zip(doubts.iter().rev());
+        each.for_each(|(error, doubt)| *error = error.hypot(*doubt));
+    }
+
     pub fn error(&self) -> Option<f64> {
         self.errors.iter().copied().reduce(f64::max)
     }

@@ -149,6 +149,7 @@ impl Audit {
             findings.output_errors = each
                 .map(|(network, patches)| (network - patches).hypot(own * patches))
                 .collect();
+            findings.add_doubts(&self.evaluations[0].doubts);
         }
         Ok(findings)
     }

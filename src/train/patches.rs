@@ -369,6 +369,7 @@ impl Session for PatchSession {
         if let Some(error) = report.error() {
             let evaluation = &mut Evaluation::new(&self.plan.engine);
             let now = numbers(problem, evaluation, &outcome.model)?;
+            let doubts = evaluation.doubts.clone();
             let before = self
                 .solver
                 .earlier
@@ -388,6 +389,7 @@ impl Session for PatchSession {
             findings.output_errors = each
                 .map(|(now, before)| (report.share_of_change * (now - before)).hypot(error * now))
                 .collect();
+            findings.add_doubts(&doubts);
             if let Some(statistics) = &report.statistics {
                 let fitted = Fitted {
                     problem,

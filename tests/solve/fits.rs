@@ -261,3 +261,18 @@ fn what_a_fit_cannot_mean_is_refused() {
         assert!(said_so.contains(said), "{line}: {said_so}");
     }
 }
+
+#[test]
+fn an_equation_is_not_met_by_shrinking_all_its_coefficients() {
+    let data = readings(40, 0.4, |s| {
+        (format!("{}", 12.0 * s), 21.0 + 69.0 * (-3.6 * s).exp())
+    });
+    for [h, m] in [[1.0, 2.0], [3.0, 1.0], [0.1, 5.0]] {
+        let spec = format!("time t in [0, 12]; unknown h = {h}; unknown m = {m}; unknown A = 10; field y
+            equation m*y_t = -h*(y - A); initial y = 90; observe y from \"a.csv\"; output rate = h/m");
+        let run = Run::with(&spec, &format!("t,y\n{data}"), "");
+        run.ends("undetermined", 3, "`h`, `m`");
+        run.is_near("/outputs/rate", 0.3, 0.02);
+        run.is_near("/noise/y", 0.4, 0.3);
+    }
+}

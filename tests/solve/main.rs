@@ -233,3 +233,35 @@ fn poles_and_narrow_kernels_are_summed_exactly() {
     .unwrap();
     assert!(String::from_utf8_lossy(&pdec(&run.folder, "check b.pde").stderr).contains("diverges"));
 }
+
+#[test]
+fn integrals_follow_the_jumps_of_a_solution_and_own_their_error() {
+    let dose = "time t in [0, 100]; field c; equation c_t = -5*c + delta(t - 33.3); initial c = 0
+        output all = integral(c, t in [0, 100]); output so_far = integral(c(t = s), s in [0, t])";
+    let run = Run::of(dose, "--tolerance 1e-8");
+    run.is_near("/outputs/all", 0.2, 1e-7);
+    assert!(
+        (run.values("--grid 3 --expr so_far")["so_far"][1]
+            .as_f64()
+            .unwrap()
+            - 0.2)
+            .abs()
+            < 1e-7
+    );
+
+    let wall = "space x, y in [0, 1]; field u; let k = if(x < 0.3, 1, 100); equation div(k*grad(u)) = 0
+        boundary u = 1 - x on x = 0, x = 1; boundary dn(u) = 0 on rest
+        output drop = integral(u_x); output along = integral(u_x, on y = 0); output step = integral(if(u > 0.5, 1, 0))";
+    let run = Run::of(wall, "--steps 3");
+    run.is_near("/outputs/drop", -1.0, 1e-9);
+    run.is_near("/outputs/along", -1.0, 1e-9);
+    let (off, stated) = (
+        (run.number("/outputs/step") - 0.307 / 2.0).abs(),
+        run.number("/output_errors/step"),
+    );
+    assert!(off < 10.0 * stated && stated < 0.02, "{}", run.summary);
+
+    // The mean of u is 0.3 + mean/2.
+    let mixed = "space x in [0, 1]; field u; equation u = if(x < 0.3, 1, 0) + integral(u)/2; output top = u(x = 0.1)";
+    Run::of(mixed, "--steps 3").is_near("/outputs/top", 1.3, 1e-9);
+}

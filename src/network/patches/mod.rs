@@ -62,6 +62,24 @@ impl Patches {
         &self.polynomials[patch * self.fields..][..self.fields]
     }
 
+    /// Along each axis, at most so many places where boxes end. Those of jumps come first, since they are the first in the tree.
+    pub fn planes(&self, most: usize) -> Vec<Vec<f64>> {
+        let (mut planes, mut seen) = (
+            vec![Vec::new(); self.dimension],
+            rustc_hash::FxHashSet::default(),
+        );
+        let mut open = std::collections::VecDeque::from([0]);
+        while let Some(branch) = open.pop_front() {
+            if let Branch::Plane { axis, at, children } = self.tree[branch] {
+                if planes[axis].len() < most && seen.insert((axis, at.to_bits())) {
+                    planes[axis].push(at);
+                }
+                open.extend(children);
+            }
+        }
+        planes
+    }
+
     pub fn patch_at(&self, point: &Point) -> Option<usize> {
         let mut branch = 0;
         loop {

@@ -4,6 +4,7 @@
 //! `A − σ B` at a shift σ, and `krylov` finds the modes nearest to it.
 
 mod krylov;
+mod layers;
 mod pencil;
 
 use std::time::Instant;
@@ -132,7 +133,7 @@ impl Modes {
     fn search<'a>(
         &mut self,
         shop: &'a mut Workshop,
-        system: &'a System,
+        (system, has_layers): (&'a System, bool),
         limits: &Limits,
     ) -> Result<Option<(Pencil<'a>, Vec<Pair>, bool)>> {
         let setup = shop.setup.clone();
@@ -149,7 +150,8 @@ impl Modes {
                 spectrum.linear(near) * (1.0 - CLUSTER * PLACES_IN_GAP[0])
             }
             (None, near) => {
-                pencil.far_below()? * if near.is_some() { ITERATION_SHARE } else { 1.0 }
+                pencil.far_below(has_layers && near.is_none())?
+                    * if near.is_some() { ITERATION_SHARE } else { 1.0 }
             }
         };
         for attempt in 1.. {
@@ -224,9 +226,20 @@ impl Modes {
         report: &mut Report,
         limits: &Limits,
     ) -> Result<Progress> {
-        let Some(system) = shop.affordable((&self.mesh, &self.changes), limits)? else {
+        let Some(mut system) = shop.affordable((&self.mesh, &self.changes), limits)? else {
             return Ok((Some(End::Unaffordable), None));
         };
+        let mut has_layers = false;
+        for _ in (0..MOST_HALVINGS).take_while(|_| self.rounds == 0) {
+            let changes = layers::changes(shop, &system)?;
+            if changes.is_empty() {
+                break;
+            }
+            let Some(finer) = shop.affordable((&system.space.mesh, &changes), limits)? else {
+                break;
+            };
+            (system, has_layers) = (finer, true);
+        }
         let (setup, clock, tolerance, noise, mut next) = (
             &*shop.setup.clone(),
             Instant::now(),
@@ -235,7 +248,9 @@ impl Modes {
             self.clone(),
         );
         let (spectrum, space) = (setup.spectrum(), &system.space);
-        let Some((mut pencil, pairs, is_settled)) = next.search(shop, &system, limits)? else {
+        let Some((mut pencil, pairs, is_settled)) =
+            next.search(shop, (&system, has_layers), limits)?
+        else {
             return Ok((
                 Some(if limits.says_stop() {
                     End::Stopped

@@ -118,7 +118,8 @@ impl<'a> Pencil<'a> {
     }
 
     /// A value below the lowest eigenvalue: the lowest potential, which is `A 1/B 1`, less a typical `A/B` for noise.
-    pub fn far_below(&mut self) -> Result<f64> {
+    /// With layers, that is taken in the box where it is largest.
+    pub fn far_below(&mut self, has_layers: bool) -> Result<f64> {
         let (setup, system, mut ratios) = (
             &*self.shop.setup.clone(),
             self.system,
@@ -135,19 +136,25 @@ impl<'a> Pencil<'a> {
             for block in &system.blocks {
                 let [own, other] =
                     [&rest, &loaded].map(|state| system.at_nodes(block, state, None).concat());
-                ratios.extend(
+                ratios.push(Vec::from_iter(
                     own.iter()
                         .zip(other)
                         .filter(|it| (it.0 - it.1).abs() > DEPENDENT * it.0.abs())
                         .map(|(own, other)| unit * own / (own - other))
                         .filter(|it| it.is_normal()),
-                );
+                ));
             }
         }
-        let [potentials, mut sizes] = ratios;
-        sizes.sort_by(|a, b| a.abs().total_cmp(&b.abs()));
-        Ok(potentials.into_iter().fold(0.0, f64::min)
-            - sizes.get(sizes.len() / 2).map_or(1.0, |it| it.abs()))
+        let [potentials, sizes] = ratios;
+        let median = |mut sizes: Vec<f64>| {
+            sizes.sort_by(|a, b| a.abs().total_cmp(&b.abs()));
+            sizes.get(sizes.len() / 2).map(|it| it.abs())
+        };
+        let typical = match has_layers {
+            true => sizes.into_iter().filter_map(median).reduce(f64::max),
+            false => median(sizes.concat()),
+        };
+        Ok(potentials.concat().into_iter().fold(0.0, f64::min) - typical.unwrap_or(1.0))
     }
 
     /// Says whether it was not stopped.

@@ -54,6 +54,15 @@ impl Measures {
         self.excesses.iter().chain(&self.misfits).copied()
     }
 
+    /// By more than the noise of the cost, or that of the constraints.
+    fn differ(&self, other: &Self, [noise, jitter]: [f64; 2]) -> bool {
+        (self.cost - other.cost).abs() > noise
+            || self
+                .constraints()
+                .zip(other.constraints())
+                .any(|(a, b)| (a - b).abs() > jitter)
+    }
+
     /// The worst excess, and the misfit along some directions.
     fn miss(&self, movable: &[Vec<f64>]) -> f64 {
         movable
@@ -339,13 +348,9 @@ impl<'a> Descent<'a> {
             let (noise, allowed) = (jitter * largest, FEASIBLE.max(ABOVE_NOISE * error));
             let slopes = Slopes::new(&now.measures, &beside, noise);
             for (is_felt, sides) in self.is_felt.iter_mut().zip(&beside) {
-                *is_felt |= sides.iter().any(|(_, own)| {
-                    (own.cost - now.measures.cost).abs() > noise
-                        || own
-                            .constraints()
-                            .zip(now.measures.constraints())
-                            .any(|(a, b)| (a - b).abs() > jitter)
-                });
+                *is_felt |= sides
+                    .iter()
+                    .any(|(_, own)| own.differ(&now.measures, [noise, jitter]));
             }
             match last.take() {
                 Some((step, before)) => {
@@ -405,28 +410,32 @@ impl<'a> Descent<'a> {
                 }
             }
             let is_done = promise <= floor || better.is_none();
-            if let Some(index) = slopes
-                .bends
-                .iter()
-                .position(|&bend| bend < 0.0)
-                .filter(|_| is_done && self.multipliers.iter().all(|&it| it == 0.0))
+            // Where the slopes are all 0, only a whole step shows a saddle, or that a variable matters at all.
+            let is_free = self.multipliers.iter().all(|&it| it == 0.0);
+            let doubtful =
+                Vec::from_iter((0..step.len()).filter(|&it| {
+                    is_done && (!self.is_felt[it] || is_free && slopes.bends[it] < 0.0)
+                }));
+            for (index, step) in doubtful
+                .into_iter()
+                .flat_map(|it| [(it, OFF_SADDLE), (it, -OFF_SADDLE)])
             {
-                let along = Vec::from_iter((0..step.len()).map(|it| f64::from(it == index)));
-                for step in [OFF_SADDLE, -OFF_SADDLE] {
-                    let lower = trials
-                        .near(&now, &self.moved(&now.place, step, &along))?
-                        .filter(|it| {
-                            it.measures.miss(&movable) <= allowed
-                                && merit(it) < merit(&now) - ABOVE_NOISE * floor
-                        });
-                    if let Some(lower) = lower {
-                        (now, self.known) = (lower, 0);
-                        break;
-                    }
-                }
-                if self.known == 0 {
+                let along = Vec::from_iter((0..now.place.len()).map(|it| f64::from(it == index)));
+                let Some(other) = trials.near(&now, &self.moved(&now.place, step, &along))? else {
                     continue;
+                };
+                self.is_felt[index] |= other
+                    .measures
+                    .differ(&now.measures, [noise, jitter].map(|it| ABOVE_NOISE * it));
+                if other.measures.miss(&movable) <= allowed
+                    && merit(&other) < merit(&now) - ABOVE_NOISE * floor
+                {
+                    (now, self.known) = (other, 0);
+                    break;
                 }
+            }
+            if is_done && self.known == 0 {
+                continue;
             }
             if trials.says_stop() {
                 return Ok((now, Ending::Stopped));

@@ -56,6 +56,8 @@ pub const BASIS_PER_MODE: usize = 6;
 pub const RESTARTS: usize = 6;
 /// A mode is iterated until its residual is this share of the last error of the mesh.
 pub const ITERATION_SHARE: f64 = 1e-4;
+/// The first mesh is halved towards the layer of a bound state at most so often, which reaches a millionth of a box.
+pub const MOST_HALVINGS: usize = 20;
 /// The shift comes up from far below by this factor on its distance, at most so often.
 pub const APPROACH: f64 = 0.1;
 pub const MOST_SHIFTS: usize = 40;

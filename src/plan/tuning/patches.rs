@@ -80,6 +80,8 @@ pub const MOST_EMPHASIS_ON_WAVES: f64 = 3.0;
 pub const MODE_POWER: f64 = 1.0;
 /// A sliver of a face still ties its two sides together.
 pub const LEAST_SHARE: f64 = 1e-4;
+/// An integral in a term is cut at so many jumps at most. Each piece adds nodes that every row then reads.
+pub const MOST_JUMPS_IN_INTEGRALS: usize = 16;
 /// Data must not bend the equations.
 pub const OBSERVATION_WEIGHT: f64 = 1e-2;
 /// A field's scale is at least this share of its level, and of the size at which it would matter.

@@ -285,9 +285,9 @@ pub fn rule_of(
     normals: bool,
 ) -> Rule {
     let finest = if dimension == 0 { 1 } else { FINEST_ORDER };
-    Rule::new(name, dimension.min(3), finest, move |order| {
+    Rule::cuttable(name, dimension.min(3), finest, move |order, cuts| {
         let found = region
-            .quadrature(order)
+            .cut_quadrature(order, cuts)
             .ok()
             .filter(|found| found.0.count > 0);
         let (points, weights) = found.unwrap_or((Points::default(), vec![f64::NAN]));

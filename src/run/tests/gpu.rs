@@ -97,6 +97,19 @@ fn integrals_unknowns_weighting_and_windows_agree_with_the_cpu() {
 }
 
 #[test]
+fn auto_solves_on_patches_on_a_stated_gpu_too() {
+    let folder = tempfile::tempdir().unwrap();
+    let text = "space x in [0, 1]\nfield u\nequation u_xx = 2*u^3\nboundary u = 1/(1 + x)\nexact u = 1/(1 + x)";
+    let job = job(text, "{device: cuda, steps: 3, threads: 1}");
+    let summary = watched(None, |control| {
+        run(&job, Some(folder.path()), true, control)
+    })
+    .0
+    .unwrap();
+    assert!(summary.errors.0[0].1.rel_l2 < 1e-8);
+}
+
+#[test]
 fn a_step_of_lm_waits_less_than_twelve_times_and_uploads_nothing_again() {
     let names = [c"copies_to_host", c"syncs", c"copies_to_device"];
     let Some(_) = count(names[0]) else {
@@ -113,13 +126,14 @@ fn a_step_of_lm_waits_less_than_twelve_times_and_uploads_nothing_again() {
     }));
     let each =
         |name: usize| Vec::from_iter(counts.windows(2).map(|pair| pair[1][name] - pair[0][name]));
-    println!(
-        "reads {:?}, waits {:?}, uploads {:?}",
-        each(0),
-        each(1),
-        each(2)
+
+    assert!(
+        each(0)
+            .iter()
+            .zip(each(1))
+            .all(|(reads, waits)| reads + waits < 12)
     );
-    assert!(each(0).iter().sum::<u64>() < 12 * 11 && each(1).iter().sum::<u64>() < 12 * 11);
+    assert_eq!(each(2), [0; 11]);
 }
 
 #[test]
