@@ -16,6 +16,8 @@ const MOST_CUTS: [[usize; 2]; 4] = [[0, 0], [4096, 128], [24, 8], [4, 2]];
 /// The share of the way to an end at infinity past which nothing is cut. Nodes that crowd there would multiply the model's
 /// least error by a huge measure.
 const FARTHEST_CUT: f64 = 0.75;
+/// An integrand that jumps with the fields gets this many times the usual order.
+const ROUGH_ORDER: usize = 4;
 /// Points whose limits differ are cut each on its own, up to this many.
 const MOST_APART: usize = 256;
 pub const LATE: &str = "slow-output";
@@ -210,6 +212,16 @@ impl Nonlocal {
             }
             let own = &known.1;
             values.extend(match &own.rule {
+                // Two even orders agree on any jump between their middle nodes, so doubling would end too soon.
+                Some((rule, None)) if own.is_rough && is_one => {
+                    let finest = (ROUGH_ORDER * rule.usual_order(true)).min(rule.finest());
+                    let mut sum = sums(own, rows, finest)?;
+                    for order in [finest * 3 / 4, finest * 4 / 7] {
+                        let change = sum[0].value - sums(own, rows, order | 1)?[0].value;
+                        sum[0].change = sum[0].change.hypot(change);
+                    }
+                    sum
+                }
                 Some((rule, None)) => {
                     let trial = Vec::from_iter(
                         rows.iter()

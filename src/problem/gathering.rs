@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::Problem;
 use crate::diagnostic::{Diagnostic, Result, Span};
 use crate::geometry::{Coordinate, Kind, Points, Region};
-use crate::symbolic::{Binary, Evaluator, Expr, Graph, Joined, Node, Read, Rule};
+use crate::symbolic::{Binary, Evaluator, Expr, Graph, Joined, Node, Read, Rule, Unary};
 
 /// The most points that one leaf reads for one batch.
 const MAX_POINTS: usize = 100_000_000;
@@ -24,6 +24,8 @@ pub struct Gathering {
     pub body: Expr,
     /// An integral's rule, and the order that its term has fixed.
     pub rule: Option<(Rule, Option<usize>)>,
+    /// Whether the body jumps where the fields say, and so at no place that is known beforehand.
+    pub is_rough: bool,
     free: Vec<Node>,
     /// Where the leaf's value is used.
     guard: Evaluator,
@@ -102,7 +104,17 @@ impl Gathering {
         let mut places = problem.coordinates.iter().zip(&point);
         let is_placed =
             !point.is_empty() && places.all(|(axis, at)| axis.kind != Kind::Space || at.is_some());
+        let is_test = |&e: &Expr| {
+            graph.holds_field(e)
+                && matches!(
+                    graph.node(e),
+                    Node::Binary(Binary::Less | Binary::LessEqual, ..)
+                        | Node::Unary(Unary::Sign, _)
+                )
+        };
+        let is_rough = graph.reachable(&[body]).iter().any(is_test);
         Self {
+            is_rough,
             leaf,
             body: graph.substitute(&[body], |_, e| plain.get(&e).copied())[0],
             rule,

@@ -41,6 +41,8 @@ struct Forward<'a> {
     evaluation: Evaluation,
     solves: usize,
     work: f64,
+    /// The most work that a solve has needed to succeed.
+    dearest: Option<f64>,
 }
 
 impl Forward<'_> {
@@ -60,6 +62,9 @@ impl Forward<'_> {
             match solver.step(self.limits)? {
                 None if self.limits.says_stop() => break End::Stopped,
                 None if pass.is_some() && solver.earlier.is_some() => break End::Converged,
+                None if self.dearest.is_some_and(|it| solver.work() > DEARER * it) => {
+                    break End::Diverged;
+                }
                 // A tighter pass would only confirm a blow-up.
                 None if solver.last_time().is_some() => break End::Diverged,
                 None => {}
@@ -72,6 +77,7 @@ impl Forward<'_> {
         if matches!(end, End::Stopped | End::Diverged) || !is_known {
             return Ok(None);
         }
+        self.dearest = Some(self.dearest.unwrap_or(LEAST_WORK).max(solver.work()));
         let tolerance = match &solver.method {
             Method::March(march) => march.tolerance(),
             _ => None,
@@ -278,6 +284,7 @@ impl Shooting {
             evaluation: Evaluation::new(&Engine::on_cpu()),
             solves: 0,
             work: 0.0,
+            dearest: None,
         };
         let mut fit = Fit::new(setup, limits, forward);
         let (mut best, mut next, mut random, mut attempt) =

@@ -16,7 +16,7 @@ use crate::patches::steady::Steady;
 use crate::patches::system::System;
 use crate::patches::{End, Limits, Report, Setup, Solution, Solver, Workshop};
 use crate::plan::tuning::design::*;
-use crate::plan::tuning::fit::EXACT_POINTS;
+use crate::plan::tuning::fit::{DEARER, EXACT_POINTS, LEAST_WORK};
 use crate::plan::tuning::patches::MOST_FACTORISATIONS;
 use crate::problem::Problem;
 use crate::settings::Precision;
@@ -73,6 +73,8 @@ pub struct Trials<'a> {
     /// The constraint of each excess, and the size of each constraint.
     pub owners: Vec<usize>,
     sizes: Vec<f64>,
+    /// The most work that a solve afresh has needed to succeed.
+    dearest: Option<f64>,
 }
 
 impl Gauge {
@@ -192,6 +194,7 @@ impl<'a> Trials<'a> {
             report: Report::default(),
             owners: Vec::new(),
             sizes: Vec::new(),
+            dearest: None,
         }
     }
 
@@ -317,6 +320,10 @@ impl<'a> Trials<'a> {
             if let Some(end) = solver
                 .step(self.limits)?
                 .or(self.says_stop().then_some(End::Stopped))
+                .or(self
+                    .dearest
+                    .filter(|it| solver.work() > DEARER * it)
+                    .map(|_| End::Diverged))
             {
                 break end;
             }
@@ -327,6 +334,7 @@ impl<'a> Trials<'a> {
         {
             return Ok(None);
         }
+        self.dearest = Some(self.dearest.unwrap_or(LEAST_WORK).max(solver.work()));
         if self.gauge.is_none() || placed.trial.is_shaped {
             self.gauge = Some(Gauge::new(setup, placed, 1)?);
         }

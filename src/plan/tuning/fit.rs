@@ -93,6 +93,11 @@ pub const PLAIN_SPREAD: f64 = 1.0;
 
 // Shooting
 
+/// A trial is given up at this many times the work of the dearest before it, or of one that takes no time to speak of.
+/// A step has then left the well-posed problems, as to a negative diffusivity, and a shorter one is tried.
+pub const DEARER: f64 = 20.0;
+pub const LEAST_WORK: f64 = 1e7;
+
 /// By the number of coordinates: the error of the first solves, and its factor in each round.
 pub const FIRST_GOAL: [f64; 4] = [1e-6, 1e-4, 3e-3, 1e-2];
 pub const TIGHTENING: [f64; 4] = [1e-3, 3e-2, 0.15, 0.3];

@@ -33,7 +33,8 @@ fn each_file_applies_to_its_spec() {
     for file in root.join("examples/papers").read_dir().unwrap() {
         let file = file.unwrap();
         let name = file.file_name().into_string().unwrap();
-        if !name.ends_with(".yaml") {
+        // The others serve the sweeps, for any spec.
+        if !(name.ends_with(".yaml") && name.contains('_')) {
             continue;
         }
         let text = fs::read_to_string(file.path()).unwrap();
