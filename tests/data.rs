@@ -129,3 +129,25 @@ fn a_list_maps_the_columns_of_a_vector() {
     let error = pdec(&folder, "check one.pde --json").unwrap_err();
     assert!(error.contains("for each of `w[1]`, `w[2]`"), "{error}");
 }
+
+#[test]
+fn a_first_row_without_a_value_still_starts_the_clock() {
+    let spec = "time t in [0, 2]\nunknown k = 1\nfield y\nequation y_t = k\ninitial y = 0\nobserve y from \"y.csv\" { clock = { unit = hour } }";
+    for first in ["", "NaN", "about 0"] {
+        let rows = format!(
+            "t,y\n2024-03-01 12:00,{first}\n2024-03-01 13:00,3\n2024-03-01 13:30,\n2024-03-01 14:00,6\n"
+        );
+        match pdec(
+            &folder(&[("a.pde", spec), ("y.csv", &rows)]),
+            "run a.pde --json",
+        ) {
+            Ok(out) => {
+                let k = serde_json::from_str::<Value>(&out).unwrap()["unknowns"]["k"]
+                    .as_f64()
+                    .unwrap();
+                assert!((k - 3.0).abs() < 1e-9 && first != "about 0", "{first}: {k}");
+            }
+            Err(error) => assert!(error.contains("`about 0` in row 2"), "{error}"),
+        }
+    }
+}

@@ -74,3 +74,21 @@ fn mistakes_are_errors_and_warnings() {
     let open_ended = Spec::from_text(&WAVE.replace("u = 0", "u = 0 on x = 0")).unwrap();
     assert_eq!(open_ended.check().unwrap()[0].code(), "uncovered-boundary");
 }
+
+#[test]
+fn a_run_in_memory_reads_given_data_and_survives_as_bytes() {
+    let text = "time t in [0, 1]\nunknown k = 1\nfield y\nequation y_t = k\ninitial y = 0\nobserve y from \"y.csv\"";
+    let spec = Spec::from_text(text)
+        .unwrap()
+        .data("y.csv", "t,y\n0.5,1.5\n1,3");
+    let mut run = spec.solve(&false.into(), |_| ()).unwrap();
+    assert!((run.summary().unknowns["k"] - 3.0).abs() < 1e-9);
+    let mut again = pdec::Run::from_bytes(&run.to_bytes()).unwrap();
+    assert!(again.report().unwrap().contains("id=\"fit\""));
+    let values = again
+        .model()
+        .unwrap()
+        .evaluate("y", &[("t", &[0.25])])
+        .unwrap();
+    assert!((values[0] - 0.75).abs() < 1e-9);
+}

@@ -145,7 +145,10 @@ impl Body {
                 continue;
             }
             let repeats_header = header.is_some_and(|header| header.cells == row.cells);
-            if (row.line < layout.start && !row.comment) || repeats_header {
+            // A row with a date and no number is still a row, and the first one starts the clock.
+            let is_dated =
+                || fits(&row) && dated.is_some_and(|it| super::clock::is_moment(cell(it)));
+            if (row.line < layout.start && !row.comment && !is_dated()) || repeats_header {
                 continue;
             }
             // Words below the table are a footer, unless more data follow.
@@ -154,7 +157,12 @@ impl Body {
                 number::resembles_number(cell) || (!cell.is_empty() && number::is_missing(cell))
             };
             let is_full = (layout.needed..=layout.width).contains(&row.filled());
-            if !is_full && !is_value(&0) && !used.iter().any(is_value) && row.is_named() {
+            if !is_full
+                && !is_value(&0)
+                && !used.iter().any(is_value)
+                && row.is_named()
+                && !is_dated()
+            {
                 if !is_summary(&row) {
                     footer.get_or_insert_with(|| {
                         wrong_width(&row, row.filled(), layout.width, layout)

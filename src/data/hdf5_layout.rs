@@ -74,3 +74,30 @@ fn lower(file: &mut [u8], start: usize, budget: &mut usize) -> Option<()> {
     }
     Some(())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::random::Random;
+
+    /// The checksum is right, so that the messages are read.
+    #[test]
+    fn a_header_of_any_bytes_only_has_fives_lowered() {
+        let mut random = Random::new(0);
+        for _ in 0..20_000 {
+            let mut byte = || [0, 0, 0, 1, 5, 8, 16, 24, 255][(9.0 * random.uniform()) as usize];
+            let mut file = Vec::from_iter((0..16).map(|_| byte()).chain(*b"OHDR\x02\x00\x28"));
+            file.extend((0..40).map(|_| byte()));
+            file.extend(jenkins_lookup3(&file[16..]).to_le_bytes());
+            let before = file.clone();
+            lower_versions(&mut file);
+            assert!(
+                before
+                    .iter()
+                    .zip(&file)
+                    .take(63)
+                    .all(|(&old, &new)| old == new || (old, new) == (5, 4))
+            );
+        }
+    }
+}

@@ -233,21 +233,27 @@ impl System {
             let factor = setup.forms[block.form].weight * self.share(setup, block).sqrt();
             let factor = observed.map_or(factor, |count| factor * data / (count as f64).sqrt());
             let mut weights = Vec::with_capacity(block.rows.len());
-            for mut parts in self.parts(setup, state, scales, block) {
-                // Unknowns that are held cause no error. If they counted, an equation would lose its weight as its coefficients shrink.
-                if setup.fit.is_some() && parts.iter().any(|it| it.field.is_some() && it.size > 0.0)
-                {
-                    parts.retain(|it| it.field.is_some());
-                }
+            for parts in self.parts(setup, state, scales, block) {
                 for &mode in &block.projector.modes {
-                    let each = parts
-                        .iter()
-                        .map(|part| setup.responses(part, mode, block.place));
-                    let [local, global] = each
-                        .fold([0.0; 2], |sum, own| {
+                    let squares = |of_fields: bool| {
+                        let each = parts
+                            .iter()
+                            .filter(|it| it.field.is_some() == of_fields)
+                            .map(|part| setup.responses(part, mode, block.place));
+                        each.fold([0.0; 2], |sum, own| {
                             [0, 1].map(|k| sum[k] + own[k] * own[k])
                         })
-                        .map(f64::sqrt);
+                    };
+                    let [fields, unknowns] = [true, false].map(squares);
+                    let cap = |k: usize| {
+                        if setup.fit.is_some() && fields[k] > 0.0 {
+                            HELD_UNKNOWNS.powi(2) * fields[k]
+                        } else {
+                            f64::INFINITY
+                        }
+                    };
+                    let [local, global] =
+                        [0, 1].map(|k| (fields[k] + unknowns[k].min(cap(k))).sqrt());
                     let is_low = mode.iter().sum::<u8>() <= 1 && observed.is_none();
                     let boost = local / global * if is_low { emphasis } else { 1.0 };
                     let boost = if emphasis > 1.0 { boost.min(most) } else { 1.0 };

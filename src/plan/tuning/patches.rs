@@ -82,6 +82,8 @@ pub const MODE_POWER: f64 = 1.0;
 pub const LEAST_SHARE: f64 = 1e-4;
 /// An integral in a term is cut at so many jumps at most. Each piece adds nodes that every row then reads.
 pub const MOST_JUMPS_IN_INTEGRALS: usize = 16;
+/// Unknowns that are held lighten a row by this factor at most, or an equation would lose its weight as all its coefficients shrink.
+pub const HELD_UNKNOWNS: f64 = 30.0;
 /// Data must not bend the equations.
 pub const OBSERVATION_WEIGHT: f64 = 1e-2;
 /// A field's scale is at least this share of its level, and of the size at which it would matter.
